@@ -1,7 +1,25 @@
-"""How many cores this process may use."""
+"""The cores that this process may use."""
 
 import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_threads(
+    job: Callable[[Item], Result], items: Sequence[Item], most: int | None = None
+) -> Iterator[Result]:
+    """The results in order, from a thread per core. After an error, the items not yet begun are dropped."""
+    threads = min(cores(), len(items), most or len(items))
+    if threads < 2:
+        yield from map(job, items)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        yield from pool.map(job, items)

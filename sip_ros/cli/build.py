@@ -11,7 +11,7 @@ from sip_ros.cli.output import number, print_json, print_table, progress_bar, sa
 
 ENDINGS = {
     "precision": "It reached the precision of {}.",
-    "time": "It ran out of time before the precision of {}: --time gives it longer.",
+    "time": "It ran short of time for the precision of {}: --time gives it longer.",
     "size": "It reached its limit of size before the precision of {}.",
 }
 

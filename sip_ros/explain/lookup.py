@@ -10,6 +10,7 @@ import numpy as np
 from sip_ros.arrays import Floats, Indices, Singles
 from sip_ros.explain.belief import admit
 from sip_ros.explain.handle import Handle, wrap
+from sip_ros.explain.lattice import block_values
 from sip_ros.jit import inlined, kernel, lean
 from sip_ros.solve.blocks import Blocks, gather
 from sip_ros.solve.layer import Layer, action_of, best, raise_q
@@ -75,7 +76,8 @@ def rehome(reader: Reader, desk: Desk, block: int, size: int) -> None:
 
 
 @inlined
-def probed_value(reader: Reader, desk: Desk, home: int, subset: int) -> float:
+def probed_value(reader: Reader, desk: Desk, home: int, subset: int, floors: Singles) -> float:
+    """`floors` is empty, or holds `block_values` of the floor."""
     total = 0.0
     first, last = block_range(reader, subset, home)
     for block in range(first, last):
@@ -85,7 +87,9 @@ def probed_value(reader: Reader, desk: Desk, home: int, subset: int) -> float:
         value = (
             best(reader.level, block, desk.rows, desk.weights, 0, size)[0] if reader.per_block else -np.inf
         )
-        if reader.per_home:
+        if len(floors):
+            value = max(value, floors[subset * (len(floors) // reader.subsets) + block - first])
+        elif reader.per_home:
             rehome(reader, desk, block, size)
             value = max(value, best(reader.floor, home, desk.rows, desk.weights, 0, size)[0])
         total += value
@@ -188,8 +192,11 @@ def hold(reader: Reader) -> Handle:
 
 
 @kernel
-def look_up(held: Handle, beliefs: Floats, floor: float, out: Floats) -> int:
-    """Explain each belief, for a probe that is one lookup. Both arrays are flat. Returns the number of faults."""
+def look_up(held: Handle, descent: Indices | None, beliefs: Floats, floor: float, out: Floats) -> int:
+    """Explain each belief, for a probe that is one lookup. Both arrays are flat. Returns the number of faults.
+
+    Given the game's `descent`, the floor is read for all subsets at once. With None, that is not even compiled.
+    """
     reader: Reader = held.content
     desk, states = desk_for(reader), len(reader.potential)
     faults, width = 0, reader.width
@@ -202,8 +209,12 @@ def look_up(held: Handle, beliefs: Floats, floor: float, out: Floats) -> int:
         plain = describe(reader, desk, home, row)
         at = width - reader.subsets
         if row[CEILING] > 0 or not reader.bounded:
+            floors = desk.local[:0]
+            if descent is not None:
+                local = desk.local[: reader.homes.bounds[home + 1] - reader.homes.bounds[home]]
+                floors = block_values(reader.floor, home, reader.layout, descent, local)
             for subset in range(reader.subsets):
-                row[at + subset] = probed_value(reader, desk, home, subset)
+                row[at + subset] = probed_value(reader, desk, home, subset, floors)
             # V^∅ has had the same backups as the rest. The base is as true a bound, where it is higher.
             blind = max(row[at], plain) if reader.bounded else row[at]
             for subset in range(reader.subsets):

@@ -87,7 +87,7 @@ def _keep(nodes: Frontiers, side: int, desk: Desk, size: int, home: int, action:
     return True
 
 
-@inner
+@inlined
 def _tell(reader: Reader, desk: Desk, nodes: Frontiers, side: int, home: int, subset: int) -> float:
     """Σ_g V(b_g) for the belief on the desk. Each b_g joins that side's frontier, if any; NaN if that is full."""
     total = 0.0

@@ -13,12 +13,14 @@ from sip_ros.explain.what_if import Outcomes, probed_q
 from sip_ros.jit import without_dispatch
 from sip_ros.solve.backup import scratch_for
 from sip_ros.solve.branches import Step, plain_step
+from sip_ros.solve.layer import COUNT
 from sip_ros.solve.problem import pose
 from sip_ros.tables.packed import Packed, Rating
 from sip_ros.tables.probe import Probe
 
 SCALE_PERCENTILE = 95
 MYOPIC_SAMPLE = 128
+MANY_SUBSETS, MANY_VECTORS = 32, 256  # from which `lattice` is the quicker way
 
 
 class Probed:
@@ -61,8 +63,10 @@ class Probed:
         """The kernel, of beliefs, floor and output. Its arrays are contiguous float64, and nothing checks that."""
         if self.probe.kind == "my" and self.probe.steps > 1:
             return self._walk
-        held = hold(self.reader)
-        return partial(without_dispatch(look_up, held, np.empty(0), 0.0, np.empty(0)), held)
+        reader = self.reader
+        is_wide = reader.subsets >= MANY_SUBSETS and reader.floor.cells[:, COUNT].max() >= MANY_VECTORS
+        bound = hold(reader), self.packed.game.descent if is_wide and reader.per_home else None
+        return partial(without_dispatch(look_up, *bound, np.empty(0), 0.0, np.empty(0)), *bound)
 
     def outcomes(self, count: int) -> Outcomes:
         """Blank, for `influences` and `cases` to fill."""

@@ -10,7 +10,7 @@ import numpy as np
 from sip_ros.arrays import Flags, Floats, Indices, Ints
 from sip_ros.explain.belief import admit
 from sip_ros.explain.lookup import Desk, Reader, block_range, desk_for, rehome, reveal
-from sip_ros.jit import inlined, inner, kernel
+from sip_ros.jit import inlined, kernel
 from sip_ros.solve.blocks import mass
 from sip_ros.solve.layer import action_of, best, raise_q
 
@@ -42,7 +42,7 @@ class Outcomes(NamedTuple):
         return self.shift < -LEAST_SHIFT
 
 
-@inner
+@inlined
 def revealed_q(reader: Reader, desk: Desk, home: int, block: int, q: Floats) -> tuple[float, int]:
     """Write Q^G of b_g, normalised. Returns the mass of b_g and the probed policy's action."""
     size = reveal(reader, desk, block)

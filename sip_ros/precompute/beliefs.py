@@ -7,11 +7,12 @@ belief space is too vast to cover, an eighth do.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sip_ros.arrays import Floats, Singles
+from sip_ros.arrays import Floats, Ints, Singles
 from sip_ros.errors import InputError
 from sip_ros.explain.belief import NOISE
 from sip_ros.jit import lean
 from sip_ros.solve.backup import NEGLIGIBLE
+from sip_ros.solve.blocks import Blocks
 from sip_ros.solve.layer import Layer
 from sip_ros.solve.lower import LowerBound
 from sip_ros.solve.problem import Problem
@@ -27,6 +28,11 @@ def merged(*pools: Pool) -> Pool:
     return Pool(
         np.concatenate([pool.cells for pool in pools]), np.concatenate([pool.weights for pool in pools])
     )
+
+
+def certain(homes: Blocks, states: Ints) -> Pool:
+    rows = np.arange(homes.heights.max())
+    return Pool(homes.block_of[states], (homes.row_of[states, None] == rows).astype(np.float32))
 
 
 def recorded_pool(problem: Problem, given: ArrayLike) -> Pool:
@@ -54,7 +60,7 @@ class Sampler:
         self.lower, self.recorded, self.rng = lower, recorded, rng
         blocks, hidden = lower.problem.blocks, lower.problem.hidden
         shape = (len(lower.heights), int(lower.heights.max()))
-        self.is_vast = shape[1] > VAST
+        self.features, self.height, self.is_vast = len(hidden), shape[1], shape[1] > VAST
         self._exists = np.zeros(shape, np.bool_)
         self._exists[blocks.block_of, blocks.row_of] = True
         self._codes = np.zeros((len(hidden), *shape), np.int32)
@@ -68,18 +74,27 @@ class Sampler:
         if self.recorded is not None:
             pools.append(self.recorded.take(self.rng.integers(len(self.recorded.cells), size=count // 4)))
         wanted = count - sum(len(pool.cells) for pool in pools)
-        simulated = Pool(np.zeros(wanted, np.int32), np.zeros((wanted, self._exists.shape[1]), np.float32))
+        simulated = Pool(np.zeros(wanted, np.int32), np.zeros((wanted, self.height), np.float32))
         lower, others = self.lower, self.lower.start if self.is_vast else scattered
         _simulate(lower.search, guide or lower.layer, lower.start, others, DRIVING, simulated)
         pool = merged(simulated, *pools).take(self.rng.permutation(count))
         self._reveal(pool.take(slice(None, None, 3)))
         return pool
 
-    def _reveal(self, pool: Pool) -> None:
+    def faces(self, pool: Pool) -> Pool:
+        """What a lookup reads at these beliefs: most have a subset revealed, whose size is as likely to be any.
+
+        Unlikely values are drawn more often than they occur, for they can be all that there is to know.
+        """
+        faces = Pool(pool.cells, pool.weights.copy())
+        self._reveal(faces.take(slice(len(pool.cells) // 5, None)), fewest=0.0, power=0.6)
+        return faces
+
+    def _reveal(self, pool: Pool, fewest: float = 0.2, power: float = 1.0) -> None:
         """In place: tell each belief some features of a state drawn from it. A probe takes it to those faces."""
         rng, count = self.rng, len(pool.cells)
-        truth = (pool.weights / rng.standard_exponential(pool.weights.shape)).argmax(axis=1)
-        told = rng.random((len(self._codes), count)) < rng.uniform(0.2, 1.0, count)
+        truth = (pool.weights**power / rng.standard_exponential(pool.weights.shape)).argmax(axis=1)
+        told = rng.random((len(self._codes), count)) < rng.uniform(fewest, 1.0, count)
         weights = pool.weights.astype(np.float64)
         for codes, asked in zip(self._codes, told, strict=True):
             weights *= (codes[pool.cells] == codes[pool.cells, truth][:, None]) | ~asked[:, None]

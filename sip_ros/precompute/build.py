@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
@@ -17,9 +16,10 @@ from sip_ros.model.factored import Model
 from sip_ros.model.policy import Policy
 from sip_ros.precompute.beliefs import Sampler, recorded_pool
 from sip_ros.precompute.chain import nearly_all
+from sip_ros.precompute.job import Job, require_room
 from sip_ros.precompute.reasons import find_reasons
-from sip_ros.precompute.rounds import Job, Round, require_room
-from sip_ros.precompute.schedule import Progress, refine
+from sip_ros.precompute.rounds import Round
+from sip_ros.precompute.schedule import Exam, Progress, refine
 from sip_ros.solve.lower import LowerBound
 from sip_ros.solve.policies import to_layer
 from sip_ros.solve.problem import Problem, pose, require_settings
@@ -30,6 +30,7 @@ from sip_ros.tables.packed import Outline, Packed, Rating, Record
 from sip_ros.tables.probe import DEFAULT, Probe, parse_probe
 
 SECONDS = 60.0
+UNSTUDIED = 1.5  # a short study finds about two thirds of the error
 ROUNDING = 2e-6  # of float32 sums, relative to the regrets
 
 
@@ -98,16 +99,19 @@ def _build(model: Model, order: Order, report: Progress) -> Tables:
         float(order.precision or default_precision(problem)),
         order.seconds,
     )
-    result, stopped_by, draft = refine(job, began, report)
+    result, stopped_by, exam = refine(job, began, report)
     report("Setting the opacity scale", 0.95)
     packed = _pack(model, job, game, result, stopped_by, order.seed)
+    packed = packed.but(model=model, homes=problem.blocks, index=index_of(problem.blocks, job.parts))
     if order.reasons:
-        packed = replace(packed, reasons=find_reasons(packed, model, job.sampler, order.seconds))
-    vars(packed).update(model=model, homes=problem.blocks, index=index_of(problem.blocks, job.parts))
+        packed = packed.but(reasons=find_reasons(packed, model, job.sampler, order.seconds))
     served = {Probe("ks", 1), *result.levels, *order.probes}
-    if draft is not None:
-        earlier = _pack(model, job, game, draft, stopped_by, order.seed)
-        packed.ratings.update(_share_errors(earlier, packed, [Probe("ks", 1), *result.levels]))
+    if exam is not None:
+        packed.ratings["ks:1"] = Rating(packed.record.base_error, 0.0)
+        part = _part_in_a_share(packed, exam)
+        packed.ratings.update(
+            {probe: Rating(part * error, 0.0) for probe, (error, _) in packed.ratings.items()}
+        )
     ordered = sorted(served, key=lambda probe: (("ks", "ge", "my").index(probe.kind), probe.length))
     ratings = {str(probe): Probed(packed, probe).rating for probe in ordered}
     packed.ratings.clear()
@@ -116,22 +120,19 @@ def _build(model: Model, order: Order, report: Progress) -> Tables:
     return Tables(packed)
 
 
-def _share_errors(draft: Packed, final: Packed, probes: Iterable[Probe]) -> dict[str, Rating]:
-    """The errors of shares, for tables that ran out of time.
+def _part_in_a_share(packed: Packed, exam: Exam) -> float:
+    """How much of a value's error shows in one share, for a base that ran out of time.
 
-    The measured error is that of a value. It bounds a share's, but with many features it is far too high, as it is
-    spread over them all. How far the shares moved since the draft tells how much of it to keep.
+    A value's error bounds a share's, but with many features it is far too high, as it is spread over them all.
     """
-    beliefs, ratings = final.beliefs(final.sample), {}
-    for probe in map(str, probes):
-        before, after = (Tables(packed).explain(beliefs, probe) for packed in (draft, final))
-        bound, moved = (
-            float((after.error - 2 * after.standard_error).max()),
-            np.abs(after.shares - before.shares),
-        )
-        least = bound / max(1, final.game.features)
-        ratings[probe] = Rating(min(bound, max(least, 2 * nearly_all(moved.max(axis=1, initial=0)))), 0.0)
-    return ratings
+    unrated = {"ks:1": Rating(0.0, 1.0)}
+    before, after = (
+        Tables(packed.but(base=base, ratings=unrated)).explain(packed.beliefs(exam.beliefs), "ks:1")
+        for base in (exam.before, packed.base)
+    )
+    moved = np.abs(after.shares - before.shares)[before.ceiling > 0].ravel()
+    part = UNSTUDIED * nearly_all(moved) / packed.record.base_error if len(moved) else 1.0
+    return float(np.clip(part, 1 / packed.game.features, 1.0))
 
 
 def _pack(model: Model, job: Job, game: Game, result: Round, stopped_by: str, seed: int) -> Packed:

@@ -17,9 +17,8 @@ from sip_ros.solve.blocks import Blocks
 from sip_ros.solve.branches import Outlook, Step, branch
 from sip_ros.solve.layer import Layer, joined
 from sip_ros.solve.problem import Problem
+from sip_ros.solve.trials import COVERAGE
 from sip_ros.tables.probe import Probe
-
-COVERAGE = 0.97
 
 
 class Measured(NamedTuple):

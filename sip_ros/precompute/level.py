@@ -38,6 +38,7 @@ from sip_ros.solve.walk import Pool
 VALUE, EXTRA = 0, 1  # the draft's two cells
 SLIGHT = 1e-6  # a block with less of a belief's mass learns nothing from it
 THOROUGH = 3  # once Q is finished, the value alone is tested this many times as long
+UNLIMITED = 2**15  # vectors per block
 BARE = Layer(np.zeros(0, np.float32), np.zeros((0, 4), np.int32))  # no floor
 
 
@@ -110,7 +111,7 @@ def back_up_level(source: Source, blocks: Blocks, train: Lessons, test: Lessons,
     return Level(tight(data, 1 + blocks.heights, *counts), scores[0], scores[1], effort.tolerance)
 
 
-@inner
+@inlined
 def _known(backup: Backup, point: Point, with_q: bool) -> float:
     """The value by the draft and the floor. If asked, also their Q."""
     floor, homes, q = backup.source.floor, backup.source.homes, backup.q[0]
@@ -132,7 +133,7 @@ def _known(backup: Backup, point: Point, with_q: bool) -> float:
     return value
 
 
-@inner
+@inlined
 def _learn(backup: Backup, point: Point, effort: Effort, with_q: bool) -> bool:
     """Add the vectors that the draft lacks at this point. False if it lacks none."""
     (step, below, _, _), work, draft, column, _, _, q = backup
@@ -167,7 +168,7 @@ def _append(draft: Layer, length: int, data: Singles, at: int) -> int:
     return at
 
 
-@inner
+@inlined
 def _to_ridge(backup: Backup, rows: Indices, weights: Singles, size: int, height: int) -> int:
     """Move a belief toward the one before it, to where their best vectors tie. Returns its size, or 0 if they agree.
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sip_ros.arrays import Floats, Indices, Ints, Singles
-from sip_ros.jit import inlined, lean
+from sip_ros.jit import inlined, inner
 from sip_ros.solve.branches import Step
 from sip_ros.solve.layer import Layer, best, entry
 
@@ -93,7 +93,7 @@ def spread(step: Step, work: Scratch, point: Point, action: int) -> int:
     return live
 
 
-@lean
+@inlined
 def look_ahead(step: Step, layer: Layer, work: Scratch, point: Point, action: int) -> float:
     """Q(c, a), with `layer` as the next value."""
     future = 0.0
@@ -134,7 +134,7 @@ def chosen(step: Step, layer: Layer, work: Scratch, action: int, branch: int) ->
     return int(work.notes[branch, FALLBACK])
 
 
-@lean
+@inner
 def assemble(step: Step, layer: Layer, work: Scratch, states: Indices, action: int, column: Singles) -> None:
     """The action, then the α-vector over `states` behind that action's last `look_ahead`."""
     motion, origin = step.motion, action * len(work.value)

@@ -1,22 +1,23 @@
 """Trials on several cores. Each hand of the crew works on its own copy of the vectors; then their finds are pooled.
 
-The crew's size and each hand's random stream are fixed, so the result does not depend on the number of cores.
+The crew grows with the work done, and each hand has its own random stream, so the number of cores changes nothing.
 """
 
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 
 from sip_ros.arrays import Indices, Singles
-from sip_ros.cores import cores
+from sip_ros.cores import in_threads
 from sip_ros.solve.backup import FALLBACK
 from sip_ros.solve.layer import COUNT, TOTAL, Layer, crowded, matrix, widened
 from sip_ros.solve.trials import Search
 
-HANDS = 4
+FEWEST, MOST = 4, 32  # hands
+SHORTEST, LONGEST = 256, 4096  # backups by one hand, which must be worth its copy
+COPIES_BYTES = 2**32
 PIECE = 128  # backups between looks at the clock
 
 Trials = Callable[[Search, Layer, int], tuple[int, int]]
@@ -30,13 +31,22 @@ class Finds(NamedTuple):
     marks: list[Singles]  # per cell: those of the old ones
 
 
+def crew_for(backups: int) -> tuple[int, int]:
+    """The hands, and each one's backups. They work blind to each other, so a batch is a small part of the whole."""
+    batch = backups // 32
+    hands = min(max(FEWEST, batch // LONGEST), MOST)
+    return hands, min(max(SHORTEST, batch // hands), LONGEST)
+
+
 def work_together(
     hands: list[Search], layer: Layer, lengths: Indices, trials: Trials, budget: int, deadline: float
 ) -> tuple[Layer, int, int]:
     """The layer with every hand's finds, and the sums of what `trials` returned."""
     before = layer.cells[:, COUNT].tolist()
 
-    def shift(search: Search) -> Finds:
+    def shift(search: Search) -> Finds | None:
+        if time.monotonic() >= deadline:
+            return None
         own, done, gained = Layer(layer.data.copy(), layer.cells.copy()), 0, 0
         search.work.notes[:, FALLBACK] = -1
         while done < budget and time.monotonic() < deadline:
@@ -47,8 +57,9 @@ def work_together(
             done, gained, [m[:, old:].copy() for m, old in cells], [m[-1, :old].copy() for m, old in cells]
         )
 
-    with ThreadPoolExecutor(cores()) as threads:
-        finds = list(threads.map(shift, hands))
+    finds = [find for find in in_threads(shift, hands, 1 + COPIES_BYTES // layer.data.nbytes) if find]
+    if not finds:
+        return layer, 0, 0
     added = (
         np.array([[columns.shape[1] for columns in find.columns] for find in finds]).sum(0).astype(np.int32)
     )

@@ -78,6 +78,11 @@ def _load(builder: Any, data: Any, at: Any) -> Any:
     return builder.load(builder.bitcast(builder.gep(data, [at]), _VECTOR.as_pointer()), align=4)
 
 
+def _store(builder: Any, data: Any, at: Any, lanes: Any) -> Any:
+    builder.store(lanes, builder.bitcast(builder.gep(data, [at]), _VECTOR.as_pointer()), align=4)
+    return lanes
+
+
 def _larger(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
@@ -108,6 +113,13 @@ def splat(value: float) -> Lanes:
 def load(data: Singles, at: int) -> Lanes:
     """Unchecked: the array must go on for `WIDTH` entries."""
     return data[at : at + WIDTH]
+
+
+@_native(_LANES(types.float32[::1], types.int64, _LANES), _store)
+def store(data: Singles, at: int, lanes: Lanes) -> Lanes:
+    """Unchecked too. Returns the lanes."""
+    data[at : at + WIDTH] = lanes
+    return lanes
 
 
 @_native(

@@ -13,11 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from sip_ros.arrays import Floats, Indices, Singles
-from sip_ros.jit import inlined, inner, kernel
+from sip_ros.jit import inlined, lean
 from sip_ros.solve import lanes
 
 OFFSET, STRIDE, COUNT, TOTAL = range(4)
-PADDING = 4 * lanes.WIDTH  # loads run this far past the last column, and are masked
+TILE = 4 * lanes.WIDTH  # four sums at once hide the latency of the multiply-add
+PADDING = TILE  # loads run this far past the last column, and are masked
 
 
 class Layer(NamedTuple):
@@ -38,20 +39,30 @@ def _products(
 
 
 @inlined
+def add_tile(
+    weight: float, data: Singles, at: int, a: Singles, b: Singles, c: Singles, d: Singles
+) -> tuple[Singles, Singles, Singles, Singles]:
+    """The four sums, plus the weight times `data[at : at + TILE]`."""
+    times = lanes.splat(weight)
+    return (
+        lanes.multiply_add(times, lanes.load(data, at), a),
+        lanes.multiply_add(times, lanes.load(data, at + 16), b),
+        lanes.multiply_add(times, lanes.load(data, at + 32), c),
+        lanes.multiply_add(times, lanes.load(data, at + 48), d),
+    )
+
+
+@inlined
 def best(layer: Layer, cell: int, rows: Indices, weights: Singles, lo: int, hi: int) -> tuple[float, int]:
     """max α·b over the cell's value vectors, and the first column that reaches it."""
     stride, count = int(layer.cells[cell, STRIDE]), int(layer.cells[cell, COUNT])
     origin = int(layer.cells[cell, OFFSET]) + stride
     top, winners, start = -np.inf, lanes.splat(0.0), 0
     column = 0
-    while count - column > 2 * lanes.WIDTH:  # four sums at once hide the latency of the multiply-add
+    while count - column > 2 * lanes.WIDTH:
         a = b = c = d = lanes.splat(0.0)
         for j in range(lo, hi):
-            weight, at = lanes.splat(weights[j]), origin + column + rows[j] * stride
-            a = lanes.multiply_add(weight, lanes.load(layer.data, at), a)
-            b = lanes.multiply_add(weight, lanes.load(layer.data, at + 16), b)
-            c = lanes.multiply_add(weight, lanes.load(layer.data, at + 32), c)
-            d = lanes.multiply_add(weight, lanes.load(layer.data, at + 48), d)
+            a, b, c, d = add_tile(weights[j], layer.data, origin + column + rows[j] * stride, a, b, c, d)
         c, d = lanes.head(c, count - column - 32), lanes.head(d, count - column - 48)
         value = lanes.greatest(lanes.larger(lanes.larger(a, b), lanes.larger(c, d)))
         if value > top:
@@ -62,7 +73,7 @@ def best(layer: Layer, cell: int, rows: Indices, weights: Singles, lo: int, hi: 
                 winners, start = b, column + 16
             if lanes.find(a, value) < lanes.WIDTH:
                 winners, start = a, column
-        column += 4 * lanes.WIDTH
+        column += TILE
     while column < count:
         a = lanes.head(_products(layer, origin + column, stride, rows, weights, lo, hi), count - column)
         value = lanes.greatest(a)
@@ -104,7 +115,7 @@ def entry(layer: Layer, cell: int, row: int, column: int) -> float:
     return float(layer.data[layer.cells[cell, OFFSET] + (row + 1) * layer.cells[cell, STRIDE] + column])
 
 
-@inner
+@inlined
 def put(layer: Layer, cell: int, column: Singles, length: int) -> None:
     """Add a column (its action, then its entries) to a cell that has room for it."""
     at, stride = layer.cells[cell, OFFSET] + layer.cells[cell, TOTAL], layer.cells[cell, STRIDE]
@@ -114,21 +125,30 @@ def put(layer: Layer, cell: int, column: Singles, length: int) -> None:
     layer.cells[cell, TOTAL] += 1
 
 
-@kernel
 def relaid(layer: Layer, lengths: Indices, strides: Indices) -> Layer:
     """A copy with the first `lengths` rows of each cell, and room for `strides` columns."""
-    cells = np.empty_like(layer.cells)
-    size = 0
-    for cell in range(len(cells)):
-        cells[cell, OFFSET], cells[cell, STRIDE] = size, strides[cell]
-        cells[cell, COUNT], cells[cell, TOTAL] = layer.cells[cell, COUNT], layer.cells[cell, TOTAL]
-        size += lengths[cell] * strides[cell]
-    data = np.zeros(size + PADDING, np.float32)
-    for cell in range(len(cells)):
+    sizes, cells = lengths.astype(np.int64) * strides, layer.cells.copy()
+    ends = sizes.cumsum()
+    cells[:, OFFSET], cells[:, STRIDE] = ends - sizes, strides
+    other = Layer(
+        np.zeros(ends[-1] + PADDING, np.float32), cells
+    )  # NumPy asks for huge pages; Numba does not
+    _move(layer, other, lengths)
+    return other
+
+
+@lean
+def _move(layer: Layer, other: Layer, lengths: Indices) -> None:
+    for cell in range(len(lengths)):
+        old, new = layer.cells[cell], other.cells[cell]
         for row in range(lengths[cell]):
-            source = layer.cells[cell, OFFSET] + row * layer.cells[cell, STRIDE]
-            copy(layer.data, source, data, cells[cell, OFFSET] + row * strides[cell], cells[cell, TOTAL])
-    return Layer(data, cells)
+            copy(
+                layer.data,
+                old[OFFSET] + row * old[STRIDE],
+                other.data,
+                new[OFFSET] + row * new[STRIDE],
+                old[TOTAL],
+            )
 
 
 @inlined

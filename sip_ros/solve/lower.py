@@ -1,13 +1,14 @@
 """A lower bound on the optimal value that rises as it is worked on. Every vector is the value of a plan."""
 
-from functools import cached_property
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
 from sip_ros.arrays import Floats, Indices
 from sip_ros.solve.backup import FALLBACK, scratch_for
 from sip_ros.solve.branches import plain_step
-from sip_ros.solve.crew import HANDS, work_together
+from sip_ros.solve.crew import crew_for, work_together
 from sip_ros.solve.layer import COUNT, Layer, crowded, from_matrices, matrix, relaid, widened
 from sip_ros.solve.problem import Problem, iterate
 from sip_ros.solve.trials import Habits, Search, audit, prune, run_trials
@@ -33,6 +34,7 @@ class LowerBound:
         self.tolerance = 0.01 * problem.span
         self.backups = 0
         self._tried = self._gained = 0
+        self._hands: list[Search] = []
         self.make_room()
 
     @property
@@ -53,7 +55,8 @@ class LowerBound:
         if self.entries < CREW_SIZE or self.backups < 32 * len(self.heights):
             done, gained = trials(self.search, self.layer, min(256 + self.backups // 16, 1 + 2**18 // height))
         else:
-            budget = min(max(256, self.backups // (32 * HANDS)), 4096)
+            hands, budget = crew_for(self.backups)
+            self._hands += [self._new_search() for _ in range(len(self._hands), hands)]
             self.layer, done, gained = work_together(
                 self._hands, self.layer, 2 + 2 * self.heights, trials, budget, deadline
             )
@@ -90,24 +93,29 @@ class LowerBound:
         """The vectors, without their witnesses."""
         return relaid(self.layer, 1 + self.heights, self.layer.cells[:, COUNT].copy())
 
-    def witnesses(self) -> Pool:
-        """The belief for which each vector was made, in the order of the vectors."""
-        counts = self.layer.cells[:, COUNT]
+    def witnesses(self, most: int | None = None) -> Pool:
+        """The belief for which each vector was made, in the order of the vectors; or the last few of each cell."""
+        counts = self.layer.cells[:, COUNT].clip(max=most) if most else self.layer.cells[:, COUNT]
         weights = np.zeros((counts.sum(), self.heights.max()), np.float32)
-        for cell, (end, height) in enumerate(zip(np.cumsum(counts), self.heights, strict=True)):
-            weights[end - counts[cell] : end, :height] = matrix(self.layer, cell, 1 + 2 * height)[
-                1 + height :
+        for cell, (end, count, height) in enumerate(
+            zip(np.cumsum(counts), counts, self.heights, strict=True)
+        ):
+            weights[end - count : end, :height] = matrix(self.layer, cell, 1 + 2 * height)[
+                1 + height :, -count:
             ].T
         return Pool(np.repeat(np.arange(len(counts), dtype=np.int32), counts), weights)
+
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """For measuring: afterwards, the random numbers go on as if none had been drawn."""
+        state, stream = self.rng.bit_generator.state, self.search.path.stream.copy()
+        yield
+        self.rng.bit_generator.state, self.search.path.stream[:] = state, stream
 
     def _prune(self, cells: Indices) -> None:
         for cell in cells.tolist():
             prune(self.layer, cell, int(self.heights[cell]), self.start.weights[self.start.cells == cell])
         self.search.work.notes[:, FALLBACK] = -1
-
-    @cached_property
-    def _hands(self) -> list[Search]:
-        return [self._new_search() for _ in range(HANDS)]
 
     def _new_search(self) -> Search:
         path = path_for(self.problem.blocks, min(MAX_DEPTH, int(4 * self.problem.horizon)), self.rng)

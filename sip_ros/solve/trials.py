@@ -27,6 +27,8 @@ from sip_ros.solve.walk import (
     uniform,
 )
 
+COVERAGE = 0.97  # the share of beliefs at which a stated error holds
+
 
 class Search(NamedTuple):
     step: Step
@@ -84,7 +86,7 @@ def run_forward(search: Search, guide: Layer, habits: Habits, tolerance: float) 
     return last + 1
 
 
-@inner
+@inlined
 def back_up(search: Search, layer: Layer, depth: int, tolerance: float) -> bool:
     """Add the backed-up vector if it gains more than the tolerance. False if it does not."""
     step, work, column = search.step, search.work, search.column
@@ -154,7 +156,8 @@ def audit(search: Search, layer: Layer, roots: Pool, tolerance: float, bar: floa
     """By how much one step of lookahead, at every step, beats the layer's value at each root.
 
     That is the discounted sum of the Bellman residuals along a run, of which each root gets one sample.
-    It gives up once over a tenth of the gaps are above the bar. Returns how many it measured.
+    It gives up once the gaps above the bar are over a tenth so far, or too many for `COVERAGE`.
+    Returns how many it measured.
     """
     step, path = search.step, search.path
     failures = 0
@@ -175,6 +178,6 @@ def audit(search: Search, layer: Layer, roots: Pool, tolerance: float, bar: floa
             if not advance(step, search.work, path, 0, action if choice < 0 else choice, 0):
                 break
         failures += gaps[root] > bar
-        if failures > 2 + root // 10:
+        if failures > min(2 + root // 10, 1 + (1 - COVERAGE) * len(roots.cells)):
             return root + 1
     return len(roots.cells)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sip_ros.arrays import Floats, Indices, Ints, Singles
-from sip_ros.jit import inlined, inner
+from sip_ros.jit import inlined
 from sip_ros.solve.backup import FILL, Point, Scratch, spread
 from sip_ros.solve.blocks import Blocks, mass
 from sip_ros.solve.branches import Step
@@ -60,7 +60,7 @@ def draw(chances: Floats | Singles, lo: int, hi: int, stream: Ints) -> int:
     return hi - 1
 
 
-@inner
+@inlined
 def begin(path: Path, pool: Pool, index: int) -> None:
     """Start at a belief of the pool, in a state drawn from it."""
     cell, size = pool.cells[index], 0
@@ -90,7 +90,7 @@ def enter(step: Step, work: Scratch, path: Path, depth: int, branch: int) -> Non
     path.marks[depth, CELL], path.marks[depth, SIZE] = step.cell[branch], hi - lo
 
 
-@inner
+@inlined
 def advance(step: Step, work: Scratch, path: Path, depth: int, action: int, onto: int) -> bool:
     """Act at `depth` and write the outcome at `onto`. False if the belief had ruled the outcome out."""
     motion, origin = step.motion, action * len(work.value)
@@ -108,7 +108,7 @@ def advance(step: Step, work: Scratch, path: Path, depth: int, action: int, onto
     return True
 
 
-@inner
+@inlined
 def reveal(path: Path, depth: int, codes: Indices) -> None:
     """Tell the belief at this depth the true value of the feature with these codes."""
     point, truth, size = point_at(path, depth), codes[path.marks[depth, STATE]], 0
@@ -122,7 +122,7 @@ def reveal(path: Path, depth: int, codes: Indices) -> None:
     path.marks[depth, SIZE] = size
 
 
-@inner
+@inlined
 def consult(layer: Layer, path: Path, depth: int) -> tuple[float, int]:
     """A policy's value and action at this depth."""
     cell = path.marks[depth, CELL]

@@ -6,7 +6,7 @@ of them while the features are few, and otherwise those of sampled orders of the
 
 import itertools
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +19,7 @@ MAX_EXACT = 10
 MAX_FEATURES = 64
 ORDERS = 32
 SMALLER, LARGER, FEATURE = range(3)
+SUBSET, DEPTH = range(2)
 
 Subset = tuple[int, ...]
 
@@ -54,6 +55,21 @@ class Game:
                     edges.append((number[smaller], larger, feature))
         weights = [self._weights.get((self.subsets[smaller], feature), 0.0) for smaller, _, feature in edges]
         return np.array(edges, np.int32).reshape(-1, 3), np.array(weights, np.float64)
+
+    @cached_property
+    def descent(self) -> Indices:
+        """(SUBSET, DEPTH), from the whole down. Each lies within the last one before it that is a step less deep."""
+        whole = len(self.subsets) - 1
+        above = dict.fromkeys(range(whole), whole) | dict(self.edges[0][:, [SMALLER, LARGER]].tolist())
+        below = defaultdict(list)
+        for smaller, larger in above.items():
+            below[larger].append(smaller)
+        order, waiting = [], [(whole, 0)]
+        while waiting:
+            subset, depth = waiting.pop()
+            order.append((subset, depth))
+            waiting += [(smaller, depth + 1) for smaller in below[subset]]
+        return np.array(order, np.int32)
 
     @cached_property
     def shapley(self) -> Floats:

@@ -1,6 +1,7 @@
 """Everything that `build` computes, as plain arrays. Vectors hold regrets: see `solve.problem`."""
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -81,6 +82,12 @@ class Packed:
     @cached_property
     def index(self) -> Index:
         return index_of(self.homes, revealed(self.homes, self.hidden, self.game))
+
+    def but(self, **changes: Any) -> "Packed":
+        """A copy with other vectors, ratings or reasons, which keeps what has been derived so far."""
+        other = copy(self)
+        vars(other).update(changes)
+        return other
 
     def beliefs(self, pool: Pool) -> Floats:
         """The pool's beliefs over all states."""

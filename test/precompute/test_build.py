@@ -28,6 +28,39 @@ def test_the_same_seed_gives_the_same_bytes_on_any_number_of_cores(tmp_path, mon
     assert files[0] == files[1] != files[2]
 
 
+@pytest.mark.parametrize("pause", [0.0, 1e-4])
+def test_a_slower_machine_gives_the_same_bytes(tmp_path, monkeypatch, pause):
+    """There, the base is not done in its first turn, and goes on after a rehearsal of the levels."""
+    quick = saved(sip_ros.build(reference.model("signal")), tmp_path / "quick")
+    monkeypatch.setattr("sip_ros.precompute.schedule.FIRST_TURN", pause)
+    assert saved(sip_ros.build(reference.model("signal")), tmp_path / "slow") == quick
+
+
+def test_a_rough_base_on_a_vast_model_loses_nothing_in_the_tables(monkeypatch, tmp_path):
+    monkeypatch.setattr("sip_ros.precompute.beliefs.VAST", 0)
+    monkeypatch.setattr(
+        "sip_ros.precompute.base.Base.error", lambda _: 20.0
+    )  # as if rare beliefs were far off
+    sip_ros.build(reference.model("signal"), "ks:1", reasons=False).save(tmp_path / "t")
+    tables = sip_ros.load_tables(tmp_path / "t")
+    found = tables.explain(reference.beliefs("signal"))
+    assert np.isfinite(found.q).all()
+    expected = reference.expected("signal", "ks:1", "shapley", tables.features)
+    assert reference.matches(found.shares, expected, "signal").all()
+
+
+def test_an_unfinished_base_states_the_error_of_a_share(monkeypatch):
+    model = random_model(5, hidden=4, observed=0, values=(2,), discount=0.8)
+    beliefs = random_beliefs(model, 200)
+    exact = sip_ros.build(model, "ks:2", reasons=False).explain(beliefs).shares
+    monkeypatch.setattr("sip_ros.solve.lower.MAX_BYTES", 2**11)
+    tables = sip_ros.build(model, "ks:2", reasons=False)
+    record, found = tables.packed.record, tables.explain(beliefs)
+    assert record.stopped_by == "size"
+    assert record.base_error / 4 <= tables.packed.ratings["ks:1"].error < record.base_error
+    assert (np.abs(found.shares - exact) <= found.error[:, None]).mean() >= 0.95
+
+
 def test_tiger_tends_to_its_ceiling_which_qmdp_would_forbid():
     tables = sip_ros.build(reference.model("tiger"), ["ks:200", "ge:0.995"])
     found = tables.explain([0.5, 0.5], "ks:200")

@@ -1,0 +1,66 @@
+"""What a build has to do, and whether there is room for it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sip_ros.errors import InputError
+from sip_ros.model.factored import Model
+from sip_ros.model.flat import require_flat_size
+from sip_ros.precompute.beliefs import Sampler
+from sip_ros.solve.blocks import Blocks
+from sip_ros.solve.layer import Layer
+from sip_ros.tables.game import MAX_FEATURES, subset_count
+from sip_ros.tables.probe import Probe
+
+MAX_PLACES = 10**8  # subsets × states
+FLOORED_BYTES = 2**26
+
+
+class Job(NamedTuple):
+    sampler: Sampler
+    imported: Layer | None
+    parts: list[Blocks]  # per subset
+    probes: Sequence[Probe]
+    base_error: float
+    precision: float
+    seconds: float
+
+    @property
+    def steps(self) -> int:
+        """The largest K of `ks:K`."""
+        return max((probe.steps for probe in self.probes if probe.kind == "ks"), default=1)
+
+    @property
+    def geometric(self) -> list[Probe]:
+        return [probe for probe in self.probes if probe.kind == "ge" and probe.has_level]
+
+    @property
+    def levels(self) -> int:
+        return self.steps - 1 + len(self.geometric)
+
+    @property
+    def is_rough(self) -> bool:
+        """Whether the base is far from solved."""
+        return self.base_error > 4 * self.precision
+
+    @property
+    def floored(self) -> bool:
+        """Whether the levels stand on the base: it is rough, or a vector per action would be too much."""
+        least = 4 * len(self.parts) * self.sampler.lower.problem.motion.reward.size * self.levels
+        return self.is_rough or least > FLOORED_BYTES
+
+
+def require_room(model: Model) -> None:
+    """Refuse, before any memory is taken, a build whose smallest tables would not fit."""
+    features, advice = len(model.hidden), "join features into fewer players, with `groups:` in --features"
+    if features > MAX_FEATURES:
+        raise InputError(
+            f"model {model.name!r} has {features} hidden features, past {MAX_FEATURES}: {advice}"
+        )
+    require_flat_size(model)
+    places = subset_count(features) * model.states
+    size = (
+        f"model {model.name!r} has {model.states:,} states and {subset_count(features):,} subsets of features"
+    )
+    if places > MAX_PLACES:
+        raise InputError(f"{size}, whose product is past the limit of {MAX_PLACES:,}: {advice}")
