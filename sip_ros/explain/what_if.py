@@ -15,6 +15,7 @@ from sip_ros.solve.blocks import mass
 from sip_ros.solve.layer import action_of, best, raise_q
 
 LEAST_SHIFT = 0.01
+LEAST_CHANCE = 0.15  # below this, it is running a small risk rather than holding back
 
 
 class Smoothing(NamedTuple):
@@ -40,6 +41,11 @@ class Outcomes(NamedTuple):
         A positive influence does not show that: one unlikely, costly value can cause it alone.
         """
         return self.shift < -LEAST_SHIFT
+
+    def holds_back(self, actions: Ints) -> Flags:
+        """Whether knowing each feature also has a fair chance of leading to another action than the one taken."""
+        otherwise = (self.chance * (self.choice != actions[:, None, None])).sum(axis=2)
+        return np.asarray(self.discourages & (otherwise >= LEAST_CHANCE))
 
 
 @inlined

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from sip_ros.arrays import Flags, Floats, Ints
+from sip_ros.explain.what_if import Outcomes
 from sip_ros.model.wording import doing
 from sip_ros.offline.block import Block, Group, acted
 from sip_ros.offline.stretches import Largest, Pace, Stretch, Stretches
@@ -21,7 +22,6 @@ from sip_ros.service.engine import has_tables
 from sip_ros.service.reading import Reading
 from sip_ros.service.sentences import labels, put_into_words
 
-_LEAST_CHANCE = 0.15  # below this, it is running a small risk rather than holding back
 _WORTH_NAMING = 0.1  # the part of a stretch that a second action must fill
 
 
@@ -147,13 +147,13 @@ class Doubts:
 def _influence(group: Group, actions: Ints) -> tuple[Floats, Flags]:
     """For each reading and feature: its influence at that step, and whether not knowing it holds things up."""
     model, results = group.batch.model, group.batch.results
-    rows: Any = group.rows
-    found = results.explanation  # a learned policy's has its outcomes already
     if has_tables(model):
-        found, rows = model.what_if(results.inputs[rows], actions, group.batch.probe), slice(None)
-    outcomes, influence = found.outcomes, found.influence[rows]
-    otherwise = (outcomes.chance[rows] * (outcomes.choice[rows] != actions[:, None, None])).sum(axis=2)
-    return influence, (influence > 0) & outcomes.discourages[rows] & (otherwise >= _LEAST_CHANCE)
+        found = model.what_if(results.inputs[group.rows], actions, group.batch.probe)
+        influence, outcomes = found.influence, found.outcomes
+    else:  # a learned policy's step has them already
+        influence = results.explanation.influence[group.rows]
+        outcomes = Outcomes(*(part[group.rows] for part in results.explanation.outcomes))
+    return influence, (influence > 0) & outcomes.holds_back(actions)
 
 
 def _sums(stretch: Stretch) -> list[Floats]:

@@ -144,7 +144,8 @@ class Engine:
         explanation, what_if, fault = self._look_up(inputs, rows)
         rows[fault, ACTION] = -1
         influence = np.ascontiguousarray(what_if.influence, np.float64)
-        window = self._windows.slide(rows, self._slots, influence, np.ascontiguousarray(what_if.discourages))
+        blamed = what_if.outcomes.holds_back(actions) & (explanation.opacity > 0)
+        window = self._windows.slide(rows, self._slots, influence, blamed)
         batch.evaluated = Results(inputs, explanation, fault, actions, what_if, window)
         batch.inputs, batch.rows = [], []
 

@@ -50,10 +50,13 @@ class Windows:
     def clear(self) -> None:
         self._rings.written[:] = 0
 
-    def slide(self, rows: Ints, slots: int, influence: Floats, discourages: Flags) -> Window:
-        """Take in `rows` (n, 4). A row whose ACTION is -1 is a step of which nothing is known."""
+    def slide(self, rows: Ints, slots: int, influence: Floats, blamed: Flags) -> Window:
+        """Take in `rows` (n, 4). A row whose ACTION is -1 is a step of which nothing is known.
+
+        Only the features that are `blamed` at a row can be its cause.
+        """
         self._rings = _Rings(*(with_rows(array, slots) for array in self._rings))
-        return Window(*_slide(*self._rings, self._span, rows, influence, discourages))
+        return Window(*_slide(*self._rings, self._span, rows, influence, blamed))
 
 
 def with_rows(array: np.ndarray, rows: int) -> np.ndarray:  # type: ignore[type-arg,unused-ignore]
@@ -67,7 +70,7 @@ def with_rows(array: np.ndarray, rows: int) -> np.ndarray:  # type: ignore[type-
 
 @kernel
 def _slide(
-    written: Ints, steps: Ints, ring: Floats, span: int, rows: Ints, influence: Floats, discourages: Flags
+    written: Ints, steps: Ints, ring: Floats, span: int, rows: Ints, influence: Floats, blamed: Flags
 ) -> tuple[Floats, Ints, Ints, Floats, Ints, Floats, Flags]:
     n, features = influence.shape
     capacity = steps.shape[1]
@@ -113,7 +116,7 @@ def _slide(
                 held[i] = (time - first) / SECOND
                 cause[i], most = -1, _LEAST_CAUSE * counted[i]
                 for f in range(features):
-                    if discourages[i, f] and total[i, f] > most:
+                    if blamed[i, f] and total[i, f] > most:
                         cause[i], most = f, total[i, f]
             in_run = in_run and steps[slot, at, _MISSED] == 0
         seconds[i] = (final - first) / SECOND

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from belief_messages import TOPIC, at, belief, service
-from served_models import at_the_light, random_at_the_light, tables
+from served_models import APPROACH, INSIDE, at_the_light, random_at_the_light, tables
 
 from sip_ros.service.fields import explanation_fields
 
@@ -73,3 +73,11 @@ def test_influence_alone_does_not_make_a_cause():
     fields = explanation_fields(service().receive(TOPIC, message, at(0))[0])
     assert fields["influence"][0] > 1
     assert fields["because"] == ""
+
+
+@pytest.mark.parametrize("probabilities", [at_the_light(0.9, 0, INSIDE), at_the_light(1, 0.1, APPROACH)])
+def test_going_ahead_has_no_cause(probabilities):
+    """Knowing would make going a little less likely, but it is not going *because* of that."""
+    step = tables("light").what_if(probabilities, tables("light").actions.index("go"))
+    assert (step.discourages & (step.influence > 0.05)).any()
+    assert play([(0.1, 1, "go", probabilities)])[0]["because"] == ""
