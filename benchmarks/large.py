@@ -1,6 +1,6 @@
 """`ks:3` on a large model, twice: do two seeds agree on the beliefs of simulated runs?
 
-    python benchmarks/large.py FILE [--seconds 240] [--sarsop PATH/pomdpsol]
+    python benchmarks/large.py FILE [--seconds 600] [--sarsop PATH/pomdpsol]
 
 With SARSOP, also compares the base's value at the start with its lower bound after 60 s.
 """
@@ -21,19 +21,20 @@ from sip_ros.model.simulate import Simulator
 
 
 def driven(tables, seed):
-    """The beliefs of ten runs of the tables' own policy, while anything is at stake."""
+    """The beliefs of twenty runs of the tables' own policy, while anything is at stake."""
     simulator = Simulator(flatten(tables.model))
     runs = simulator.run(
-        lambda _, b, __: tables.explain(b, "ks:1").action_index, 10, 30, np.random.default_rng(seed)
+        lambda _, b, __: tables.explain(b, "ks:1").action_index, 20, 40, np.random.default_rng(seed)
     )
     beliefs = np.vstack([step.beliefs for step in runs])
-    return beliefs[tables.explain(beliefs).total > 0.01 * tables.explain(beliefs).total.max()]
+    totals = tables.explain(beliefs).total
+    return beliefs[totals > 0.01 * totals.max()]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("file")
-    parser.add_argument("--seconds", type=float, default=240)
+    parser.add_argument("--seconds", type=float, default=600)
     parser.add_argument("--sarsop", metavar="PATH")
     options = parser.parse_args()
     model, builds = load(options.file), []
@@ -67,6 +68,8 @@ if __name__ == "__main__":
         )
     print(f"\nWithin the stated error: {np.mean(apart <= first.error[:, None]):.1%} of the shares.")
     print(f"A '?' shows at {np.mean(first.opacity.any(axis=1)):.0%} of the beliefs.")
+    slowest = max(fastest(lambda b=belief: builds[0].explain(b, "ks:1"), 2) for belief in beliefs)
+    print(f"The slowest ks:1 lookup among them takes {1e3 * slowest:.1f} ms.")
     if options.sarsop:
         with tempfile.TemporaryDirectory() as folder:
             run = pomdpsol(options.sarsop, options.file, Path(folder) / "out.policy", seconds=60)

@@ -15,6 +15,7 @@ from sip_ros.offline.bag.reader import Bag
 from sip_ros.service.fields import ADD
 
 WIDTH, HEIGHT, SCENE = 16.0, 7.6, 11.3  # inches
+LETTERS = 0.6  # the demo sizes them for a view of the whole block, and this one is closer
 NIGHT, WHITE, GREY, TRACK = "#12161c", "#f2f4f8", "#9aa5b5", "#2a323e"
 ORANGE, YELLOW = (1.0, 0.45, 0.0), (1.0, 0.85, 0.1)
 
@@ -71,7 +72,7 @@ def scene(axes, tick):
             axes.text(
                 *camera.project(place),
                 marker.text,
-                size=72 * camera.zoom * marker.scale.z / depth,
+                size=72 * LETTERS * camera.zoom * marker.scale.z / depth,
                 color=(color.r, color.g, color.b, color.a),
                 weight="bold",
                 ha="center",
@@ -82,7 +83,7 @@ def scene(axes, tick):
     found = binding(tick)
     notes = [("the vehicle", vector(traffic[0].pose.position), (0, -48))]
     for anchor in tick[f"/pomdp/{found.instance}/belief"].anchors:
-        notes.append((anchor.feature, vector(anchor.position) + np.array([0, 0, 4]), (62, 6)))
+        notes.append((anchor.feature, vector(anchor.position) + np.array([0, 0, 5]), (62, 6)))
     for text, place, offset in notes:
         box = {"boxstyle": "round,pad=0.35", "facecolor": NIGHT, "edgecolor": "none", "alpha": 0.8}
         style = {"color": WHITE, "size": 14, "ha": "center", "va": "center", "bbox": box}

@@ -16,7 +16,7 @@ from sip_ros.node.startup import start_ros
 
 _POLL = 0.025
 _LONGEST_SILENCE = 300.0  # seconds; a first start on a slow computer compiles for a good part of that
-_MARKERS = {"marker_size": 3.0, "marker_height": 4.0}  # to be legible with the whole block in view
+_MARKERS = {"marker_size": 5.5, "marker_height": 5.0}  # to be legible with the whole block in view
 
 
 @dataclass
