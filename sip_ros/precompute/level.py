@@ -199,25 +199,28 @@ def _fit(backup: Backup, point: Point, places: Indices, train: Singles, effort: 
     states, rows, weights, height = point
     for cell in range(2):
         backup.draft.cells[cell, COUNT] = backup.draft.cells[cell, TOTAL] = 0
-    if not len(backup.source.floor.cells):  # no block may be left without a vector for each action
-        for row in range(height):
-            rows[row], weights[row] = row, 1 / height
-        _learn(backup, point, effort, effort.extras > 0)
-        if height == 1:
-            return
-    backup.previous[0] = -1
+    backup.previous[0], is_bare = -1, not len(backup.source.floor.cells)
     patience = effort.patience * min(height, 16) if height > 1 else 1
     credit = most = (1 + THOROUGH) * patience if height > 1 else patience
-    for belief in range(len(train)):
-        if credit == 0 or backup.draft.cells[VALUE, TOTAL] == effort.values:
+    # With no floor, the uniform belief comes first, so that no block is left without a vector for each action.
+    for belief in range(-1 if is_bare else 0, 0 if is_bare and height == 1 else len(train)):
+        if belief < 0:
+            size = height
+            for row in range(height):
+                rows[row], weights[row] = row, 1 / height
+        elif credit == 0 or backup.draft.cells[VALUE, TOTAL] == effort.values:
             break
-        size = gather(train[belief], places, 0, height, rows, weights)
+        else:
+            size = gather(train[belief], places, 0, height, rows, weights)
         if mass(weights, 0, size) > SLIGHT:
-            with_q = effort.extras > 0 and credit > most - patience
-            failed = _learn(backup, Point(states, rows, weights, size), effort, with_q)
-            if credit <= most - patience and height > 1 and not len(backup.source.floor.cells):
-                size = _to_ridge(backup, rows, weights, size, height)
-                failed |= size > 0 and _learn(backup, Point(states, rows, weights, size), effort, False)
+            is_early, failed = belief < 0 or credit > most - patience, False
+            for on_ridge in range(2 if is_bare and not is_early else 1):  # one call, as it is slow to compile
+                if on_ridge:
+                    size = _to_ridge(backup, rows, weights, size, height)
+                if size:
+                    failed |= _learn(
+                        backup, Point(states, rows, weights, size), effort, is_early and effort.extras > 0
+                    )
             credit = min(most, credit + patience // 4) if failed else credit - 1
 
 
