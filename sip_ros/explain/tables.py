@@ -79,7 +79,7 @@ class Tables:
     def explain(self, beliefs: ArrayLike, probe: str | None = None, *, floor: float = FLOOR) -> Explanation:
         """The value of information at a belief (states,), or at each of many (n, states)."""
         probed = self._ready.get(probe) or self.probed(probe)
-        if type(beliefs) is ndarray and beliefs.dtype is _FLOAT and beliefs.shape == self._shape:
+        if type(beliefs) is ndarray and beliefs.dtype == _FLOAT and beliefs.shape == self._shape:
             rows = empty(probed.width)  # the usual call, whose cost is mostly these lines
             if not probed.look_up(beliefs.ravel(), floor, rows):
                 return Explanation(probed.columns, beliefs, rows)
