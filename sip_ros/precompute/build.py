@@ -30,7 +30,6 @@ from sip_ros.tables.packed import Outline, Packed, Rating, Record
 from sip_ros.tables.probe import DEFAULT, Probe, parse_probe
 
 SECONDS = 60.0
-UNSTUDIED = 1.5  # a short study finds about two thirds of the error
 ROUNDING = 2e-6  # of float32 sums, relative to the regrets
 
 
@@ -130,8 +129,13 @@ def _part_in_a_share(packed: Packed, exam: Exam) -> float:
         Tables(packed.but(base=base, ratings=unrated)).explain(packed.beliefs(exam.beliefs), "ks:1")
         for base in (exam.before, packed.base)
     )
-    moved = np.abs(after.shares - before.shares)[before.ceiling > 0].ravel()
-    part = UNSTUDIED * nearly_all(moved) / packed.record.base_error if len(moved) else 1.0
+    at_stake = before.ceiling > 0
+    if not at_stake.any():
+        return 1.0
+    shares = nearly_all(np.abs(after.shares - before.shares)[at_stake].ravel())
+    # The study may have found only some of the values' error, or some more than the audit did.
+    values = min(nearly_all(np.abs(after.value - before.value)[at_stake]), packed.record.base_error)
+    part = shares / values if values > 0 else 1.0
     return float(np.clip(part, 1 / packed.game.features, 1.0))
 
 

@@ -1,10 +1,9 @@
 """Partitions of the states into blocks, within which the known features agree."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sip_ros.arrays import Floats, Indices, Singles
 from sip_ros.jit import inlined
@@ -32,20 +31,13 @@ def partition(states: int, codes: Iterable[Indices]) -> Blocks:
             key, kinds = np.unique(key, return_inverse=True)[1], states
         values = int(code.max()) + 1
         key, kinds = key * values + code, kinds * values
-    order, bounds, numbers = runs(key.astype(np.uint16) if kinds <= 2**16 else key)
-    row_of = np.empty(states, np.int32)
-    row_of[order] = np.arange(states)
-    return Blocks(order, bounds, numbers, row_of - bounds[numbers])
-
-
-def runs(keys: NDArray[np.integer[Any]]) -> tuple[Indices, Indices, Indices]:
-    """The stable order of the keys, the bounds of each run of equal ones in it, and the run of each key."""
-    order = np.argsort(keys, kind="stable").astype(np.int32)
-    ordered, opens = keys[order], np.ones(len(keys) + 1, np.bool_)
+    order = np.argsort(key.astype(np.uint16) if kinds <= 2**16 else key, kind="stable").astype(np.int32)
+    ordered, opens = key[order], np.ones(states + 1, np.bool_)
     opens[1:-1] = ordered[1:] != ordered[:-1]
-    numbers = np.empty(len(keys), np.int32)
-    numbers[order] = opens[:-1].cumsum() - 1
-    return order, opens.nonzero()[0].astype(np.int32), numbers
+    bounds, numbers = np.flatnonzero(opens).astype(np.int32), opens[:-1].cumsum() - 1
+    block_of, row_of = np.empty(states, np.int32), np.empty(states, np.int32)
+    block_of[order], row_of[order] = numbers, np.arange(states) - bounds[numbers]
+    return Blocks(order, bounds, block_of, row_of)
 
 
 def split(blocks: Blocks, codes: Iterable[Indices]) -> Blocks:

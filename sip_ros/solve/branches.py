@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sip_ros.arrays import Floats, Indices, Singles
-from sip_ros.solve.blocks import Blocks, runs
+from sip_ros.jit import lean
+from sip_ros.solve.blocks import Blocks
 from sip_ros.solve.problem import Motion, Problem
 
 
@@ -36,32 +37,60 @@ class Step(NamedTuple):
 
 def branch(problem: Problem, outlooks: Sequence[Outlook]) -> Step:
     """The step into a layer that joins the outlooks' cells, in order."""
-    sensing = problem.flat.sensing
-    action, state = np.divmod(
-        np.repeat(np.arange(sensing.shape[0]), np.diff(sensing.indptr)), len(problem.potential)
+    table, many = problem.flat.sensing, len(outlooks)
+    sensing, size = (
+        (np.array(table.indptr, np.int32), np.array(table.indices, np.int32)),
+        len(table.data) * many,
     )
-    heard = action * sensing.shape[1] + sensing.indices
-    shape = (len(state), len(outlooks))
-    keys, cells, rows = np.empty(shape, np.int64), np.empty(shape, np.int32), np.empty(shape, np.int32)
-    kinds, first_key, first_cell = int(heard.max()) + 1, 0, 0
+    branches, rows, cells, slot_rows = (np.empty(size, np.int32) for _ in range(4))
+    chances = np.outer(table.data, [outlook.chance for outlook in outlooks]).ravel()
+    entries, slots, slot_chances = sensing[0] * many, np.zeros(size + 1, np.int32), np.empty(size, np.float32)
+    step = Step(problem.motion, entries, branches, rows, chances, slots, cells, slot_rows, slot_chances)
+    count = first_cell = 0
     for k, (_, seen, spans) in enumerate(outlooks):
-        keys[:, k] = (first_key + seen.block_of[state].astype(np.int64)) * kinds + heard
-        cells[:, k], rows[:, k] = first_cell + spans.block_of[state], spans.row_of[state]
-        first_key += len(seen.bounds) - 1
+        notes = np.zeros((table.shape[1], 2), np.int32)
+        count = _sort_entries(step, sensing, (k, many), seen, spans, first_cell, count, notes)
         first_cell += len(spans.bounds) - 1
-    chances = np.outer(sensing.data, [outlook.chance for outlook in outlooks]).ravel()
-    order, slots, branches = runs(keys.ravel())
-    return Step(
-        problem.motion,
-        (sensing.indptr * len(outlooks)).astype(np.int32),
-        branches,
-        rows.ravel(),
-        chances,
-        slots,
-        cells.ravel()[order[slots[:-1]]],
-        rows.ravel()[order],
-        chances[order].astype(np.float32),
-    )
+    return step._replace(slots=slots[: count + 1], cell=cells[:count])
+
+
+@lean
+def _sort_entries(
+    step: Step,
+    sensing: tuple[Indices, Indices],
+    outlook: tuple[int, int],
+    seen: Blocks,
+    spans: Blocks,
+    first_cell: int,
+    count: int,
+    notes: Indices,
+) -> int:
+    """Add the branches of outlook k of many to the `count` that the step has, and return the new count.
+
+    `notes` holds, per reading, the count after its latest branch, and how many of that branch's slots are filled.
+    """
+    (actions, states), (starts, readings), (k, many) = step.motion.reward.shape, sensing, outlook
+    for origin in range(0, actions * states, states):
+        for block in range(len(seen.bounds) - 1):
+            members, first = seen.members[seen.bounds[block] : seen.bounds[block + 1]], count
+            for state in members:
+                for j in range(starts[origin + state], starts[origin + state + 1]):
+                    note = notes[readings[j]]
+                    if note[0] <= first:
+                        step.cell[count] = first_cell + spans.block_of[state]
+                        count += 1
+                        note[0], note[1] = count, 0
+                    step.branch[j * many + k], step.row[j * many + k] = note[0] - 1, spans.row_of[state]
+                    step.slots[note[0]] += 1
+            for later in range(first, count):
+                step.slots[later + 1] += step.slots[later]
+            for state in members:
+                for j in range(starts[origin + state], starts[origin + state + 1]):
+                    note, e = notes[readings[j]], j * many + k
+                    slot = step.slots[note[0] - 1] + note[1]
+                    step.slot_rows[slot], step.slot_chances[slot] = step.row[e], step.chance[e]
+                    note[1] += 1
+    return count
 
 
 def plain_step(problem: Problem) -> Step:

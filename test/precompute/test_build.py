@@ -16,6 +16,7 @@ def saved(tables, path):
 @pytest.mark.parametrize("crew_size", [0, 2**16])
 def test_the_same_seed_gives_the_same_bytes_on_any_number_of_cores(tmp_path, monkeypatch, crew_size):
     monkeypatch.setattr("sip_ros.solve.lower.CREW_SIZE", crew_size)
+    monkeypatch.setattr("sip_ros.solve.crew.LONGEST", 32)  # so that the crew grows
     files = []
     for cores, seed in ((1, 0), (3, 0), (3, 1)):
         monkeypatch.setattr("os.sched_getaffinity", lambda _, cores=cores: range(cores))
