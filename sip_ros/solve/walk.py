@@ -77,7 +77,8 @@ def begin(path: Path, pool: Pool, index: int) -> None:
 def point_at(path: Path, depth: int) -> Point:
     cell = path.marks[depth, CELL]
     states = path.blocks.members[path.blocks.bounds[cell] : path.blocks.bounds[cell + 1]]
-    return Point(states, path.rows[depth], path.weights[depth], np.int64(path.marks[depth, SIZE]))
+    size = int(np.int64(path.marks[depth, SIZE]))  # a narrower one would compile the backup a second time
+    return Point(states, path.rows[depth], path.weights[depth], size)
 
 
 @inlined
