@@ -83,7 +83,8 @@ def pose(model: Model) -> Problem:
     motion, moves = motion_of(flat), flat.transition
     reward = motion.reward
     span = float(np.ptp(reward)) or 1.0
-    potential = np.full(model.states, reward.max() / (1 - flat.discount))
+    # From below, values spread out from the final states in a few sweeps. From above, every cycle must decay.
+    potential = np.full(model.states, reward.min() / (1 - flat.discount))
     iterate(motion, 0, len(reward), potential, 1e-11 * span)
     shaped = reward + flat.discount * (moves @ potential).reshape(reward.shape) - potential
     shaped[shaped > -1e-9 * span] = 0.0
@@ -112,10 +113,8 @@ def iterate(motion: Motion, first: int, last: int, values: Floats, tolerance: fl
                         stay = motion.chances[k]
                     else:
                         onward += motion.chances[k] * values[motion.targets[k]]
-                top = max(
-                    top,
-                    (motion.reward[action, state] + motion.discount * onward) / (1 - motion.discount * stay),
-                )
+                value = motion.reward[action, state] + motion.discount * onward
+                top = max(top, value / (1 - motion.discount * stay) if stay else value)
             change = max(change, abs(top - values[state]))
             values[state] = top
         if change <= tolerance:

@@ -23,7 +23,10 @@ class UpperBound:
             np.full(heights.max(), TRACE, np.float32),
             np.zeros(1 + heights.max(), np.float32),
         )
-        self.steps = 0
+        self._sweep = 1 + reward.shape[1] // (4 * int(heights.max()))  # its cost, in backups
+        self.steps = (
+            self._sweep
+        )  # the first is paid for in advance, so that it does not hold up the lower bound
         self._informing = True
         self._make_room()
 
@@ -38,7 +41,7 @@ class UpperBound:
                 matrix(ceiling.informed, cell, 1 + height)[1:] for cell, height in enumerate(lower.heights)
             ]
             ceiling.corners[:] = np.concatenate([cell.max(axis=1) for cell in cells])
-            self.steps += 1 + len(ceiling.corners) // (4 * int(lower.heights.max()))
+            self.steps += self._sweep
             return
         gaps = (
             lower.start_chances * (self.at_starts() - lower.at_starts()) if len(lower.start.cells) > 1 else 0
