@@ -19,6 +19,8 @@ FIRST_ROUND = 1e8  # instructions per second of the time limit: about a twentiet
 POOL_BYTES = 2**28
 PATIENCE = 16
 SLACK = 0.005
+GRACE = 0.2  # of the time limit
+SMALL = 8  # times fewer beliefs
 REHEARSED = 8  # subsets
 
 Report = Callable[[float], None]
@@ -40,13 +42,14 @@ class OutOfTimeError(Exception):
     pass
 
 
-def refine_levels(job: Job, deadline: float, report: Report) -> tuple[Round, str]:
+def refine_levels(job: Job, deadline: float, pressed: bool, report: Report) -> tuple[Round, str]:
     """The best round that was finished, and what stopped them: precision, time or size. The first always ends.
 
-    It is time whenever the clock has shaped the result, which another run may then not repeat.
+    When `pressed` for time, the first is a small one. It is time whenever the clock has shaped the result, which
+    another run may then not repeat.
     """
-    lower, (count, effort) = job.sampler.lower, _first_round(job)
-    most, squeezed = _most_beliefs(job), False
+    lower, (count, effort) = job.sampler.lower, _first_round(job, pressed)
+    most = _most_beliefs(job)
     done: Round | None = None
     while True:
         began = time.monotonic()
@@ -59,7 +62,7 @@ def refine_levels(job: Job, deadline: float, report: Report) -> tuple[Round, str
         done = latest if done is None or latest.error < done.error else done
         now = time.monotonic()
         if done.error <= job.precision:
-            return done, "time" if squeezed or now > deadline else "precision"
+            return done, "time" if pressed or now > deadline else "precision"
         if not gained and job.base_error > 0.7 * job.precision:  # only a better base would help
             return done, "size" if lower.is_full else "time"
         if count == most and not gained:
@@ -68,14 +71,14 @@ def refine_levels(job: Job, deadline: float, report: Report) -> tuple[Round, str
         growth = min(wanted, 0.75 * (deadline - now) / (now - began))
         if growth < 1.5:
             return done, "time"
-        count, squeezed = min(most, int(count * growth)), squeezed or growth < wanted
+        count, pressed = min(most, int(count * growth)), pressed or growth < wanted
         tolerance = max(effort.tolerance * 0.7, job.base_error / (4 + 2 * _length(job)))
         effort = effort._replace(tolerance=tolerance, patience=math.ceil(effort.patience * math.sqrt(growth)))
 
 
 def rehearse(job: Job) -> float:
-    """The seconds that a first round would take, judged by a few of the subsets."""
-    count, effort = _first_round(job)
+    """The seconds that a small first round would take, judged by a few of the subsets."""
+    count, effort = _first_round(job, small=True)
     began = time.monotonic()
     climb = _prepare(job, count, effort, lambda: False)[1]
     prepared = time.monotonic()
@@ -94,7 +97,7 @@ def _most_beliefs(job: Job) -> int:
     return POOL_BYTES // (4 * int(job.sampler.lower.heights.max()))
 
 
-def _first_round(job: Job) -> tuple[int, Effort]:
+def _first_round(job: Job, small: bool) -> tuple[int, Effort]:
     """How many beliefs it trains on, and how hard it tries."""
     lower, length = job.sampler.lower, _length(job)
     problem, height = lower.problem, int(lower.heights.max())
@@ -107,15 +110,17 @@ def _first_round(job: Job) -> tuple[int, Effort]:
     per_entry = 30 + float(lower.layer.cells[:, COUNT].mean()) / 16
     cost = per_entry * height * len(problem.motion.reward) * (2 + len(job.parts) * (length - 1))
     per_home = min(768 * math.sqrt(height), max(128, 6144 / len(lower.heights)))
-    affordable = max(64, FIRST_ROUND * job.seconds / cost)
-    return int(min(affordable, len(lower.heights) * per_home, _most_beliefs(job))), effort
+    count = int(min(FIRST_ROUND * job.seconds / cost, len(lower.heights) * per_home)) // (
+        SMALL if small else 1
+    )
+    return min(max(64, count), _most_beliefs(job)), effort
 
 
 def _round(job: Job, count: int, effort: Effort, deadline: float, needed: bool, report: Report) -> Round:
-    """Past the deadline, a round that is `needed` hurries to its end, and any other is given up."""
+    """Past the deadline a round is given up, unless it is `needed`. That one hurries, which ruins it, a bit later."""
 
     def is_late() -> bool:
-        late = time.monotonic() > deadline
+        late = time.monotonic() > deadline + needed * GRACE * job.seconds
         if late and not needed:
             raise OutOfTimeError
         return late

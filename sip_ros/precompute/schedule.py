@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from sip_ros.precompute.base import Base
 from sip_ros.precompute.job import Job
-from sip_ros.precompute.rounds import Round, refine_levels, rehearse
+from sip_ros.precompute.rounds import SMALL, Round, refine_levels, rehearse
 from sip_ros.solve.layer import Layer
 from sip_ros.solve.walk import Pool
 
 BASE_ERROR = 0.4  # the part of the precision that the base may use up
-FIRST_TURN, EXAM, LEVELS, FINISH = 0.1, 0.05, 0.2, 0.07  # parts of the time
+FIRST_TURN, SECOND_TURN = 0.1, 0.4  # parts of the time at which the base pauses
+EXAM, LEVELS, FINISH = 0.05, 0.3, 0.07  # parts of the time
 EXAMINED = 96  # beliefs
 
 Progress = Callable[[str, float], None]
@@ -32,7 +33,7 @@ class Refined(NamedTuple):
 
 
 def refine(job: Job, began: float, report: Progress) -> Refined:
-    """Most bases are done in the first turn. For any other, a rehearsal shows how much time the levels need."""
+    """Most bases are done in the first turn. For any other, rehearsals show how much time the levels need."""
     seconds, sampler = job.seconds, job.sampler
     target, deadline, shown = BASE_ERROR * job.precision, began + (1 - FINISH) * seconds, 0.0
 
@@ -45,20 +46,28 @@ def refine(job: Job, began: float, report: Progress) -> Refined:
         show("Solving", 0.4 * target / max(error, target))
 
     base, exam = Base(sampler, job.imported, target), None
-    base.work(began + FIRST_TURN * seconds, deadline, solving)
-    if not base.is_done and (paused := time.monotonic()) < deadline:
+    until, needed = deadline, 0.0
+    for pause in (began + FIRST_TURN * seconds, began + SECOND_TURN * seconds):
+        if until < pause + FIRST_TURN * seconds:
+            break
+        base.work(pause, deadline, solving)
+        if base.is_done or (paused := time.monotonic()) > deadline:
+            break
         with sampler.lower.aside():
             rough = job._replace(base_error=base.error())
             needed = time.monotonic() - paused + rehearse(rough)
-        # They will take longer than that, as the base will be larger.
-        until = deadline - max(2 * needed, min(LEVELS * seconds, 10 * needed)) - EXAM * seconds
-        base.work(until := max(until, began + 0.4 * seconds), until, solving)
+        # They will take much longer than that: storing the base costs the square of its size.
+        until = deadline - max(4 * needed, min(LEVELS * seconds, 20 * needed)) - EXAM * seconds
+    base.work(until := max(until, began + SECOND_TURN * seconds), until, solving)
     job = job._replace(base_error=base.error())
     if base.solved_to is None and job.sampler.features > 1 and time.monotonic() < deadline:
         exam = Exam(sampler.draw(EXAMINED, job.imported), sampler.lower.vectors())
         base.study(exam.beliefs, time.monotonic() + EXAM * min(seconds, time.monotonic() - began))
+    pressed = base.solved_to is None or time.monotonic() + 2 * SMALL * needed > deadline
     span = 0.0 if base.solved_to is None else 0.6
-    final, stopped_by = refine_levels(job, deadline, lambda done: show("Backing up the subsets", span * done))
+    final, stopped_by = refine_levels(
+        job, deadline, pressed, lambda done: show("Backing up the subsets", span * done)
+    )
     if base.solved_to is None:
         stopped_by = "size" if sampler.lower.is_full else "time"
     return Refined(final, stopped_by, exam)

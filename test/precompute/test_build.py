@@ -31,9 +31,10 @@ def test_the_same_seed_gives_the_same_bytes_on_any_number_of_cores(tmp_path, mon
 
 @pytest.mark.parametrize("pause", [0.0, 1e-4])
 def test_a_slower_machine_gives_the_same_bytes(tmp_path, monkeypatch, pause):
-    """There, the base is not done in its first turn, and goes on after a rehearsal of the levels."""
+    """There, the base is not done in its first turn, and goes on after rehearsals of the levels."""
     quick = saved(sip_ros.build(reference.model("signal")), tmp_path / "quick")
     monkeypatch.setattr("sip_ros.precompute.schedule.FIRST_TURN", pause)
+    monkeypatch.setattr("sip_ros.precompute.schedule.SECOND_TURN", 2 * pause)
     assert saved(sip_ros.build(reference.model("signal")), tmp_path / "slow") == quick
 
 
@@ -162,3 +163,14 @@ def test_bad_options_are_named(options, words):
 def test_a_finite_horizon_is_refused_with_the_fix():
     with pytest.raises(InputError, match=r"horizon of 3.*--discount"):
         sip_ros.build(sip_ros.load_model("courses"))
+
+
+def test_levels_that_are_pressed_for_time_begin_small_and_stay_honest(monkeypatch):
+    monkeypatch.setattr("sip_ros.precompute.schedule.FIRST_TURN", 0.0)
+    monkeypatch.setattr("sip_ros.precompute.schedule.rehearse", lambda _: 1e6)
+    tables = sip_ros.build(reference.model("signal"))
+    found = tables.explain(reference.beliefs("signal"))
+    wrong = np.abs(found.shares - reference.expected("signal", "ks:3", "shapley", tables.features))
+    assert tables.packed.record.stopped_by == "time"
+    assert (wrong <= found.error[:, None]).all()
+    assert found.error[0] < 2 * tables.packed.record.precision
