@@ -125,8 +125,9 @@ def _part_in_a_share(packed: Packed, exam: Exam) -> float:
     A value's error bounds a share's, but with many features it is far too high, as it is spread over them all.
     """
     unrated = {"ks:1": Rating(0.0, 1.0)}
+    beliefs = packed.beliefs(exam.beliefs)
     before, after = (
-        Tables(packed.but(base=base, ratings=unrated)).explain(packed.beliefs(exam.beliefs), "ks:1")
+        Tables(packed.but(base=base, ratings=unrated)).explain(beliefs, "ks:1")
         for base in (exam.before, packed.base)
     )
     at_stake = before.ceiling > 0

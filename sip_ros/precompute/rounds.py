@@ -94,13 +94,13 @@ def _length(job: Job) -> float:
 
 
 def _most_beliefs(job: Job) -> int:
-    return POOL_BYTES // (4 * int(job.sampler.lower.heights.max()))
+    return POOL_BYTES // (4 * job.sampler.height)
 
 
 def _first_round(job: Job, small: bool) -> tuple[int, Effort]:
     """How many beliefs it trains on, and how hard it tries."""
     lower, length = job.sampler.lower, _length(job)
-    problem, height = lower.problem, int(lower.heights.max())
+    problem, height = lower.problem, job.sampler.height
     room = VECTOR_BYTES // (4 * len(job.parts) * len(problem.potential) * max(1, job.levels))
     tolerance = max(job.precision - job.base_error, job.base_error / 4) * 2 / (2 + length)
     effort = Effort(

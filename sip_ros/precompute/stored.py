@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sip_ros.precompute.beliefs import certain, merged
+from sip_ros.precompute.beliefs import VAST, certain, merged
 from sip_ros.precompute.chain import Measured, measured
 from sip_ros.precompute.job import Job
 from sip_ros.precompute.level import BARE, UNLIMITED, Effort, Lessons, Source, back_up_level, lessons
@@ -24,10 +24,8 @@ def stored_base(job: Job, train: Pool, test: Lessons, effort: Effort) -> tuple[M
     is_kept = job.is_rough and sampler.is_vast
     pool = merged(train, lower.witnesses(most=64 if is_kept else None))
     pool = merged(lower.start, _corners(homes), pool.take(sampler.rng.permutation(len(pool.cells))))
-    points, tolerance = (
-        lessons(pool, homes),
-        min(effort.tolerance, max(job.precision / 2, job.base_error / 16)),
-    )
+    points = lessons(pool, homes)
+    tolerance = min(effort.tolerance, max(job.precision / 2, job.base_error / 16))
     careful = Effort(tolerance, SLACK, 6 * effort.patience, UNLIMITED, 1 + 2**23 // len(homes.members))
     level = back_up_level(
         Source(step, vectors, homes, vectors if is_kept else BARE), homes, points, test, careful
@@ -54,5 +52,5 @@ def _followed_by(values: Layer, others: Layer, homes: Blocks) -> Layer:
 
 def _corners(homes: Blocks) -> Pool:
     """The certain beliefs, where a probe of all the features leads; none if they are too many to matter each."""
-    few = homes.heights.max() <= 64 and len(homes.members) <= 4096
+    few = homes.heights.max() <= VAST and len(homes.members) <= 4096
     return certain(homes, np.arange(len(homes.members) if few else 0))

@@ -24,9 +24,8 @@ class UpperBound:
             np.zeros(1 + heights.max(), np.float32),
         )
         self._sweep = 1 + reward.shape[1] // (4 * int(heights.max()))  # its cost, in backups
-        self.steps = (
-            self._sweep
-        )  # the first is paid for in advance, so that it does not hold up the lower bound
+        # The first sweep is paid for in advance, so that it does not hold up the lower bound.
+        self.steps = self._sweep
         self._informing = True
         self._make_room()
 

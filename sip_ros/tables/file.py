@@ -4,7 +4,6 @@ import json
 import os
 import zipfile
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -115,7 +114,7 @@ def _unpack(header: dict[str, Any], arrays: Arrays) -> Packed:
     )
     heights, actions = packed.homes.heights, len(outline.actions)
     imported = _layer(arrays, "imported", heights, actions) if "imported/counts" in arrays else None
-    packed = replace(packed, base=_layer(arrays, "base", heights, actions), imported=imported)
+    packed = packed.but(base=_layer(arrays, "base", heights, actions), imported=imported)
     levels.update(
         {
             probe: _layer(arrays, probe, packed.index.heights, actions, packed.record.floored)
