@@ -74,12 +74,9 @@ def command(
             show=stack.enter_context(screen(instances, as_json)),
             record=record or (lambda heard: None),
         )
-        if summary.ticks < 2:
+        if not summary.ticks:
             raise click.Abort  # which also keeps the last drive's bag
-    tell(
-        f"\n{summary.explained:,} explanations of {len(instances)} POMDPs in {summary.seconds:.1f} s, at "
-        f"{(summary.ticks - 1) / summary.seconds:.1f} Hz; {summary.unexplained} stale or refused."
-    )
+    tell(f"\n{summary.words(len(instances))}")
     if record is not None:
         report(bag, folder, page)
         program = "sip-ros" if shutil.which("sip-ros") else shlex.quote(sys.argv[0])

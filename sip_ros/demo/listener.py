@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import rclpy
 from rclpy.qos import QoSProfile
 from rclpy.serialization import deserialize_message
+from rclpy.time import Time
 from visualization_msgs.msg import MarkerArray
 
 from sip_ros.drive.drive import topic
@@ -22,10 +23,12 @@ class Heard(NamedTuple):
     time: int
     data: bytes
 
-    def explanations(self) -> list[Any]:
+    def tick(self) -> tuple[int, list[Any]]:
+        """The explainer's own time, as ticks may arrive in a bunch, and its explanations; none on other topics."""
         if self.topic != EXPLANATIONS:
-            return []
-        return list(deserialize_message(self.data, ExplanationArray).explanations)
+            return self.time, []
+        array = deserialize_message(self.data, ExplanationArray)
+        return Time.from_msg(array.header.stamp).nanoseconds, list(array.explanations)
 
 
 class Listener:

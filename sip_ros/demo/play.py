@@ -26,6 +26,14 @@ class Summary:
     explained: int = 0
     unexplained: int = 0
 
+    def words(self, instances: int) -> str:
+        pace = (
+            f"{self.seconds:.1f} s, at {(self.ticks - 1) / self.seconds:.1f} Hz"
+            if self.seconds
+            else "one tick"
+        )
+        return f"{self.explained:,} explanations of {instances} POMDPs in {pace}; {self.unexplained} stale or refused."
+
 
 def play(
     tables: Path,
@@ -61,12 +69,12 @@ def play(
                 )
             time.sleep(_POLL)
             for heard in list(listener.drain()):  # all are stamped before any is drawn
-                explanations = heard.explanations()
+                moment, explanations = heard.tick()
                 record(heard)
                 if explanations:
-                    start, deadline = start or heard.time, time.monotonic() + _LONGEST_SILENCE
+                    start, deadline = start or moment, time.monotonic() + _LONGEST_SILENCE
                     faults = sum(explanation.status != 0 for explanation in explanations)
-                    summary.seconds = (heard.time - start) / 1e9
+                    summary.seconds = (moment - start) / 1e9
                     summary.ticks += 1
                     summary.explained += len(explanations) - faults
                     summary.unexplained += faults

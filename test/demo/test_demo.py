@@ -12,7 +12,7 @@ import numpy as np
 import psutil
 import pytest
 import yaml
-from ros_processes import ROOT, Process, own_domain, python
+from ros_processes import ROOT, Process, has_ended, own_domain, python
 
 from sip_ros.drive.drive import Drive, topic
 from sip_ros.drive.tables import built_in_tables
@@ -45,7 +45,7 @@ def nodes_once_it_shows(process, text):
 
 def have_ended(nodes):
     _, left = psutil.wait_procs(nodes, timeout=5)
-    return all(node.status() == psutil.STATUS_ZOMBIE for node in left)
+    return all(map(has_ended, left))
 
 
 @pytest.fixture(scope="module")
@@ -114,13 +114,45 @@ def test_rviz_is_set_to_show_markers_that_it_accepts(recorded):
 
 def test_ctrl_c_ends_the_drive_early_and_keeps_it(tmp_path, domain):
     with demo(tmp_path, domain, "--seconds", 1000, "--json") as process:
-        nodes = nodes_once_it_shows(process, '"step": 2')
+        nodes = nodes_once_it_shows(process, '"near"')
         os.killpg(process.pid, signal.SIGINT)
         assert process.wait(PATIENCE) == 0
         assert have_ended(nodes)
         records = [json.loads(line) for line in process.output.splitlines() if line.startswith("{")]
     assert {"near", "far"} in [set(record["shares"]) for record in records]
     assert (tmp_path / "report.html").is_file()
+
+
+# The demo, with a Ctrl-C once it has taken as many ticks as its last argument says.
+INTERRUPTED = """
+import signal, sys, time, sip_ros.cli.main
+from sip_ros.demo.listener import Listener
+count, drain = int(sys.argv.pop()), Listener.drain
+def bunch(listener):
+    ticks = 0
+    while ticks < count:
+        for heard in drain(listener):
+            yield heard
+            if (ticks := ticks + bool(heard.tick()[1])) == count:
+                break
+        time.sleep(0.01)
+    signal.raise_signal(signal.SIGINT)
+Listener.drain = bunch
+sip_ros.cli.main.main()
+"""
+
+
+def test_ctrl_c_keeps_even_one_tick_and_before_that_the_last_drive(tmp_path, domain):
+    def interrupted_after(ticks, status):
+        command = python("-c", INTERRUPTED, "demo", "-o", tmp_path, "--domain", domain, ticks)
+        with Process(command, domain) as process:
+            assert process.wait(PATIENCE) == status
+            return process.output, {path: path.read_bytes() for path in (tmp_path / "drive").iterdir()}
+
+    text, kept = interrupted_after(1, 0)
+    assert "POMDPs in one tick" in text
+    assert "<canvas" in (tmp_path / "report.html").read_text()
+    assert interrupted_after(0, 1)[1] == kept
 
 
 def test_killing_it_leaves_no_node(tmp_path, domain):

@@ -12,6 +12,7 @@ import psutil
 import pytest
 from belief_messages import anchor, at, belief
 from recordings import CAMERA, record, sip_ros_command
+from ros_processes import has_ended
 from served_models import at_the_light, tables
 
 from sip_ros.offline.mining.fleet import mine
@@ -115,14 +116,7 @@ def test_a_killed_run_leaves_no_process_and_resumes(fleet, folder, expected, tmp
         children = psutil.Process(run.pid).children()
         run.kill()
     assert len(children) >= 2
-
-    def ended(child):
-        try:
-            return child.status() == psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return True
-
-    wait_for(lambda: all(map(ended, children)))
+    wait_for(lambda: all(map(has_ended, children)))
     kept = len(list(tmp_path.glob("*.json")))
     result = sip_ros_command(*arguments, "-j", "1")
     assert result.stderr.startswith(f"{kept} of 8 bags")

@@ -11,6 +11,8 @@ import threading
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
+
 DOMAINS = range(20, 90)
 ROOT = Path(__file__).parents[2]
 
@@ -88,6 +90,13 @@ class Process:
         if error[0] is not None:
             print(self.output, file=sys.stderr)
         self._folder.cleanup()
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def python(*arguments):
