@@ -39,11 +39,10 @@ class Explanation:
     `Tables.actions`, and subsets in that of `Tables.subsets`.
     """
 
-    __slots__ = ("_beliefs", "_columns", "rows")
+    __slots__ = ("_columns", "rows")
 
-    def __init__(self, columns: Columns, beliefs: Floats, rows: Floats) -> None:
+    def __init__(self, columns: Columns, rows: Floats) -> None:
         self._columns = columns
-        self._beliefs = beliefs
         self.rows = rows
 
     value = _column(lookup.VALUE, "The value of the belief, with nothing revealed.")
@@ -96,20 +95,11 @@ class Explanation:
     def model_hash(self) -> str:
         return self._columns.packed.outline.model_hash
 
-    @property
-    def marginals(self) -> list[Floats]:
-        """Per feature, the chance of each of its values."""
-        values = (len(feature.values) for feature in self._columns.packed.model.hidden)
-        return [
-            self._beliefs @ (codes[:, None] == np.arange(count))
-            for codes, count in zip(self._columns.packed.hidden, values, strict=True)
-        ]
-
     def __getitem__(self, which: Any) -> "Explanation":
         """One belief of a batch, or some of them."""
         if self.rows.ndim == 1:
             raise TypeError("this is the explanation of one belief, not of a batch")
-        return Explanation(self._columns, self._beliefs[which], self.rows[which])
+        return Explanation(self._columns, self.rows[which])
 
     def __repr__(self) -> str:
         if self.rows.ndim > 1:

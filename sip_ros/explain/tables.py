@@ -82,7 +82,7 @@ class Tables:
         if type(beliefs) is ndarray and beliefs.dtype == _FLOAT and beliefs.shape == self._shape:
             rows = empty(probed.width)  # the usual call, whose cost is mostly these lines
             if not probed.look_up(beliefs.ravel(), floor, rows):
-                return Explanation(probed.columns, beliefs, rows)
+                return Explanation(probed.columns, rows)
         explanation = self.lookup(beliefs, probe, floor=floor)
         for bad in np.flatnonzero(explanation.rows[..., FAULT])[:1]:
             if explanation.rows.ndim == 1:
@@ -95,7 +95,7 @@ class Tables:
         probed, batch = self.probed(probe), as_beliefs(beliefs, self.packed)
         rows = np.empty((*batch.shape[:-1], probed.width))
         probed.look_up(batch.ravel(), floor, rows.ravel())
-        return Explanation(probed.columns, batch, rows)
+        return Explanation(probed.columns, rows)
 
     def describe_fault(self, belief: ArrayLike) -> str:
         return describe_fault(np.asarray(belief, np.float64), self.packed)

@@ -13,7 +13,7 @@ from sip_ros.jit import kernel
 from sip_ros.model.factored import Feature, Variable
 from sip_ros.model.flat import flatten
 from sip_ros.model.wording import choices
-from sip_ros.solve.problem import Motion, motion_of
+from sip_ros.solve.problem import Motion, motion_of, rows_of
 from sip_ros.tables.packed import Packed
 
 
@@ -120,10 +120,7 @@ def truths(packed: Packed, trajectory: Trajectory, hindsight: bool) -> Floats:
     if len(missing) == len(beliefs) - 1:
         return beliefs
     flat = flatten(packed.model)
-    table = flat.sensing
-    sensing = Sensing(
-        table.indptr.astype(np.int32), table.indices.astype(np.int32), table.data, packed.homes.block_of
-    )
+    sensing = Sensing(*rows_of(flat.sensing), packed.homes.block_of)
     smoothed = np.maximum(beliefs, 0)
     for carry in (False, True)[: 1 + hindsight]:
         if t := _weigh(motion_of(flat), sensing, trajectory, carry, smoothed):

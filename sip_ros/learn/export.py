@@ -17,7 +17,7 @@ from sip_ros.learn.contract import Checked
 from sip_ros.learn.graph import INPUTS, OUTPUTS, Graph
 from sip_ros.learn.header import DIGEST, FORMAT, UNSEALED, Entry, Header, Worded, sealed
 from sip_ros.learn.meta import Meta
-from sip_ros.learn.model_env import final_states
+from sip_ros.learn.model_env import plainly_final
 from sip_ros.learn.stages import GIVEN
 from sip_ros.model.archive import model_hash
 from sip_ros.model.factored import Feature, Variable
@@ -84,7 +84,7 @@ def header_of(envs: Checked, meta: Meta, seen: Floats) -> Header:
             Entry(*entry[:2], part.name, [*part.values]) for entry, part in zip(entries, parts, strict=True)
         ]
         flat = flatten(model)
-        final = np.unique(flat.codes[observed][:, final_states(flat)].T, axis=0).tolist() if observed else []
+        final = np.unique(flat.codes[observed][:, plainly_final(flat)].T, axis=0).tolist() if observed else []
         if np.ptp(flat.observed[flat.start > 0]) == 0:
             opening = [-1] * len(model.sensors) + flat.codes[observed, flat.start.argmax()].tolist()
     probes = {stage.name: [stage.head, GIVEN][: 1 + stage.myopic] for stage in meta.stages[1:]}

@@ -14,7 +14,7 @@ from sip_ros.learn.vectorised import Array, Single, Vectorised
 from sip_ros.learn.wrapper import Task
 from sip_ros.model.factored import Model
 from sip_ros.model.flat import Flat, flatten, strides
-from sip_ros.model.simulate import Simulator
+from sip_ros.model.simulate import Simulator, final_states
 
 LONGEST = 40
 LINGER = 0.5  # a planner goes on publishing in a final state, so episodes stay there for a while too
@@ -39,7 +39,7 @@ class ModelEnvs(Vectorised):
         )
         space = spaces.MultiDiscrete(sizes, start=[-1] * len(self._sensors) + [0] * len(self._observed))
         super().__init__(task, space, len(model.actions), copies, model.horizon or longest)
-        self.final = final_states(self.flat)
+        self.final = plainly_final(self.flat)
         self.states = np.zeros(copies, np.int64)
         self._readings = np.zeros((copies, len(self._sensors)), np.int64)
 
@@ -65,11 +65,6 @@ def model_env(model: Model) -> Single:
     return Single(ModelEnvs(model, 1))
 
 
-def final_states(flat: Flat) -> Flags:
+def plainly_final(flat: Flat) -> Flags:
     """The states in which the observed features alone show that no reward can ever follow."""
-    actions, live = len(flat.reward), flat.reward.any(axis=0)
-    while True:
-        leads_on = (flat.transition @ live.astype(np.float64)).reshape(actions, -1).any(axis=0)
-        if not (leads_on & ~live).any():
-            return ~np.isin(flat.observed, flat.observed[live])
-        live |= leads_on
+    return ~np.isin(flat.observed, flat.observed[~final_states(flat)])

@@ -213,7 +213,6 @@ class Network:
             valued.error,
             outcomes.influence @ self._lattice.shapley,
             outcomes,
-            self._sizes,
         )
 
     def __repr__(self) -> str:

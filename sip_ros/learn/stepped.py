@@ -30,7 +30,6 @@ class Stepped:
     error: Floats  # twice the standard deviation of the members' shares, for the feature where it is largest
     influence: Floats
     outcomes: Outcomes
-    sizes: tuple[int, ...]  # of the features
 
     @property
     def value(self) -> Floats:
@@ -39,11 +38,6 @@ class Stepped:
     @property
     def total(self) -> Floats:
         return self.subsets[:, -1]
-
-    @property
-    def marginals(self) -> list[Floats]:
-        """Per feature, the generator's chance of each of its values."""
-        return [self.outcomes.chance[:, feature, :size] for feature, size in enumerate(self.sizes)]
 
     @property
     def discourages(self) -> Flags:

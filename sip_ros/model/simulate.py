@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from sip_ros.arrays import Floats, Ints
+from sip_ros.arrays import Flags, Floats, Ints
 from sip_ros.model.flat import Flat
 
 if TYPE_CHECKING:
@@ -27,6 +27,16 @@ class Step(NamedTuple):
     rewards: Floats
     readings: Ints  # joint sensor values, taken in the next states
     next_states: Ints
+
+
+def final_states(flat: Flat) -> Flags:
+    """(S,): whether nothing can ever again be gained or lost from there."""
+    live = flat.reward.any(axis=0)
+    while True:
+        leads_on = (flat.transition @ live.astype(np.float64)).reshape(flat.reward.shape).any(axis=0)
+        if not (leads_on & ~live).any():
+            return np.asarray(~live)
+        live |= leads_on
 
 
 class Simulator:

@@ -72,7 +72,7 @@ class Comparison:
                 self._acts.add(block, group, acts, other.gain[group.rows], change)
                 self._wonders.add(block, group, change >= VISIBLE, change, change)
                 self.counts.update(
-                    beliefs=len(acts), acts=int(acts.sum()), wonders=int(sum(change >= VISIBLE))
+                    beliefs=len(acts), acts=int(acts.sum()), wonders=int((change >= VISIBLE).sum())
                 )
         self._acts.close(self._pace.settled)
         self._wonders.close(self._pace.settled)

@@ -30,6 +30,7 @@ class Base:
         self.solved_to: float | None = None  # the error that met the target
         self._errors: list[float] = []
         self._turn = 0
+        self._measured = -1, np.inf  # the last turn after which `error` was asked for, and the answer
         self._draw_roots(guide)
 
     @property
@@ -39,13 +40,18 @@ class Base:
     def error(self) -> float:
         if self.solved_to is not None:
             return self.solved_to
-        return nearly_all(self.lower.gaps(self.sampler.draw(AUDITED, self.guide)))
+        if self._measured[0] != self._turn:
+            self._measured = self._turn, nearly_all(self.lower.gaps(self.sampler.draw(AUDITED, self.guide)))
+        return self._measured[1]
 
     def work(self, pause: float, deadline: float, report: Callable[[float], None]) -> None:
-        """Only the deadline cuts a batch short, so going on after a pause gives the same as never pausing."""
+        """Only the deadline cuts a batch short, so going on after a pause gives the same as never pausing.
+
+        `report` is told how near the target is, from 0 to 1.
+        """
         while time.monotonic() < pause and not self.is_done:
             self._take_turn(deadline)
-            report(self._errors[-1] if self._errors else np.inf)
+            report(self.target / max(self._errors[-1], self.target) if self._errors else 0.0)
 
     def study(self, beliefs: Pool, deadline: float) -> None:
         """Work on nothing but these beliefs, and what probes would make of them."""

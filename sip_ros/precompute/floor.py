@@ -1,17 +1,14 @@
 """Making whole a level that stands on a floor, so that the next one can be backed up from it."""
 
-import numpy as np
-
 from sip_ros.jit import lean
 from sip_ros.solve.blocks import Blocks
-from sip_ros.solve.layer import COUNT, OFFSET, PADDING, STRIDE, Layer, copy, tight
+from sip_ros.solve.layer import COUNT, OFFSET, STRIDE, Layer, blank, copy
 
 
 def with_floor(level: Layer, blocks: Blocks, floor: Layer, homes: Blocks) -> Layer:
     """Each block's value vectors, followed by those of the floor, cut down to the block's states."""
     counts = level.cells[:, COUNT] + floor.cells[homes.block_of[blocks.members[blocks.bounds[:-1]]], COUNT]
-    lengths = 1 + blocks.heights
-    whole = tight(np.zeros(lengths.astype(np.int64) @ counts + PADDING, np.float32), lengths, counts, counts)
+    whole = blank(1 + blocks.heights, counts, counts)
     _stack(level, blocks, floor, homes, whole)
     return whole
 

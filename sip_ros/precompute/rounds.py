@@ -48,7 +48,7 @@ def refine_levels(job: Job, deadline: float, pressed: bool, report: Report) -> t
     When `pressed` for time, the first is a small one. It is time whenever the clock has shaped the result, which
     another run may then not repeat.
     """
-    lower, (count, effort) = job.sampler.lower, _first_round(job, pressed)
+    count, effort = _first_round(job, pressed)
     most = _most_beliefs(job)
     done: Round | None = None
     while True:
@@ -64,7 +64,7 @@ def refine_levels(job: Job, deadline: float, pressed: bool, report: Report) -> t
         if done.error <= job.precision:
             return done, "time" if pressed or now > deadline else "precision"
         if not gained and job.base_error > 0.7 * job.precision:  # only a better base would help
-            return done, "size" if lower.is_full else "time"
+            return done, "time"
         if count == most and not gained:
             return done, "size"
         wanted = 2.0 if done.error < 2 * job.precision else 6.0

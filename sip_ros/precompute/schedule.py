@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sip_ros.precompute.base import Base
 from sip_ros.precompute.job import Job
-from sip_ros.precompute.rounds import SMALL, Round, refine_levels, rehearse
+from sip_ros.precompute.rounds import SMALL, Report, Round, refine_levels, rehearse
 from sip_ros.solve.layer import Layer
 from sip_ros.solve.walk import Pool
 
@@ -14,6 +14,7 @@ BASE_ERROR = 0.4  # the part of the precision that the base may use up
 FIRST_TURN, SECOND_TURN = 0.1, 0.4  # parts of the time at which the base pauses
 EXAM, LEVELS, FINISH = 0.05, 0.3, 0.07  # parts of the time
 EXAMINED = 96  # beliefs
+_LEVELS = "Backing up the subsets"
 
 Progress = Callable[[str, float], None]
 """Told what is being done, and the part of the whole that is finished."""
@@ -33,41 +34,46 @@ class Refined(NamedTuple):
 
 
 def refine(job: Job, began: float, report: Progress) -> Refined:
-    """Most bases are done in the first turn. For any other, rehearsals show how much time the levels need."""
-    seconds, sampler = job.seconds, job.sampler
-    target, deadline, shown = BASE_ERROR * job.precision, began + (1 - FINISH) * seconds, 0.0
+    seconds, sampler, shown = job.seconds, job.sampler, 0.0
+    base, deadline = Base(sampler, job.imported, BASE_ERROR * job.precision), began + (1 - FINISH) * seconds
 
     def show(doing: str, done: float) -> None:
         nonlocal shown
         shown = max(shown, done, (time.monotonic() - began) / seconds)
         report(doing, min(shown, 0.95))
 
-    def solving(error: float) -> None:
-        show("Solving", 0.4 * target / max(error, target))
+    needed = _solve(job, base, began, deadline, lambda done: show("Solving", 0.4 * done))
+    job = job._replace(base_error=base.error())
+    if base.solved_to is not None:
+        pressed = time.monotonic() + 2 * SMALL * needed > deadline
+        final, stopped_by = refine_levels(job, deadline, pressed, lambda done: show(_LEVELS, 0.6 * done))
+        return Refined(final, stopped_by, None)
 
-    base, exam = Base(sampler, job.imported, target), None
-    until, needed = deadline, 0.0
+    exam = None
+    if sampler.features > 1 and time.monotonic() < deadline:
+        exam = Exam(sampler.draw(EXAMINED, job.imported), sampler.lower.vectors())
+        base.study(exam.beliefs, time.monotonic() + EXAM * min(seconds, time.monotonic() - began))
+    final, _ = refine_levels(job, deadline, True, lambda _: show(_LEVELS, 0.0))
+    return Refined(final, "size" if sampler.lower.is_full else "time", exam)
+
+
+def _solve(job: Job, base: Base, began: float, deadline: float, report: Report) -> float:
+    """Most bases are done in the first turn. For any other, rehearsals show how much time to leave for the levels.
+
+    Returns the seconds that the last rehearsal found for a small round of them, or 0.
+    """
+    seconds, until, needed = job.seconds, deadline, 0.0
     for pause in (began + FIRST_TURN * seconds, began + SECOND_TURN * seconds):
         if until < pause + FIRST_TURN * seconds:
             break
-        base.work(pause, deadline, solving)
+        base.work(pause, deadline, report)
         if base.is_done or (paused := time.monotonic()) > deadline:
             break
-        with sampler.lower.aside():
+        with job.sampler.lower.aside():
             rough = job._replace(base_error=base.error())
             needed = time.monotonic() - paused + rehearse(rough)
         # They will take much longer than that: storing the base costs the square of its size.
         until = deadline - max(4 * needed, min(LEVELS * seconds, 20 * needed)) - EXAM * seconds
-    base.work(until := max(until, began + SECOND_TURN * seconds), until, solving)
-    job = job._replace(base_error=base.error())
-    if base.solved_to is None and job.sampler.features > 1 and time.monotonic() < deadline:
-        exam = Exam(sampler.draw(EXAMINED, job.imported), sampler.lower.vectors())
-        base.study(exam.beliefs, time.monotonic() + EXAM * min(seconds, time.monotonic() - began))
-    pressed = base.solved_to is None or time.monotonic() + 2 * SMALL * needed > deadline
-    span = 0.0 if base.solved_to is None else 0.6
-    final, stopped_by = refine_levels(
-        job, deadline, pressed, lambda done: show("Backing up the subsets", span * done)
-    )
-    if base.solved_to is None:
-        stopped_by = "size" if sampler.lower.is_full else "time"
-    return Refined(final, stopped_by, exam)
+    until = max(until, began + SECOND_TURN * seconds)
+    base.work(until, until, report)
+    return needed

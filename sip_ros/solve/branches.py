@@ -12,7 +12,7 @@ import numpy as np
 from sip_ros.arrays import Floats, Indices, Singles
 from sip_ros.jit import lean
 from sip_ros.solve.blocks import Blocks
-from sip_ros.solve.problem import Motion, Problem
+from sip_ros.solve.problem import Motion, Problem, rows_of
 
 
 class Outlook(NamedTuple):
@@ -38,10 +38,7 @@ class Step(NamedTuple):
 def branch(problem: Problem, outlooks: Sequence[Outlook]) -> Step:
     """The step into a layer that joins the outlooks' cells, in order."""
     table, many = problem.flat.sensing, len(outlooks)
-    sensing, size = (
-        (np.array(table.indptr, np.int32), np.array(table.indices, np.int32)),
-        len(table.data) * many,
-    )
+    sensing, size = rows_of(table)[:2], table.nnz * many
     branches, rows, cells, slot_rows = (np.empty(size, np.int32) for _ in range(4))
     chances = np.outer(table.data, [outlook.chance for outlook in outlooks]).ravel()
     entries, slots, slot_chances = sensing[0] * many, np.zeros(size + 1, np.int32), np.empty(size, np.float32)

@@ -127,12 +127,8 @@ def put(layer: Layer, cell: int, column: Singles, length: int) -> None:
 
 def relaid(layer: Layer, lengths: Indices, strides: Indices) -> Layer:
     """A copy with the first `lengths` rows of each cell, and room for `strides` columns."""
-    sizes, cells = lengths.astype(np.int64) * strides, layer.cells.copy()
-    ends = sizes.cumsum()
-    cells[:, OFFSET], cells[:, STRIDE] = ends - sizes, strides
-    other = Layer(
-        np.zeros(ends[-1] + PADDING, np.float32), cells
-    )  # NumPy asks for huge pages; Numba does not
+    other = blank(lengths, layer.cells[:, COUNT], strides)
+    other.cells[:, TOTAL] = layer.cells[:, TOTAL]
     _move(layer, other, lengths)
     return other
 
@@ -190,6 +186,11 @@ def tight(data: Singles, lengths: Indices, counts: Indices, totals: Indices) -> 
     """The layer whose cells lie in `data` back to back, with no spare column. `data` ends in the padding."""
     sizes = lengths.astype(np.int64) * totals
     return Layer(data, np.stack([np.cumsum(sizes) - sizes, totals, counts, totals], axis=1).astype(np.int32))
+
+
+def blank(lengths: Indices, counts: Indices, totals: Indices) -> Layer:
+    """A tight layer of zeros. It is made here, since NumPy asks for huge pages and Numba does not."""
+    return tight(np.zeros(lengths.astype(np.int64) @ totals + PADDING, np.float32), lengths, counts, totals)
 
 
 def from_matrices(matrices: Sequence[Singles | Floats], counts: Sequence[int] | None = None) -> Layer:

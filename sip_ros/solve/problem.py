@@ -6,7 +6,7 @@ keeps the numbers small enough for float32 whatever constant the rewards carry.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from sip_ros.jit import lean
 from sip_ros.model.factored import Model
 from sip_ros.model.flat import Flat, flatten
 from sip_ros.solve.blocks import Blocks, partition
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 MAX_DISCOUNT = 0.9999
 
@@ -45,14 +48,13 @@ class Problem:
         return 1 / (1 - self.motion.discount)
 
 
+def rows_of(table: "csr_array") -> tuple[Indices, Indices, Floats]:
+    """Where each row starts, and its columns and numbers, in the types that kernels take. They are not copied."""
+    return np.asarray(table.indptr, np.int32), np.asarray(table.indices, np.int32), table.data
+
+
 def motion_of(flat: Flat) -> Motion:
-    moves = flat.transition
-    rows = (
-        np.array(moves.indptr, np.int32),
-        np.array(moves.indices, np.int32),
-        np.array(moves.data, np.float64),
-    )
-    return Motion(*rows, np.array(flat.reward, np.float64, order="C"), float(flat.discount))
+    return Motion(*rows_of(flat.transition), flat.reward, float(flat.discount))
 
 
 def require_settings(model: Model, precision: float | None, seconds: float, seed: int) -> None:

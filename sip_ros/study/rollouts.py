@@ -9,7 +9,7 @@ import numpy as np
 from sip_ros.arrays import Flags, Floats, Ints
 from sip_ros.explain.tables import Tables
 from sip_ros.model.flat import Flat, flatten
-from sip_ros.model.simulate import Chooser, Simulator, Step
+from sip_ros.model.simulate import Chooser, Simulator, Step, final_states
 from sip_ros.tables.probe import parse_probe
 
 MAX_STEPS = 400
@@ -26,16 +26,6 @@ class Runs(NamedTuple):
     live: Flags
     finished: Flags  # (runs,)
     returns: Floats  # (runs,), discounted
-
-
-def final_states(flat: Flat) -> Flags:
-    """(S,): whether nothing can ever again be gained or lost from there."""
-    final = ~flat.reward.any(axis=0)
-    while (leaving := (flat.transition @ (~final).astype(float)).reshape(flat.reward.shape).any(axis=0))[
-        final
-    ].any():
-        final &= ~leaving
-    return np.asarray(final)
 
 
 def affordable(runs: int, flat: Flat, copies: int = 1) -> int:

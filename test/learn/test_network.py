@@ -43,7 +43,7 @@ def test_the_first_step_has_the_reference_shares(network, probe):
     tolerance = 1.5 if probe.startswith("my") else 0.8
     assert stepped.shares[0] == pytest.approx([exact[name] for name in network.features], abs=tolerance)
     assert stepped.shares.sum() == pytest.approx(stepped.total[0])
-    assert np.concatenate(stepped.marginals) == pytest.approx(0.5, abs=0.05)
+    assert stepped.outcomes.chance == pytest.approx(0.5, abs=0.05)
 
 
 @pytest.mark.parametrize("probe", PROBES)

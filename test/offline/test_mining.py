@@ -88,7 +88,9 @@ def test_a_split_bag_with_no_metadata_is_one_bag_and_a_link_is_no_other(tmp_path
     assert len(find_bags(tmp_path)) == 3
 
 
-def test_what_was_kept_is_used_until_the_bag_or_the_settings_change(fleet, folder, settings, tmp_path):
+def test_what_was_kept_is_used_until_the_bag_or_the_settings_change(
+    fleet, folder, settings, tmp_path, monkeypatch
+):
     root = shutil.copytree(fleet, tmp_path / "fleet")
 
     def recalled(settings):
@@ -106,6 +108,8 @@ def test_what_was_kept_is_used_until_the_bag_or_the_settings_change(fleet, folde
     record(root / "car1" / "drive1.mcap", drive(2, 0))
     assert recalled(settings) == 5
     assert recalled(load_settings(root, folder, probe="ks:1")) == 0
+    monkeypatch.setattr("sip_ros.offline.mining.fleet._release", lambda: "9.0")
+    assert recalled(settings) == 0
 
 
 def test_a_killed_run_leaves_no_process_and_resumes(fleet, folder, expected, tmp_path):

@@ -4,6 +4,8 @@ import hashlib
 import json
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import cache
+from importlib import metadata
 from pathlib import Path
 
 from sip_ros.atomic import replacing
@@ -14,7 +16,6 @@ from sip_ros.offline.mining.survey import Job, Survey
 from sip_ros.offline.mining.workers import on_cluster, on_cores
 from sip_ros.offline.settings import Settings
 
-_FORMAT = 1  # raise it when a survey's fields or their meaning change
 _LEAST_MOMENTS = 20  # so that a smaller `top` reuses what a larger one kept
 
 
@@ -63,7 +64,7 @@ def mine(
 
 
 def _key(bag: Path, job: Job) -> str:
-    """Changes with the bag's files, the tables and the parameters."""
+    """Changes with the bag's files, the tables, the parameters and the release."""
     try:
         files = sorted(bag.iterdir()) if bag.is_dir() else [bag]
         versions = [
@@ -71,7 +72,12 @@ def _key(bag: Path, job: Job) -> str:
         ]
     except OSError:
         versions = []
-    return hashlib.sha256(repr((str(bag), versions, job, _FORMAT)).encode()).hexdigest()[:32]
+    return hashlib.sha256(repr((str(bag), versions, job, _release())).encode()).hexdigest()[:32]
+
+
+@cache
+def _release() -> str:
+    return metadata.version("sip_ros")
 
 
 def _digest(paths: Iterable[Path]) -> str:
