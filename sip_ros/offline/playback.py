@@ -13,6 +13,7 @@ from sip_ros.service.service import Service
 _BLOCK_READINGS = 8192
 _BLOCK_TICKS = 1024
 _BLOCK_BYTES = 2**24
+_UNCOLLECTED = 1_000_000  # objects
 
 
 def play(drive: Drive, models: Mapping[str, Any], start: int, end: int) -> Iterator[Block]:
@@ -21,20 +22,14 @@ def play(drive: Drive, models: Mapping[str, Any], start: int, end: int) -> Itera
     Ticks fall on multiples of the period, so a part of a bag has the ticks that the whole has. None is made
     while nothing is live, but for the first, which shows that.
     """
-    blocks = _blocks(drive, models, start, end)
-    while True:
-        # A block is tens of thousands of small objects with no cycles. Left on while they pile up, the
-        # collector walks them again and again, which takes as long as all the rest.
-        was_on = gc.isenabled()
-        gc.disable()
-        try:
-            block = next(blocks, None)
-        finally:
-            if was_on:
-                gc.enable()
-        if block is None:
-            return
-        yield block
+    # A block is some hundred thousand small objects with no cycles. At its usual pace, the collector walks them
+    # again and again while they pile up and are used, which takes as long as all the rest.
+    usual = gc.get_threshold()
+    gc.set_threshold(max(usual[0], _UNCOLLECTED), *usual[1:])
+    try:
+        yield from _blocks(drive, models, start, end)
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _blocks(drive: Drive, models: Mapping[str, Any], start: int, end: int) -> Iterator[Block]:
