@@ -9,7 +9,7 @@ from sip_ros.precompute.beliefs import Sampler, certain, merged
 from sip_ros.precompute.chain import nearly_all
 from sip_ros.solve.layer import Layer
 from sip_ros.solve.lower import SEEKING
-from sip_ros.solve.trials import Habits
+from sip_ros.solve.trials import COVERAGE, Habits
 from sip_ros.solve.walk import Pool
 
 ROAMING = Habits(wander=0.3, peek=0.3, informed=0.1, patience=0.5)
@@ -30,19 +30,22 @@ class Base:
         self.solved_to: float | None = None  # the error that met the target
         self._errors: list[float] = []
         self._turn = 0
-        self._measured = -1, np.inf  # the last turn after which `error` was asked for, and the answer
+        self._gaps: list[float] = []
         self._draw_roots(guide)
 
     @property
     def is_done(self) -> bool:
         return self.solved_to is not None or self.lower.is_full
 
-    def error(self) -> float:
+    def error(self, seconds: float, fewest: int) -> float:
+        """On fresh beliefs: as many as these seconds allow, from `fewest` to `AUDITED`."""
         if self.solved_to is not None:
             return self.solved_to
-        if self._measured[0] != self._turn:
-            self._measured = self._turn, nearly_all(self.lower.gaps(self.sampler.draw(AUDITED, self.guide)))
-        return self._measured[1]
+        until, fresh = time.monotonic() + seconds, self.sampler.draw(AUDITED, self.guide)
+        gaps = self._gaps  # those measured since the last turn still hold
+        while len(gaps) < AUDITED and (len(gaps) < fewest or time.monotonic() < until):
+            gaps.append(float(self.lower.gaps(fresh.take(slice(len(gaps), len(gaps) + 1)))[0]))
+        return float(max(np.quantile(gaps, COVERAGE, method="higher"), np.mean(gaps)))
 
     def work(self, pause: float, deadline: float, report: Callable[[float], None]) -> None:
         """Only the deadline cuts a batch short, so going on after a pause gives the same as never pausing.
@@ -62,6 +65,7 @@ class Base:
     def _take_turn(self, deadline: float) -> None:
         sampler, lower = self.sampler, self.lower
         self._turn += 1
+        self._gaps.clear()
         steer = self.guide if self._turn % 3 else None
         if sampler.is_vast and self._turn % 8 == 5:
             # A plan that pays only after many steps is found by acting as the MDP would, or not at all.

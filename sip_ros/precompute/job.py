@@ -35,8 +35,8 @@ class Job(NamedTuple):
         return [probe for probe in self.probes if probe.kind == "ge" and probe.has_level]
 
     @property
-    def levels(self) -> int:
-        return self.steps - 1 + len(self.geometric)
+    def levels(self) -> list[Probe]:
+        return [Probe("ks", k) for k in range(2, self.steps + 1)] + self.geometric
 
     @property
     def is_rough(self) -> bool:
@@ -46,7 +46,7 @@ class Job(NamedTuple):
     @property
     def floored(self) -> bool:
         """Whether the levels stand on the base: it is rough, or a vector per action would be too much."""
-        least = 4 * len(self.parts) * self.sampler.lower.problem.motion.reward.size * self.levels
+        least = 4 * len(self.parts) * self.sampler.lower.problem.motion.reward.size * len(self.levels)
         return self.is_rough or least > FLOORED_BYTES
 
 

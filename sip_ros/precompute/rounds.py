@@ -5,13 +5,15 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 from sip_ros.cores import in_threads
 from sip_ros.precompute.chain import Chain, Measured
 from sip_ros.precompute.job import Job
 from sip_ros.precompute.level import UNLIMITED, Effort, lessons
 from sip_ros.precompute.stored import stored_base
 from sip_ros.solve.blocks import Blocks
-from sip_ros.solve.layer import COUNT, Layer, joined
+from sip_ros.solve.layer import COUNT, Layer, blank, joined
 from sip_ros.tables.probe import Probe
 
 VECTOR_BYTES = 2 * 2**30  # what the levels may grow to
@@ -22,6 +24,7 @@ SLACK = 0.005
 GRACE = 0.2  # of the time limit
 SMALL = 8  # times fewer beliefs
 REHEARSED = 8  # subsets
+REHEARSAL = 0.05  # of the time limit, after which no further one is begun
 
 Report = Callable[[float], None]
 Climb = Callable[[Blocks], dict[Probe, Measured]]
@@ -82,9 +85,17 @@ def rehearse(job: Job) -> float:
     began = time.monotonic()
     climb = _prepare(job, count, effort, lambda: False)[1]
     prepared = time.monotonic()
-    some = job.parts[len(job.parts) // (2 * REHEARSED) :: math.ceil(len(job.parts) / REHEARSED)]
-    _climb_all(climb, some if job.levels else [], lambda _: None)
-    return prepared - began + (time.monotonic() - prepared) * len(job.parts) / len(some)
+
+    def climbs(blocks: Blocks) -> bool:
+        return time.monotonic() < prepared + REHEARSAL * job.seconds and bool(climb(blocks))
+
+    climbed = sum(in_threads(climbs, _spread_over(job.parts) if job.levels else []))
+    return prepared - began + (time.monotonic() - prepared) * len(job.parts) / max(climbed, 1)
+
+
+def _spread_over(parts: list[Blocks]) -> list[Blocks]:
+    """A few subsets of all sizes."""
+    return parts[len(parts) // (2 * REHEARSED) :: math.ceil(len(parts) / REHEARSED)]
 
 
 def _length(job: Job) -> float:
@@ -101,7 +112,7 @@ def _first_round(job: Job, small: bool) -> tuple[int, Effort]:
     """How many beliefs it trains on, and how hard it tries."""
     lower, length = job.sampler.lower, _length(job)
     problem, height = lower.problem, job.sampler.height
-    room = VECTOR_BYTES // (4 * len(job.parts) * len(problem.potential) * max(1, job.levels))
+    room = VECTOR_BYTES // (4 * len(job.parts) * len(problem.potential) * max(1, len(job.levels)))
     tolerance = max(job.precision - job.base_error, job.base_error / 4) * 2 / (2 + length)
     effort = Effort(
         tolerance, SLACK, PATIENCE, min(UNLIMITED, max(1, room * 3 // 4)), min(UNLIMITED, max(1, room // 4))
@@ -136,8 +147,13 @@ def _prepare(job: Job, count: int, effort: Effort, is_late: Callable[[], bool]) 
     train, test = pool.take(slice(tests, None)), lessons(pool.take(slice(tests)), problem.blocks)
     base, imported = stored_base(job, train, test, effort)
     shared = lessons(train, problem.blocks)
+    # Out of time, most subsets are left with the floor alone. These few show how wrong that is; the largest most so.
+    checked = {*map(id, _spread_over(job.parts) + job.parts[-2:])}
 
     def climb(blocks: Blocks) -> dict[Probe, Measured]:
+        if job.floored and id(blocks) not in checked and is_late():
+            none = np.zeros_like(blocks.heights)
+            return dict.fromkeys(job.levels, Measured(blank(blocks.heights, none, none), 0.0, 0.0))
         chain = Chain(problem, base, blocks, shared, test, effort, job.floored, is_late)
         return dict(chain.fixed(job.steps)) | {
             probe: chain.geometric(probe.length) for probe in job.geometric

@@ -12,8 +12,8 @@ from sip_ros.solve.walk import Pool
 
 BASE_ERROR = 0.4  # the part of the precision that the base may use up
 FIRST_TURN, SECOND_TURN = 0.1, 0.4  # parts of the time at which the base pauses
-EXAM, LEVELS, FINISH = 0.05, 0.3, 0.07  # parts of the time
-EXAMINED = 96  # beliefs
+AUDIT, EXAM, LEVELS, FINISH = 0.05, 0.05, 0.3, 0.07  # parts of the time
+EXAMINED, FEWEST_AUDITED = 96, 32  # beliefs
 _LEVELS = "Backing up the subsets"
 
 Progress = Callable[[str, float], None]
@@ -43,7 +43,7 @@ def refine(job: Job, began: float, report: Progress) -> Refined:
         report(doing, min(shown, 0.95))
 
     needed = _solve(job, base, began, deadline, lambda done: show("Solving", 0.4 * done))
-    job = job._replace(base_error=base.error())
+    job = job._replace(base_error=base.error(AUDIT * seconds, FEWEST_AUDITED))
     if base.solved_to is not None:
         pressed = time.monotonic() + 2 * SMALL * needed > deadline
         final, stopped_by = refine_levels(job, deadline, pressed, lambda done: show(_LEVELS, 0.6 * done))
@@ -70,7 +70,7 @@ def _solve(job: Job, base: Base, began: float, deadline: float, report: Report) 
         if base.is_done or (paused := time.monotonic()) > deadline:
             break
         with job.sampler.lower.aside():
-            rough = job._replace(base_error=base.error())
+            rough = job._replace(base_error=base.error(AUDIT * seconds / 2, 2))
             needed = time.monotonic() - paused + rehearse(rough)
         # They will take much longer than that: storing the base costs the square of its size.
         until = deadline - max(4 * needed, min(LEVELS * seconds, 20 * needed)) - EXAM * seconds

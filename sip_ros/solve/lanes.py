@@ -155,6 +155,11 @@ def where_equal(lanes: Lanes, a: Lanes, b: Lanes) -> Lanes:
     return np.where(a == b, lanes, np.float32(-np.inf))
 
 
+@_native(types.float32(_LANES, types.int64), lambda builder, lanes, at: builder.extract_element(lanes, at))
+def lane(lanes: Lanes, at: int) -> float:
+    return float(lanes[at])
+
+
 @_native(types.int64(_LANES, types.float32), _find)
 def find(lanes: Lanes, value: float) -> int:
     """The first lane that holds `value`, or `WIDTH`."""

@@ -5,6 +5,9 @@ from random_models import random_beliefs, random_model
 
 import sip_ros
 from sip_ros import InputError
+from sip_ros.precompute.schedule import FEWEST_AUDITED
+from sip_ros.solve.layer import COUNT
+from sip_ros.solve.lower import LowerBound
 from sip_ros.tables.game import MAX_EXACT
 
 
@@ -41,7 +44,7 @@ def test_a_slower_machine_gives_the_same_bytes(tmp_path, monkeypatch, pause):
 def test_a_rough_base_on_a_vast_model_loses_nothing_in_the_tables(monkeypatch, tmp_path):
     monkeypatch.setattr("sip_ros.precompute.beliefs.VAST", 0)
     monkeypatch.setattr(
-        "sip_ros.precompute.base.Base.error", lambda _: 20.0
+        "sip_ros.precompute.base.Base.error", lambda *_: 20.0
     )  # as if rare beliefs were far off
     sip_ros.build(reference.model("signal"), "ks:1", reasons=False).save(tmp_path / "t")
     tables = sip_ros.load_tables(tmp_path / "t")
@@ -86,6 +89,33 @@ def test_with_no_time_it_says_so_and_its_error_is_honest():
         found = tables.explain(reference.beliefs("signal"), probe)
         wrong = np.abs(found.shares - reference.expected("signal", probe, "shapley", tables.features))
         assert (wrong <= found.error[:, None]).mean() >= 0.95
+
+
+def test_with_no_time_most_of_many_subsets_are_skipped_and_the_error_stays_honest(tmp_path):
+    model, probes = random_model(3, hidden=5, observed=1, values=(2,), discount=0.7), ["ks:3", "ge:0.5"]
+    beliefs, exact = random_beliefs(model, 200), sip_ros.build(model, probes, seconds=5, reasons=False)
+    sip_ros.build(model, probes, precision=1e-5, seconds=1e-6, reasons=False).save(tmp_path / "t")
+    tables = sip_ros.load_tables(tmp_path / "t")
+    packed = tables.packed
+    for probe in probes:
+        vectors = np.add.reduceat(packed.levels[probe].cells[:, COUNT], packed.index.first[:-1:2])
+        assert 0 < np.count_nonzero(vectors) <= 10
+        found = tables.explain(beliefs, probe)
+        wrong = np.abs(found.shares - exact.explain(beliefs, probe).shares)
+        assert (wrong <= found.error[:, None]).mean() >= 0.95
+
+
+def test_with_no_time_only_a_few_beliefs_are_audited(monkeypatch):
+    audited, gaps = [], LowerBound.gaps
+    monkeypatch.setattr(
+        LowerBound,
+        "gaps",
+        lambda self, roots, *more: audited.append(len(roots.cells)) or gaps(self, roots, *more),
+    )
+    sip_ros.build(reference.model("tiger"))  # the first build of a process also builds a toy
+    audited.clear()
+    sip_ros.build(reference.model("signal"), seconds=1e-6)
+    assert sum(audited) == FEWEST_AUDITED
 
 
 def test_recorded_beliefs_are_learnt_exactly():
