@@ -26,7 +26,7 @@ from sip_ros.tables.index import revealed
 TESTED, TRAINING = 200, 64
 
 
-def race(name, steps, program, folder, patience):
+def race(name, steps, program, folder, patience, within):
     model, probe = load(name), f"ks:{steps}"
     tables = sip_ros.build(model, [probe])
     seconds = fastest(lambda: sip_ros.build(model, [probe], reasons=False))
@@ -48,7 +48,7 @@ def race(name, steps, program, folder, patience):
             limit = max(1, patience * seconds) / len(pipelines)
             runs = [pipeline.solve(program, limit, aim) for pipeline in pipelines]
             theirs = error(np.column_stack([each.values(tested) for each in pipelines]) @ packed.game.shapley)
-            if theirs <= ours or sum(run.seconds for run in runs) > 0.7 * patience * max(seconds, 0.02):
+            if theirs <= bar or sum(run.seconds for run in runs) > 0.7 * patience * max(seconds, 0.02):
                 break
         return (
             sum(run.seconds for run in runs),
@@ -57,12 +57,13 @@ def race(name, steps, program, folder, patience):
         )
 
     ours = error(tables.explain(tested, probe).shares)
+    bar = max(ours, within * exact.sum(axis=1).mean())
     published = attempt(flatten(model).start[None], [precision / 4])
     taken, theirs, bounds = attempt(training, precision * 512 / 2.0 ** np.arange(16))
     found = tables.explain(training, probe)
     values = found.value.mean() + np.append(0, found.subsets.mean(axis=0))
     inside = (np.abs(values - np.clip(values, *bounds.T)) <= found.error[0]).all()
-    ratio = f"{'' if theirs <= ours else '> '}{taken / seconds:.0f}"
+    ratio = f"{'' if theirs <= bar else '> '}{taken / seconds:.0f}"
     print_row(
         name,
         steps,
@@ -82,6 +83,9 @@ if __name__ == "__main__":
     parser.add_argument("--sarsop", required=True, metavar="PATH")
     parser.add_argument("--steps", type=int, nargs="+", default=[3], metavar="K")
     parser.add_argument("--patience", type=float, default=100, help="give up at this many times our time")
+    parser.add_argument(
+        "--within", type=float, default=0, help="let SARSOP stop at an error of this part of the mean total"
+    )
     arguments = parser.parse_args()
     use_one_core()
     print_header(
@@ -98,4 +102,4 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         for model_name in arguments.models:
             for k in arguments.steps:
-                race(model_name, k, arguments.sarsop, Path(scratch), arguments.patience)
+                race(model_name, k, arguments.sarsop, Path(scratch), arguments.patience, arguments.within)
