@@ -19,6 +19,7 @@ from sip_ros.solve import lanes
 OFFSET, STRIDE, COUNT, TOTAL = range(4)
 TILE = 4 * lanes.WIDTH  # four sums at once hide the latency of the multiply-add
 PADDING = TILE  # loads run this far past the last column, and are masked
+MANY_ACTIONS = 20  # past which one pass, lane by lane, beats a pass for every four
 
 
 class Layer(NamedTuple):
@@ -88,24 +89,29 @@ def raise_q(layer: Layer, cell: int, rows: Indices, weights: Singles, size: int,
     """Raise each `q[a]` to max α·b over the cell's vectors for action a. Returns the value, as `best` does."""
     offset, stride = int(layer.cells[cell, OFFSET]), int(layer.cells[cell, STRIDE])
     count, total = int(layer.cells[cell, COUNT]), int(layer.cells[cell, TOTAL])
-    top = a = b = c = d = lanes.splat(-np.inf)
-    for column in range(0, total, lanes.WIDTH):
-        values = _products(layer, offset + stride + column, stride, rows, weights, 0, size)
-        values, actions = lanes.head(values, total - column), lanes.load(layer.data, offset + column)
-        top = lanes.larger(top, lanes.head(values, count - column))
-        if len(q) > 4:
+    top = lanes.splat(-np.inf)
+    if len(q) > MANY_ACTIONS:
+        for column in range(0, total, lanes.WIDTH):
+            values = _products(layer, offset + stride + column, stride, rows, weights, 0, size)
+            top = lanes.larger(top, lanes.head(values, count - column))
             for at in range(min(lanes.WIDTH, total - column)):
                 action = action_of(layer, cell, column + at)
                 if lanes.lane(values, at) > q[action]:
                     q[action] = lanes.lane(values, at)
-        else:  # so few actions' maxima stay in registers
-            a = lanes.larger(a, lanes.where_equal(values, actions, lanes.splat(0)))
-            b = lanes.larger(b, lanes.where_equal(values, actions, lanes.splat(1)))
-            c = lanes.larger(c, lanes.where_equal(values, actions, lanes.splat(2)))
-            d = lanes.larger(d, lanes.where_equal(values, actions, lanes.splat(3)))
-    tops = (lanes.greatest(a), lanes.greatest(b), lanes.greatest(c), lanes.greatest(d))
-    for action in range(min(4, len(q))):
-        q[action] = max(q[action], tops[action])
+        return lanes.greatest(top)
+    for first in range(0, len(q), 4):  # four actions' maxima stay in registers
+        a = b = c = d = lanes.splat(-np.inf)
+        for column in range(0, total, lanes.WIDTH):
+            values = _products(layer, offset + stride + column, stride, rows, weights, 0, size)
+            values, actions = lanes.head(values, total - column), lanes.load(layer.data, offset + column)
+            top = lanes.larger(top, lanes.head(values, count - column))
+            a = lanes.larger(a, lanes.where_equal(values, actions, lanes.splat(first)))
+            b = lanes.larger(b, lanes.where_equal(values, actions, lanes.splat(first + 1)))
+            c = lanes.larger(c, lanes.where_equal(values, actions, lanes.splat(first + 2)))
+            d = lanes.larger(d, lanes.where_equal(values, actions, lanes.splat(first + 3)))
+        tops = (lanes.greatest(a), lanes.greatest(b), lanes.greatest(c), lanes.greatest(d))
+        for action in range(first, min(first + 4, len(q))):
+            q[action] = max(q[action], tops[action - first])
     return lanes.greatest(top)
 
 

@@ -16,7 +16,7 @@ def look(layer, cell, rows, weights, q):
 
 
 @settings(max_examples=200)
-@given(st.integers(1, 150), st.integers(0, 20), st.integers(1, 9), st.integers(1, 9), st.integers(0, 2**20))
+@given(st.integers(1, 150), st.integers(0, 20), st.integers(1, 9), st.integers(1, 30), st.integers(0, 2**20))
 def test_lookups_agree_with_a_matrix_product(count, extras, height, actions, seed):
     rng = np.random.default_rng(seed)
     cell = np.vstack(
