@@ -34,6 +34,7 @@ class Heard(NamedTuple):
 class Listener:
     def __init__(self, instances: Iterable[str]) -> None:
         self._node = rclpy.create_node("demo", start_parameter_services=False)
+        self._has_beliefs = False
         # In the order of cause and effect, which a recording then keeps.
         topics = {
             "/scenario/road": MarkerArray,
@@ -49,7 +50,10 @@ class Listener:
 
     def drain(self) -> Iterator[Heard]:
         for name, type_name, subscription in self._subscriptions:
+            if name == EXPLANATIONS and not self._has_beliefs:
+                return  # a drive that ends at its first tick must have something to replay
             while taken := take(subscription):
+                self._has_beliefs |= subscription.msg_type is Belief
                 yield Heard(name, type_name, self._node.get_clock().now().nanoseconds, taken[0])
 
     def close(self) -> None:

@@ -43,9 +43,8 @@ def test_a_slower_machine_gives_the_same_bytes(tmp_path, monkeypatch, pause):
 
 def test_a_rough_base_on_a_vast_model_loses_nothing_in_the_tables(monkeypatch, tmp_path):
     monkeypatch.setattr("sip_ros.precompute.beliefs.VAST", 0)
-    monkeypatch.setattr(
-        "sip_ros.precompute.base.Base.error", lambda *_: 20.0
-    )  # as if rare beliefs were far off
+    # As if rare beliefs were far off.
+    monkeypatch.setattr("sip_ros.precompute.base.Base.error", lambda *_: 20.0)
     sip_ros.build(reference.model("signal"), "ks:1", reasons=False).save(tmp_path / "t")
     tables = sip_ros.load_tables(tmp_path / "t")
     found = tables.explain(reference.beliefs("signal"))
