@@ -1,8 +1,9 @@
-"""Every public function, on models of very different shapes, to show where time grows faster than the job.
+"""The Python API for models and tables, on very different shapes, to show where time grows faster than the job.
 
     python benchmarks/functions.py [--seconds 5] [MODEL...]
 
 A model is a file, a built-in name, or one of the random shapes below. Figures are milliseconds, after a first call.
+`Plan` is timed in why.py, and learned policies in learned.py.
 """
 
 import argparse
@@ -18,6 +19,7 @@ import sip_ros
 from sip_ros.model.flat import flatten
 from sip_ros.model.simulate import Simulator
 from sip_ros.solve.base import solve
+from sip_ros.study.rollouts import planner
 
 # The number of values of each feature, of which the first is observed; of actions; and of readings.
 SHAPES = {
@@ -46,10 +48,7 @@ def random_arrays(sizes, actions, readings):
 
 
 def driven(tables):
-    def choose(_, beliefs, __):
-        return tables.explain(beliefs, "ks:1").action_index
-
-    steps = list(Simulator(flatten(tables.model)).run(choose, 1, BATCH, np.random.default_rng(0)))
+    steps = list(Simulator(flatten(tables.model)).run(planner(tables), 1, BATCH, np.random.default_rng(0)))
     return np.vstack([step.beliefs for step in steps]), np.hstack([step.actions for step in steps])
 
 

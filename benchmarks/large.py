@@ -18,14 +18,13 @@ from timing import fastest, load, print_header, print_row
 import sip_ros
 from sip_ros.model.flat import flatten
 from sip_ros.model.simulate import Simulator
+from sip_ros.study.rollouts import planner
 
 
 def driven(tables, seed):
     """The beliefs of twenty runs of the tables' own policy, while anything is at stake."""
     simulator = Simulator(flatten(tables.model))
-    runs = simulator.run(
-        lambda _, b, __: tables.explain(b, "ks:1").action_index, 20, 40, np.random.default_rng(seed)
-    )
+    runs = simulator.run(planner(tables), 20, 40, np.random.default_rng(seed))
     beliefs = np.vstack([step.beliefs for step in runs])
     totals = tables.explain(beliefs).total
     return beliefs[totals > 0.01 * totals.max()]

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import rclpy
 from rclpy.qos import QoSProfile
 from rclpy.serialization import deserialize_message
-from rclpy.time import Time
 from visualization_msgs.msg import MarkerArray
 
 from sip_ros.drive.drive import topic
 from sip_ros.msg import Belief, ExplanationArray
 from sip_ros.node.inbox import take
 from sip_ros.node.scenario import LATCHED
+from sip_ros.service.instance import stamp_of
 
 EXPLANATIONS = "/explainer/explanations"
 
@@ -28,7 +28,7 @@ class Heard(NamedTuple):
         if self.topic != EXPLANATIONS:
             return self.time, []
         array = deserialize_message(self.data, ExplanationArray)
-        return Time.from_msg(array.header.stamp).nanoseconds, list(array.explanations)
+        return stamp_of(array.header), list(array.explanations)
 
 
 class Listener:

@@ -1,5 +1,6 @@
 """The base solution for tables: right all over belief space, where a solver only promises what the start reaches."""
 
+import math
 import time
 from collections.abc import Callable
 
@@ -9,7 +10,7 @@ from sip_ros.precompute.beliefs import Sampler, certain, merged
 from sip_ros.precompute.chain import nearly_all
 from sip_ros.solve.layer import Layer
 from sip_ros.solve.lower import SEEKING
-from sip_ros.solve.trials import COVERAGE, Habits
+from sip_ros.solve.trials import Habits
 from sip_ros.solve.walk import Pool
 
 ROAMING = Habits(wander=0.3, peek=0.3, informed=0.1, patience=0.5)
@@ -45,7 +46,7 @@ class Base:
         gaps = self._gaps  # those measured since the last turn still hold
         while len(gaps) < AUDITED and (len(gaps) < fewest or time.monotonic() < until):
             gaps.append(float(self.lower.gaps(fresh.take(slice(len(gaps), len(gaps) + 1)))[0]))
-        return float(max(np.quantile(gaps, COVERAGE, method="higher"), np.mean(gaps)))
+        return nearly_all(np.array(gaps), math.ceil)  # of few beliefs, that is the worst
 
     def work(self, pause: float, deadline: float, report: Callable[[float], None]) -> None:
         """Only the deadline cuts a batch short, so going on after a pause gives the same as never pausing.

@@ -4,6 +4,7 @@ A level's error at a belief is its own residual there, plus the discounted mean 
 """
 
 import itertools
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -27,8 +28,8 @@ class Measured(NamedTuple):
     carried: float  # on average: what the level above inherits
 
 
-def nearly_all(gaps: Floats) -> float:
-    return float(max(np.sort(gaps)[int(COVERAGE * (len(gaps) - 1))], gaps.mean()))
+def nearly_all(gaps: Floats, rounded: Callable[[float], int] = math.floor) -> float:
+    return float(max(np.sort(gaps)[rounded(COVERAGE * (len(gaps) - 1))], gaps.mean()))
 
 
 def measured(level: Level, inherited: float) -> Measured:

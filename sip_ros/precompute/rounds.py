@@ -121,10 +121,8 @@ def _first_round(job: Job, small: bool) -> tuple[int, Effort]:
     per_entry = 30 + float(lower.layer.cells[:, COUNT].mean()) / 16
     cost = per_entry * height * len(problem.motion.reward) * (2 + len(job.parts) * (length - 1))
     per_home = min(768 * math.sqrt(height), max(128, 6144 / len(lower.heights)))
-    count = int(min(FIRST_ROUND * job.seconds / cost, len(lower.heights) * per_home)) // (
-        SMALL if small else 1
-    )
-    return min(max(64, count), _most_beliefs(job)), effort
+    full = int(min(FIRST_ROUND * job.seconds / cost, len(lower.heights) * per_home))
+    return min(max(64, full // SMALL if small else full), _most_beliefs(job)), effort
 
 
 def _round(job: Job, count: int, effort: Effort, deadline: float, needed: bool, report: Report) -> Round:

@@ -14,7 +14,7 @@ BASE_ERROR = 0.4  # the part of the precision that the base may use up
 FIRST_TURN, SECOND_TURN = 0.1, 0.4  # parts of the time at which the base pauses
 AUDIT, EXAM, LEVELS, FINISH = 0.05, 0.05, 0.3, 0.07  # parts of the time
 EXAMINED, FEWEST_AUDITED = 96, 32  # beliefs
-_LEVELS = "Backing up the subsets"
+_BACKING_UP = "Backing up the subsets"
 
 Progress = Callable[[str, float], None]
 """Told what is being done, and the part of the whole that is finished."""
@@ -46,14 +46,14 @@ def refine(job: Job, began: float, report: Progress) -> Refined:
     job = job._replace(base_error=base.error(AUDIT * seconds, FEWEST_AUDITED))
     if base.solved_to is not None:
         pressed = time.monotonic() + 2 * SMALL * needed > deadline
-        final, stopped_by = refine_levels(job, deadline, pressed, lambda done: show(_LEVELS, 0.6 * done))
+        final, stopped_by = refine_levels(job, deadline, pressed, lambda done: show(_BACKING_UP, 0.6 * done))
         return Refined(final, stopped_by, None)
 
     exam = None
     if sampler.features > 1 and time.monotonic() < deadline:
         exam = Exam(sampler.draw(EXAMINED, job.imported), sampler.lower.vectors())
         base.study(exam.beliefs, time.monotonic() + EXAM * min(seconds, time.monotonic() - began))
-    final, _ = refine_levels(job, deadline, True, lambda _: show(_LEVELS, 0.0))
+    final, _ = refine_levels(job, deadline, True, lambda _: show(_BACKING_UP, 0.0))
     return Refined(final, "size" if sampler.lower.is_full else "time", exam)
 
 

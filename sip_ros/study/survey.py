@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sip_ros.arrays import Flags, Floats, Ints
+from sip_ros.arrays import Flags, Floats
 from sip_ros.explain.tables import Tables
 from sip_ros.model.factored import Model
 from sip_ros.model.flat import Flat, flatten
 from sip_ros.model.simulate import Simulator
 from sip_ros.solve.problem import pose
+from sip_ros.study.rollouts import planner
 
 _MOST_BELIEFS = 6000
 _MOST_NUMBERS = 12_000_000  # beliefs × states
@@ -45,11 +46,7 @@ def never_best_when_seen(model: Model, reachable: Flags) -> list[str]:
 def survey(tables: Tables, reachable: Flags, probe: str | None = None) -> Survey:
     flat, rng = flatten(tables.model), np.random.default_rng(0)
     count = max(2 * _STEPS, min(_MOST_BELIEFS, _MOST_NUMBERS // tables.states))
-
-    def policy(step: int, beliefs: Floats, states: Ints) -> Ints:
-        return np.asarray(tables.explain(beliefs, "ks:1").action_index)
-
-    runs = Simulator(flat).run(policy, max(1, count // 3 // _STEPS), _STEPS, rng)
+    runs = Simulator(flat).run(planner(tables), max(1, count // 3 // _STEPS), _STEPS, rng)
     driven = np.concatenate([step.beliefs for step in runs])
     beliefs = np.concatenate([driven, _scattered(flat, reachable, count - len(driven), rng)])
     found = tables.explain(beliefs, probe)
