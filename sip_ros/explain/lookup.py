@@ -11,14 +11,25 @@ from sip_ros.arrays import Floats, Indices, Singles
 from sip_ros.explain.belief import admit
 from sip_ros.explain.handle import Handle, wrap
 from sip_ros.explain.lattice import block_values
-from sip_ros.jit import inlined, kernel, lean
+from sip_ros.jit import inlined, inner, kernel, lean
 from sip_ros.solve.blocks import Blocks, gather
 from sip_ros.solve.layer import Layer, action_of, best, raise_q
 from sip_ros.tables.game import FEATURE, LARGER, SMALLER
 from sip_ros.tables.index import Index
 
-FAULT, ACTION, VALUE, CEILING, TOTAL, ERROR, STANDARD_ERROR, POLICY_GAP, SHARES = range(9)
-CERTAIN = 0.999  # less doubt than this is worth no more than the precision of the tables
+FAULT, ACTION, VALUE, CEILING, TOTAL, ERROR, STANDARD_ERROR, POLICY_GAP, CANNOT_TELL, SHARES = range(10)
+CERTAIN = 0.999  # a feature in more doubt than this is never settled
+SLIGHT = 0.05  # of the scale: the most that a settled feature is worth now, and that an error may hide
+ROUNDING = 4e-6  # of float32 sums, relative to the regrets
+
+
+class Accuracy(NamedTuple):
+    """A `Rating`'s error in the kernels' terms."""
+
+    most: float
+    least: float  # the precision, which does not shrink with the ceiling
+    slope: float  # negative if `most` holds everywhere
+    reach: float
 
 
 class Reader(NamedTuple):
@@ -43,7 +54,7 @@ class Reader(NamedTuple):
     per_block: bool  # the level counts
     per_home: bool  # the floor counts
     bounded: bool  # the level describes the problem, not an imported policy: the ceiling holds
-    error: float
+    accuracy: Accuracy
     scale: float
 
 
@@ -112,8 +123,9 @@ def describe(reader: Reader, desk: Desk, home: int, row: Floats) -> float:
             choice = action
     regret = min(q[choice], 0.0)
     if reader.imported:
-        claimed, column = best(reader.policy, home, desk.rows, desk.weights, 0, size)
-        choice, row[POLICY_GAP] = action_of(reader.policy, home, column), regret - claimed
+        column = best(reader.policy, home, desk.rows, desk.weights, 0, size)[1]
+        choice = action_of(reader.policy, home, column)
+        row[POLICY_GAP] = regret - min(q[choice], 0.0)
     for j in range(size):
         informed += desk.weights[j] * reader.potential[reader.homes.members[lo + desk.rows[j]]]
         total += desk.weights[j]
@@ -124,22 +136,75 @@ def describe(reader: Reader, desk: Desk, home: int, row: Floats) -> float:
     return plain
 
 
+@inlined
+def error_at(reader: Reader, ceiling: float) -> float:
+    """Values are lower bounds, so the true share and ours both lie between zero and our ceiling."""
+    most, least, slope, reach = reader.accuracy
+    if slope < 0:
+        return most
+    measured = min(most * max(1.0, ceiling / reach), least + slope * ceiling)
+    return min(measured, ceiling) + ROUNDING * (ceiling + reader.scale)
+
+
 @lean
 def opacity_of(share: float, error: float, scale: float, floor: float) -> float:
-    """For a feature that is in doubt now."""
+    """For a feature that is not settled."""
     return min(share / scale, 1.0) if share > error and share >= floor * scale else 0.0
 
 
+@lean
+def may_matter(most: float, scale: float, floor: float) -> bool:
+    """Whether a share that may be as much as `most` is too far above the floor to be called nothing."""
+    return most > (floor + SLIGHT) * scale
+
+
+@inner
+def _share_once(reader: Reader, desk: Desk, home: int, feature: int) -> float:
+    """One feature's share under `ks:1`, whatever the reader's probe."""
+    share = 0.0
+    for e in range(len(reader.edges)):
+        if reader.edges[e, FEATURE] == feature:
+            for end, sign in ((SMALLER, -1.0), (LARGER, 1.0)):
+                first, last = block_range(reader, reader.edges[e, end], home)
+                for block in range(first, last):
+                    size = reveal(reader, desk, block)
+                    if size:
+                        rehome(reader, desk, block, size)
+                        value = best(reader.floor, home, desk.rows, desk.weights, 0, size)[0]
+                        share += sign * reader.edge_weights[e] * value
+    return share
+
+
 @inlined
-def _is_certain(reader: Reader, desk: Desk, home: int, feature: int) -> bool:
+def _is_settled(reader: Reader, desk: Desk, home: int, feature: int, margin: float) -> bool:
+    """All but certain, and with so little at stake that being told now is worth next to nothing."""
     first, last = block_range(reader, 1 + feature, home)
+    possible, likeliest = 0, 0.0
     for block in range(first, last):
         chance = 0.0
         for k in range(reader.layout.bounds[block], reader.layout.bounds[block + 1]):
             chance += desk.local[reader.layout.places[k]]
-        if chance > 1 - CERTAIN:
-            return chance >= CERTAIN
-    return False
+        possible, likeliest = possible + (chance > 0), max(likeliest, chance)
+    if likeliest < CERTAIN:
+        return False
+    return possible == 1 or _share_once(reader, desk, home, feature) + margin < SLIGHT * reader.scale
+
+
+@inlined
+def _judge(reader: Reader, desk: Desk, home: int, floor: float, row: Floats) -> None:
+    """Write the opacities. If all are zero, also whether the error may be hiding one."""
+    features, error, scale = len(reader.hidden), row[ERROR], reader.scale
+    is_lit = False
+    for feature in range(features):
+        opacity = opacity_of(row[SHARES + feature], error, scale, floor)
+        if opacity > 0 and _is_settled(reader, desk, home, feature, 0.0):
+            opacity = 0.0
+        row[SHARES + features + feature], is_lit = opacity, is_lit or opacity > 0
+    for feature in range(0 if is_lit else features):
+        most = min(row[SHARES + feature] + error, row[CEILING] if reader.bounded else np.inf)
+        if may_matter(most, scale, floor) and not _is_settled(reader, desk, home, feature, error):
+            row[CANNOT_TELL] = 1.0
+            break
 
 
 @inlined
@@ -163,10 +228,8 @@ def share_out(reader: Reader, desk: Desk, home: int, monotone: bool, floor: floa
         for feature in range(features):
             variance = max(variance, row[squares + feature] - row[SHARES + feature] ** 2)
         row[STANDARD_ERROR] = np.sqrt(row[STANDARD_ERROR] ** 2 + variance / (reader.orders - 1))
-    row[TOTAL], row[ERROR] = row[-1], reader.error + 2 * row[STANDARD_ERROR]
-    for feature in range(features):
-        opacity = opacity_of(row[SHARES + feature], row[ERROR], reader.scale, floor)
-        row[squares + feature] = 0.0 if opacity == 0 or _is_certain(reader, desk, home, feature) else opacity
+    row[TOTAL], row[ERROR] = row[-1], error_at(reader, row[CEILING]) + 2 * row[STANDARD_ERROR]
+    _judge(reader, desk, home, floor, row)
 
 
 @kernel

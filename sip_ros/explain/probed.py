@@ -6,7 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from sip_ros.arrays import Floats
-from sip_ros.explain.lookup import ERROR, Reader, hold, look_up
+from sip_ros.explain.lookup import CEILING, ERROR, Accuracy, Reader, hold, look_up
 from sip_ros.explain.myopic import Walker, frontiers_for, look_up_myopic
 from sip_ros.explain.result import Columns
 from sip_ros.explain.what_if import Outcomes, probed_q
@@ -15,6 +15,7 @@ from sip_ros.solve.backup import scratch_for
 from sip_ros.solve.branches import Step, plain_step
 from sip_ros.solve.layer import COUNT
 from sip_ros.solve.problem import pose
+from sip_ros.solve.walk import Pool
 from sip_ros.tables.packed import Packed, Rating
 from sip_ros.tables.probe import Probe
 
@@ -29,6 +30,8 @@ class Probed:
         game, myopic = packed.game, probe.kind == "my"
         self.columns = Columns.of(packed, self.name)
         self.width = self.columns.subsets.stop
+        self.rating = rating = packed.ratings.get(self.name) or self._unscaled()
+        least = packed.record.precision * self._terms
         self.reader = Reader(
             packed.homes,
             packed.index,
@@ -48,15 +51,13 @@ class Probed:
             probe.has_level,
             not probe.has_level or packed.record.floored,
             not (myopic and packed.imported),
-            *map(float, packed.ratings.get(self.name) or self._unscaled()),
+            Accuracy(*map(float, (rating.error, least, -1 if rating.slope is None else rating.slope, rating.reach))),
+            float(rating.scale or 1.0),
         )
-        if self.reader.scale == 0:
-            self.reader = self.reader._replace(scale=self._scale())
+        if rating.scale == 0:
+            self.rating = rating._replace(scale=self._scale())
+            self.reader = self.reader._replace(scale=self.rating.scale)
             del self.look_up  # it holds the reader without a scale
-
-    @property
-    def rating(self) -> Rating:
-        return Rating(self.reader.error, self.reader.scale)
 
     @cached_property
     def look_up(self) -> Callable[[Floats, float, Floats], int]:
@@ -97,33 +98,47 @@ class Probed:
         walker = Walker(self._step, scratch_for(self._step), nodes, self.probe.steps)
         return look_up_myopic(self.reader, walker, beliefs, floor, out)
 
-    def _unscaled(self) -> Rating:
-        """For a probe with no level: each term of the telescoped sum errs as the base vectors do."""
-        packed, myopic = self.packed, self.probe.kind == "my"
-        once = packed.ratings["ks:1"].error if "ks:1" in packed.ratings else packed.record.base_error
-        if myopic and packed.imported:
-            once = packed.record.policy_error
-        return Rating(once * sum(packed.outline.discount**t for t in range(self.probe.steps)), 0.0)
+    @property
+    def _terms(self) -> float:
+        """In the telescoped sum of `my`, each of which errs as `ks:1` does."""
+        steps = self.probe.steps if self.probe.kind == "my" else 1
+        return sum(self.packed.outline.discount**t for t in range(steps))
 
-    def _scale(self) -> float:
-        packed = self.packed
-        count = len(packed.sample.cells)
+    def _unscaled(self) -> Rating:
+        """For a probe with no level."""
+        if self.probe.kind == "my" and self.packed.imported:
+            return Rating(self.packed.record.policy_error * self._terms, 0.0)
+        error, _, slope, reach = self.packed.ratings["ks:1"]
+        return Rating(error * self._terms, 0.0, slope and slope * self._terms, reach)
+
+    def rows_at(self, pool: Pool, floor: float) -> Floats:
+        """The lookups of a pool's beliefs, or of the first few where each is a long walk."""
+        packed, count = self.packed, len(pool.cells)
         if self.probe.kind == "my" and self.probe.steps > 1:
             count = min(count, MYOPIC_SAMPLE, max(8, count * 16 // self.reader.subsets))
         rows = np.empty((count, self.width))
         for first in range(0, count, batch := 1 + 2**20 // len(packed.potential)):
             part = slice(first, min(count, first + batch))
-            beliefs = packed.beliefs(packed.sample.take(part))
-            self.look_up(beliefs.ravel(), 0.0, rows[part].ravel())
+            self.look_up(packed.beliefs(pool.take(part)).ravel(), floor, rows[part].ravel())
+        return rows
+
+    def _scale(self) -> float:
+        rows = self.rows_at(self.packed.sample, np.inf)  # with this floor, no time goes on opacities
         largest = rows[:, self.columns.shares].max(axis=1, initial=0)
-        return opacity_scale(largest, rows[:, ERROR])
+        per_step = (1 - self.packed.outline.discount) * rows[:, CEILING]
+        return max(opacity_scale(largest, rows[:, ERROR], per_step), self.packed.record.least_scale)
 
 
-def opacity_scale(largest: Floats, errors: Floats) -> float:
+def opacity_scale(largest: Floats, errors: Floats, otherwise: Floats) -> float:
     """A high percentile of the beliefs' largest shares, over those that exceed their error.
 
-    Where few do, they may be noise, and a share must stand well above the error to look bright.
+    If none does, it is over them all, and at least that of `otherwise`, so that rounding never looks bright.
     """
-    telling = np.sort(largest[largest > errors])
-    typical = telling[round(SCALE_PERCENTILE / 100 * (len(telling) - 1))] if len(telling) else 0.0
-    return float(max(typical, (3 if len(telling) else 10) * errors.mean(), 1e-30))
+    is_telling = largest > errors
+    if not is_telling.any():
+        return max(_high(largest), _high(otherwise), 1e-30)
+    return max(_high(largest[is_telling]), 3 * float(np.median(errors[is_telling])))
+
+
+def _high(numbers: Floats) -> float:
+    return float(np.sort(numbers)[round(SCALE_PERCENTILE / 100 * (len(numbers) - 1))])

@@ -50,9 +50,9 @@ class Explanation:
     total = _column(
         lookup.TOTAL, "The value of information of all the hidden features: the sum of the shares."
     )
-    error = _column(lookup.ERROR, "How far off a share may be, sampling included.")
+    error = _column(lookup.ERROR, "How far off a share may be at this belief, sampling included.")
     standard_error = _column(lookup.STANDARD_ERROR, "Of the sampling alone; zero where there was none.")
-    policy_gap = _column(lookup.POLICY_GAP, "`value` less the value that an imported policy claims.")
+    policy_gap = _column(lookup.POLICY_GAP, "What an imported policy's action loses: the best Q less its own.")
 
     @property
     def probe(self) -> str:
@@ -67,6 +67,11 @@ class Explanation:
     def opacity(self) -> Floats:
         """How brightly to draw each feature's "?", from 0 to 1."""
         return self.rows[..., self._columns.opacity]
+
+    @property
+    def cannot_tell(self) -> Any:
+        """True where no "?" is drawn, but the error is too large to say that nothing is worth knowing."""
+        return self.rows[..., lookup.CANNOT_TELL] != 0
 
     @property
     def q(self) -> Floats:

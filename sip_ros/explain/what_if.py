@@ -9,7 +9,7 @@ import numpy as np
 
 from sip_ros.arrays import Flags, Floats, Indices, Ints
 from sip_ros.explain.belief import admit
-from sip_ros.explain.lookup import Desk, Reader, block_range, desk_for, rehome, reveal
+from sip_ros.explain.lookup import Desk, Reader, block_range, desk_for, error_at, rehome, reveal
 from sip_ros.jit import inlined, kernel
 from sip_ros.solve.blocks import mass
 from sip_ros.solve.layer import action_of, best, raise_q
@@ -87,7 +87,7 @@ def log_chance(q: Floats, action: int, choice: int, smoothing: Smoothing) -> flo
 @inlined
 def _kept(reader: Reader, q: Floats, choice: int, present: int) -> int:
     """A gain within the error is no reason to say that it would act otherwise."""
-    return present if reader.bounded and q[choice] - q[present] <= reader.error else choice
+    return present if reader.bounded and q[choice] - q[present] <= error_at(reader, -q[present]) else choice
 
 
 @kernel

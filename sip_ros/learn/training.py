@@ -148,7 +148,7 @@ class Training:
             actions, shares, error = follow(network, histories, probe, "action_index", "shares", "error")
             counted = histories.deciding if histories.deciding.any() else histories.live
             errors[probe] = float(error[counted].mean())
-            scales[probe] = opacity_scale(shares[counted].max(axis=1), error[counted])
+            scales[probe] = opacity_scale(shares[counted].max(axis=1), error[counted], 3 * error[counted])
         with replacing(self.output) as draft:
             draft.write_bytes(with_header(graph, header._replace(scales=scales)))
         earned = float((histories.rewards * histories.live).sum(axis=0).mean())

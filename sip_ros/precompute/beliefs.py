@@ -1,13 +1,13 @@
 """Beliefs to back up and to test on: simulated, revealed, random and recorded.
 
 A tracker on a vehicle does not follow the model's filter, so half of them ignore the dynamics altogether. Where
-belief space is too vast to cover, an eighth do.
+belief space is too vast to cover, an eighth do. None is spent on a run that has ended.
 """
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sip_ros.arrays import Floats, Ints, Singles
+from sip_ros.arrays import Flags, Floats, Ints, Singles
 from sip_ros.errors import InputError
 from sip_ros.explain.belief import NOISE
 from sip_ros.jit import lean
@@ -19,7 +19,8 @@ from sip_ros.solve.problem import Problem
 from sip_ros.solve.trials import Habits, Search, run_forward
 from sip_ros.solve.walk import CELL, SIZE, Pool, any_of, begin, uniform
 
-DRIVING = Habits(wander=0.5, peek=0.6, informed=0.3, patience=2.0)
+STRAYING = Habits(wander=0.5, peek=0.6, informed=0.3, patience=2.0)
+OBEYING = Habits(wander=0.0, peek=0.0, informed=0.0, patience=4.0)
 PER_RUN = 8
 VAST = 64  # hidden states
 
@@ -58,7 +59,8 @@ def recorded_pool(problem: Problem, given: ArrayLike) -> Pool:
 class Sampler:
     def __init__(self, lower: LowerBound, recorded: Pool | None, rng: np.random.Generator) -> None:
         self.lower, self.recorded, self.rng = lower, recorded, rng
-        blocks, hidden = lower.problem.blocks, lower.problem.hidden
+        problem = lower.problem
+        blocks, hidden = problem.blocks, problem.hidden
         shape = (len(lower.heights), int(lower.heights.max()))
         self.features, self.height, self.is_vast = len(hidden), shape[1], shape[1] > VAST
         self._exists = np.zeros(shape, np.bool_)
@@ -66,6 +68,12 @@ class Sampler:
         self._codes = np.zeros((len(hidden), *shape), np.int32)
         self._codes[:, blocks.block_of, blocks.row_of] = hidden
         self._values = hidden.max(axis=1, initial=0) + 1
+        self._is_live = np.bincount(blocks.block_of, ~problem.is_final) > 0
+        self._is_live |= not self._is_live.any()
+        # Powers of exponential variables: 1 is uniform on the simplex, and higher ones crowd its faces. The
+        # highest reaches chances so small that the worst regret, times them, is like the least reward.
+        sharpest = max(3.0, np.log(1 - problem.motion.reward.min() / problem.grain) / 2)
+        self._powers = np.array([0.5, 1, 1, 2, sharpest], np.float32)
 
     def draw(self, count: int, guide: Layer | None = None) -> Pool:
         """Fresh beliefs, in random order. Simulated runs follow `guide`, or else the lower bound's policy."""
@@ -74,12 +82,21 @@ class Sampler:
         if self.recorded is not None:
             pools.append(self.recorded.take(self.rng.integers(len(self.recorded.cells), size=count // 4)))
         wanted = count - sum(len(pool.cells) for pool in pools)
-        simulated = Pool(np.zeros(wanted, np.int32), np.zeros((wanted, self.height), np.float32))
-        lower, others = self.lower, self.lower.start if self.is_vast else scattered
-        _simulate(lower.search, guide or lower.layer, lower.start, others, DRIVING, simulated)
+        simulated = self._simulated(wanted, guide, self.lower.start if self.is_vast else scattered, STRAYING, 1)
+        if len(simulated.cells) < wanted:
+            pools.append(self._scattered(wanted - len(simulated.cells)))
         pool = merged(simulated, *pools).take(self.rng.permutation(count))
         self._reveal(pool.take(slice(None, None, 3)))
         return pool
+
+    def driven(self, count: int, guide: Layer | None) -> Pool:
+        """Up to this many beliefs of runs that only follow the policy, from the start."""
+        return self._simulated(count, guide, self.lower.start, OBEYING, 0)
+
+    def _simulated(self, count: int, guide: Layer | None, others: Pool, habits: Habits, first: int) -> Pool:
+        lower, out = self.lower, Pool(np.zeros(count, np.int32), np.zeros((count, self.height), np.float32))
+        roots = lower.start, others
+        return out.take(slice(_simulate(lower.search, guide or lower.layer, roots, habits, first, self._is_live, out)))
 
     def faces(self, pool: Pool) -> Pool:
         """What a lookup reads at these beliefs: most have a subset revealed, whose size is as likely to be any.
@@ -103,9 +120,8 @@ class Sampler:
     def _scattered(self, count: int) -> Pool:
         """From flat to peaked: a third over joint states, the rest with independent features."""
         rng = self.rng
-        cells = rng.integers(len(self._exists), size=count, dtype=np.int32)
-        # Powers of exponential variables: 1 is uniform on the simplex, and higher ones crowd its faces.
-        power = rng.choice(np.array([0.5, 1, 1, 2, 3], np.float32), (count, 1))
+        cells = rng.choice(np.flatnonzero(self._is_live), count).astype(np.int32)
+        power = rng.choice(self._powers, (count, 1))
         weights = self._exists[cells].astype(np.float64)
         joint = count // 3 if len(self._codes) > 1 else count // 2
         weights[:joint] *= rng.standard_exponential((joint, weights.shape[1])) ** power[:joint]
@@ -123,16 +139,25 @@ def normalised(weights: Floats) -> Singles:
 
 
 @lean
-def _simulate(search: Search, guide: Layer, start: Pool, others: Pool, habits: Habits, out: Pool) -> None:
-    """Fill `out` with a few beliefs from each of many runs, most of them from the start."""
+def _simulate(
+    search: Search, guide: Layer, roots: tuple[Pool, Pool], habits: Habits, first: int, is_live: Flags, out: Pool
+) -> int:
+    """Fill `out` with a few beliefs from each of many runs, from depth `first` on. Returns how many it found.
+
+    Most runs begin in the first pool of roots.
+    """
     path, filled = search.path, 0
-    while filled < len(out.cells):
-        roots = start if uniform(path.stream) < 0.7 else others
-        begin(path, roots, any_of(len(roots.cells), path.stream))
+    for _ in range(len(out.cells)):
+        if filled == len(out.cells):
+            break
+        pool = roots[0] if uniform(path.stream) < 0.7 else roots[1]
+        begin(path, pool, any_of(len(pool.cells), path.stream))
         length = run_forward(search, guide, habits, 0.0)
-        for depth in range(1, length):
-            if filled < len(out.cells) and uniform(path.stream) * length < PER_RUN:
+        for depth in range(first, length):
+            is_wanted = filled < len(out.cells) and is_live[path.marks[depth, CELL]]
+            if is_wanted and uniform(path.stream) * length < PER_RUN:
                 out.cells[filled] = path.marks[depth, CELL]
                 for j in range(path.marks[depth, SIZE]):
                     out.weights[filled, path.rows[depth, j]] = path.weights[depth, j]
                 filled += 1
+    return filled

@@ -26,6 +26,7 @@ class Measured(NamedTuple):
     layer: Layer
     error: float  # at nearly every belief
     carried: float  # on average: what the level above inherits
+    residuals: Floats  # its own, at each test belief
 
 
 def nearly_all(gaps: Floats, rounded: Callable[[float], int] = math.floor) -> float:
@@ -37,7 +38,7 @@ def measured(level: Level, inherited: float) -> Measured:
     typical = level.residuals.sum() / max(1, np.count_nonzero(level.values))
     # A residual below the tolerance is never mended, whether or not a test belief happened to meet it.
     own = max(nearly_all(level.residuals), level.tolerance)
-    return Measured(level.layer, own + inherited, float(typical) + inherited)
+    return Measured(level.layer, own + inherited, float(typical) + inherited, level.residuals)
 
 
 @dataclass(frozen=True)

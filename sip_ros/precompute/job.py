@@ -1,5 +1,6 @@
 """What a build has to do, and whether there is room for it."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,12 +9,14 @@ from sip_ros.model.factored import Model
 from sip_ros.model.flat import require_flat_size
 from sip_ros.precompute.beliefs import Sampler
 from sip_ros.solve.blocks import Blocks
-from sip_ros.solve.layer import Layer
+from sip_ros.solve.layer import COUNT, Layer
 from sip_ros.tables.game import MAX_FEATURES, subset_count
 from sip_ros.tables.probe import Probe
 
 MAX_PLACES = 10**8  # subsets × states
 FLOORED_BYTES = 2**26
+FIRST_ROUND = 1e8  # instructions per second of the time limit: about a twentieth of it
+FEWEST_TRAINED = 64  # beliefs in a round
 
 
 class Job(NamedTuple):
@@ -21,9 +24,9 @@ class Job(NamedTuple):
     imported: Layer | None
     parts: list[Blocks]  # per subset
     probes: Sequence[Probe]
-    base_error: float
-    precision: float
     seconds: float
+    precision: float = math.inf  # these two are known once the base has been worked on
+    base_error: float = math.inf
 
     @property
     def steps(self) -> int:
@@ -44,10 +47,28 @@ class Job(NamedTuple):
         return self.base_error > 4 * self.precision
 
     @property
+    def length(self) -> float:
+        """The most backups that stand between the base and a probe, each of which adds to the error."""
+        lengths = [self.steps, *(1 / (1 - probe.length) for probe in self.geometric)]
+        return min(self.sampler.lower.problem.horizon, max(lengths))
+
+    @property
+    def affordable(self) -> float:
+        """The beliefs that a first round has time for. The work is counted, so that it is the same on every run."""
+        lower = self.sampler.lower
+        rows, step = lower.problem.motion.reward.size, lower.search.step
+        moves, readings = len(step.motion.targets) / rows, len(step.branch) / rows
+        blocks = sum(len(part.bounds) - 1 for part in self.parts) / (len(self.parts) * len(lower.heights))
+        # Where a state leads to many others, every block of a home pays for all the readings that can follow.
+        per_entry = 30 + lower.layer.cells[:, COUNT].mean() / 16 + moves + 4 * readings * min(moves, blocks)
+        entries = self.sampler.height * len(step.motion.reward) * (2 + len(self.parts) * (self.length - 1))
+        return float(FIRST_ROUND * self.seconds / (per_entry * entries))
+
+    @property
     def floored(self) -> bool:
-        """Whether the levels stand on the base: it is rough, or a vector per action would be too much."""
+        """Whether the levels stand on the base: it is rough, or there is no room or time to learn it all again."""
         least = 4 * len(self.parts) * self.sampler.lower.problem.motion.reward.size * len(self.levels)
-        return self.is_rough or least > FLOORED_BYTES
+        return self.is_rough or least > FLOORED_BYTES or self.affordable < FEWEST_TRAINED
 
 
 def require_room(model: Model) -> None:

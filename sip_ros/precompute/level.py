@@ -15,7 +15,7 @@ import numpy as np
 
 from sip_ros.arrays import Floats, Indices, Singles
 from sip_ros.jit import inlined, inner, kernel
-from sip_ros.solve.backup import NEGLIGIBLE, Point, Scratch, assemble, improve, look_ahead, scratch_for
+from sip_ros.solve.backup import NEGLIGIBLE, Point, Scratch, assemble, improve, look_ahead, past, scratch_for
 from sip_ros.solve.blocks import Blocks, gather, mass
 from sip_ros.solve.branches import Step
 from sip_ros.solve.layer import (
@@ -143,12 +143,12 @@ def _learn(backup: Backup, point: Point, effort: Effort, with_q: bool) -> bool:
     for action in range(q.shape[1]):
         q[1, action] = look_ahead(step, below, work, point, action) if with_q else -np.inf
         choice = action if q[1, action] > q[1, choice] else choice
-    top, choice = (q[1, choice], choice) if with_q else improve(step, below, work, point, value + bar)
+    top, choice = (q[1, choice], choice) if with_q else improve(step, below, work, point, past(value, bar))
     failed = False
     for action in range(q.shape[1]):
-        if action == choice and top > value + bar and draft.cells[VALUE, TOTAL] < effort.values:
+        if action == choice and top > past(value, bar) and draft.cells[VALUE, TOTAL] < effort.values:
             cell = VALUE
-        elif with_q and q[1, action] - effort.slack * (top - q[1, action]) > q[0, action] + bar:
+        elif with_q and q[1, action] - effort.slack * (top - q[1, action]) > past(q[0, action], bar):
             cell = EXTRA
         else:
             continue
@@ -253,7 +253,8 @@ def _fill(
                 value = _known(backup, point, False)
                 scores[0, belief] += value
                 if height > 1:
-                    scores[1, belief] += improve(step, below, backup.work, point, value)[0] - value
+                    bar = past(value, 0.0)
+                    scores[1, belief] += improve(step, below, backup.work, point, bar)[0] - bar
         counts[0, block] = draft.cells[VALUE, TOTAL]
         counts[1, block] = draft.cells[VALUE, TOTAL] + draft.cells[EXTRA, TOTAL]
         needed = used + (1 + height) * counts[1, block] + PADDING

@@ -7,17 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sip_ros.arrays import Floats
 from sip_ros.cores import in_threads
 from sip_ros.precompute.chain import Chain, Measured
-from sip_ros.precompute.job import Job
+from sip_ros.precompute.job import FEWEST_TRAINED, Job
 from sip_ros.precompute.level import UNLIMITED, Effort, lessons
 from sip_ros.precompute.stored import stored_base
 from sip_ros.solve.blocks import Blocks
-from sip_ros.solve.layer import COUNT, Layer, blank, joined
+from sip_ros.solve.layer import Layer, blank, joined
+from sip_ros.solve.problem import without_endings
 from sip_ros.tables.probe import Probe
 
 VECTOR_BYTES = 2 * 2**30  # what the levels may grow to
-FIRST_ROUND = 1e8  # instructions per second of the time limit: about a twentieth of it
 POOL_BYTES = 2**28
 PATIENCE = 16
 SLACK = 0.005
@@ -35,6 +36,7 @@ class Round(NamedTuple):
     imported: Layer | None
     levels: dict[Probe, Measured]
     floored: bool
+    ceilings: Floats  # of the test beliefs
 
     @property
     def error(self) -> float:
@@ -75,7 +77,7 @@ def refine_levels(job: Job, deadline: float, pressed: bool, report: Report) -> t
         if growth < 1.5:
             return done, "time"
         count, pressed = min(most, int(count * growth)), pressed or growth < wanted
-        tolerance = max(effort.tolerance * 0.7, job.base_error / (4 + 2 * _length(job)))
+        tolerance = max(effort.tolerance * 0.7, job.base_error / (4 + 2 * job.length))
         effort = effort._replace(tolerance=tolerance, patience=math.ceil(effort.patience * math.sqrt(growth)))
 
 
@@ -98,31 +100,22 @@ def _spread_over(parts: list[Blocks]) -> list[Blocks]:
     return parts[len(parts) // (2 * REHEARSED) :: math.ceil(len(parts) / REHEARSED)]
 
 
-def _length(job: Job) -> float:
-    """The most backups that stand between the base and a probe, each of which adds to the error."""
-    lengths = [job.steps, *(1 / (1 - probe.length) for probe in job.geometric)]
-    return min(job.sampler.lower.problem.horizon, max(lengths))
-
-
 def _most_beliefs(job: Job) -> int:
     return POOL_BYTES // (4 * job.sampler.height)
 
 
 def _first_round(job: Job, small: bool) -> tuple[int, Effort]:
     """How many beliefs it trains on, and how hard it tries."""
-    lower, length = job.sampler.lower, _length(job)
+    lower, length = job.sampler.lower, job.length
     problem, height = lower.problem, job.sampler.height
     room = VECTOR_BYTES // (4 * len(job.parts) * len(problem.potential) * max(1, len(job.levels)))
     tolerance = max(job.precision - job.base_error, job.base_error / 4) * 2 / (2 + length)
     effort = Effort(
         tolerance, SLACK, PATIENCE, min(UNLIMITED, max(1, room * 3 // 4)), min(UNLIMITED, max(1, room // 4))
     )
-    # What one belief costs, roughly, in vector instructions. It is counted, so that it is the same on every run.
-    per_entry = 30 + float(lower.layer.cells[:, COUNT].mean()) / 16
-    cost = per_entry * height * len(problem.motion.reward) * (2 + len(job.parts) * (length - 1))
     per_home = min(768 * math.sqrt(height), max(128, 6144 / len(lower.heights)))
-    full = int(min(FIRST_ROUND * job.seconds / cost, len(lower.heights) * per_home))
-    return min(max(64, full // SMALL if small else full), _most_beliefs(job)), effort
+    full = int(min(job.affordable, len(lower.heights) * per_home))
+    return min(max(FEWEST_TRAINED, full // SMALL if small else full), _most_beliefs(job)), effort
 
 
 def _round(job: Job, count: int, effort: Effort, deadline: float, needed: bool, report: Report) -> Round:
@@ -140,24 +133,24 @@ def _round(job: Job, count: int, effort: Effort, deadline: float, needed: bool, 
 
 def _prepare(job: Job, count: int, effort: Effort, is_late: Callable[[], bool]) -> tuple[Round, Climb]:
     """A round with only its base, and the way from there to one subset's levels."""
-    problem = job.sampler.lower.problem
+    problem, floored = without_endings(job.sampler.lower.problem), job.floored
     pool = job.sampler.draw(count + (tests := min(384, max(32, count // 4))), job.imported)
     train, test = pool.take(slice(tests, None)), lessons(pool.take(slice(tests)), problem.blocks)
-    base, imported = stored_base(job, train, test, effort)
+    base, imported, ceilings = stored_base(job, train, test, effort)
     shared = lessons(train, problem.blocks)
     # Out of time, most subsets are left with the floor alone. These few show how wrong that is; the largest most so.
     checked = {*map(id, _spread_over(job.parts) + job.parts[-2:])}
 
     def climb(blocks: Blocks) -> dict[Probe, Measured]:
-        if job.floored and id(blocks) not in checked and is_late():
+        if floored and id(blocks) not in checked and is_late():
             none = np.zeros_like(blocks.heights)
-            return dict.fromkeys(job.levels, Measured(blank(blocks.heights, none, none), 0.0, 0.0))
-        chain = Chain(problem, base, blocks, shared, test, effort, job.floored, is_late)
+            return dict.fromkeys(job.levels, Measured(blank(blocks.heights, none, none), 0.0, 0.0, np.zeros(tests)))
+        chain = Chain(problem, base, blocks, shared, test, effort, floored, is_late)
         return dict(chain.fixed(job.steps)) | {
             probe: chain.geometric(probe.length) for probe in job.geometric
         }
 
-    return Round(base, imported, {}, job.floored), climb
+    return Round(base, imported, {}, floored, ceilings), climb
 
 
 def _climb_all(climb: Climb, parts: list[Blocks], report: Report) -> dict[Probe, Measured]:
@@ -167,7 +160,7 @@ def _climb_all(climb: Climb, parts: list[Blocks], report: Report) -> dict[Probe,
         report(len(chains) / len(parts))
     levels = {}
     for probe in list(chains[0] if chains else ()):
-        layers, errors, carried = zip(*(chain.pop(probe) for chain in chains), strict=True)
+        layers, errors, carried, residuals = zip(*(chain.pop(probe) for chain in chains), strict=True)
         # Every subset errs on the low side, so a share, a mean of differences, errs by no more than the worst.
-        levels[probe] = Measured(joined(layers), max(errors), max(carried))
+        levels[probe] = Measured(joined(layers), max(errors), max(carried), np.max(residuals, axis=0))
     return levels

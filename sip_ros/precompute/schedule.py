@@ -4,13 +4,13 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from sip_ros.precompute.base import Base
+from sip_ros.arrays import Floats
+from sip_ros.precompute.base import Aim, Base
 from sip_ros.precompute.job import Job
 from sip_ros.precompute.rounds import SMALL, Report, Round, refine_levels, rehearse
 from sip_ros.solve.layer import Layer
 from sip_ros.solve.walk import Pool
 
-BASE_ERROR = 0.4  # the part of the precision that the base may use up
 FIRST_TURN, SECOND_TURN = 0.1, 0.4  # parts of the time at which the base pauses
 AUDIT, EXAM, LEVELS, FINISH = 0.05, 0.05, 0.3, 0.07  # parts of the time
 EXAMINED, FEWEST_AUDITED = 96, 32  # beliefs
@@ -30,12 +30,14 @@ class Exam(NamedTuple):
 class Refined(NamedTuple):
     final: Round
     stopped_by: str
+    precision: float
+    audited: tuple[Floats, Floats]  # the base's gaps, and the ceilings there
     exam: Exam | None  # if the base ran out of time
 
 
-def refine(job: Job, began: float, report: Progress) -> Refined:
+def refine(job: Job, aim: Aim, began: float, report: Progress) -> Refined:
     seconds, sampler, shown = job.seconds, job.sampler, 0.0
-    base, deadline = Base(sampler, job.imported, BASE_ERROR * job.precision), began + (1 - FINISH) * seconds
+    base, deadline = Base(sampler, job.imported, aim, seconds), began + (1 - FINISH) * seconds
 
     def show(doing: str, done: float) -> None:
         nonlocal shown
@@ -43,18 +45,19 @@ def refine(job: Job, began: float, report: Progress) -> Refined:
         report(doing, min(shown, 0.95))
 
     needed = _solve(job, base, began, deadline, lambda done: show("Solving", 0.4 * done))
-    job = job._replace(base_error=base.error(AUDIT * seconds, FEWEST_AUDITED))
+    precision = aim(True) if base.solved_to is None else base.precision
+    job = job._replace(precision=precision, base_error=base.error(AUDIT * seconds, FEWEST_AUDITED))
     if base.solved_to is not None:
         pressed = time.monotonic() + 2 * SMALL * needed > deadline
         final, stopped_by = refine_levels(job, deadline, pressed, lambda done: show(_BACKING_UP, 0.6 * done))
-        return Refined(final, stopped_by, None)
+        return Refined(final, stopped_by, precision, base.audited, None)
 
     exam = None
     if sampler.features > 1 and time.monotonic() < deadline:
         exam = Exam(sampler.draw(EXAMINED, job.imported), sampler.lower.vectors())
         base.study(exam.beliefs, time.monotonic() + EXAM * min(seconds, time.monotonic() - began))
     final, _ = refine_levels(job, deadline, True, lambda _: show(_BACKING_UP, 0.0))
-    return Refined(final, "size" if sampler.lower.is_full else "time", exam)
+    return Refined(final, "size" if sampler.lower.is_full else "time", precision, base.audited, exam)
 
 
 def _solve(job: Job, base: Base, began: float, deadline: float, report: Report) -> float:
@@ -70,7 +73,7 @@ def _solve(job: Job, base: Base, began: float, deadline: float, report: Report) 
         if base.is_done or (paused := time.monotonic()) > deadline:
             break
         with job.sampler.lower.aside():
-            rough = job._replace(base_error=base.error(AUDIT * seconds / 2, 2))
+            rough = job._replace(precision=base.precision, base_error=base.error(AUDIT * seconds / 2, 2))
             needed = time.monotonic() - paused + rehearse(rough)
         # They will take much longer than that: storing the base costs the square of its size.
         until = deadline - max(4 * needed, min(LEVELS * seconds, 20 * needed)) - EXAM * seconds

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sip_ros.arrays import Floats
 from sip_ros.precompute.beliefs import VAST, certain, merged
 from sip_ros.precompute.chain import Measured, measured
 from sip_ros.precompute.job import Job
@@ -13,8 +14,8 @@ from sip_ros.solve.walk import Pool
 SLACK = 0.0005
 
 
-def stored_base(job: Job, train: Pool, test: Lessons, effort: Effort) -> tuple[Measured, Layer | None]:
-    """The base, and the imported policy if there is one.
+def stored_base(job: Job, train: Pool, test: Lessons, effort: Effort) -> tuple[Measured, Layer | None, Floats]:
+    """The base, the imported policy if there is one, and the ceilings of the test beliefs.
 
     The backup keeps only the vectors that the precision needs. But a rough base on a vast model keeps them all:
     its error comes from rare beliefs, and thinning to that error would spoil the usual ones.
@@ -36,9 +37,9 @@ def stored_base(job: Job, train: Pool, test: Lessons, effort: Effort) -> tuple[M
         level = level._replace(layer=whole)
     base = measured(level, step.motion.discount * job.base_error)
     if job.imported is None:
-        return base, None
+        return base, None, -level.values
     ahead = back_up_level(Source(step, job.imported, homes, BARE), homes, points, test, careful).layer
-    return base, _followed_by(job.imported, ahead, homes)
+    return base, _followed_by(job.imported, ahead, homes), -level.values
 
 
 def _followed_by(values: Layer, others: Layer, homes: Blocks) -> Layer:

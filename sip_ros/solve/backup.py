@@ -15,6 +15,7 @@ from sip_ros.solve.branches import Step
 from sip_ros.solve.layer import Layer, best, entry
 
 NEGLIGIBLE = 1e-20  # smaller weights are dropped, before they become slow denormal numbers
+NOISE = 3e-7  # of a regret: a smaller gain may be float32's rounding
 FILL, CHOICE, FALLBACK, LIVE = range(4)
 
 
@@ -103,6 +104,12 @@ def look_ahead(step: Step, layer: Layer, work: Scratch, point: Point, action: in
         value, work.notes[branch, CHOICE] = best(layer, step.cell[branch], work.rows, work.weights, lo, hi)
         future += value
     return reward(step, point, action) + step.motion.discount * future
+
+
+@inlined
+def past(value: float, margin: float) -> float:
+    """What beats a value by this margin, and by more than its rounding."""
+    return value * (1 - NOISE if value < 0 else 1 + NOISE) + margin
 
 
 @inlined

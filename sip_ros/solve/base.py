@@ -51,7 +51,10 @@ def solve(
     seed: int = 0,
     watch: Watcher | None = None,
 ) -> Solution:
-    """Work until the bounds are within `precision`, by default 0.001% of the span of the rewards, or time is up."""
+    """Work until the bounds are within `precision`, or time is up.
+
+    By default that is 0.001% of the span of the rewards, and at most 0.01% of what seeing everything would add.
+    """
     require_settings(model, precision, seconds, seed)
     _compile()
     return _solve(model, seconds, precision, seed, watch or (lambda *_: None))
@@ -62,33 +65,37 @@ def _compile() -> None:
     """So that a first run does not spend its time limit in the compiler."""
     upper = UpperBound(lower := LowerBound(pose(toy()), np.random.default_rng(0)))
     lower.work(lower.start, SEEKING)
-    for _ in range(32):  # past the informed bound, and into the search
-        upper.work()
-    upper.at_starts()
+    upper.inform(0.0)
+    upper.search(lower.start, 0)
+    upper.at(lower.start)
+    lower.at(lower.start)
     lower.vectors()
 
 
 def _solve(model: Model, seconds: float, precision: float | None, seed: int, watch: Watcher) -> Solution:
     began = time.monotonic()
     problem = pose(model)
-    precision = precision or 1e-5 * problem.span
     lower = LowerBound(problem, np.random.default_rng(seed))
-    upper = UpperBound(lower)
+    upper, start = UpperBound(lower), lower.start
     informed = float(problem.flat.start @ problem.potential)
     mark, marked, turns = -math.inf, 0, 0.0
     while True:
-        low, high = (informed + float(lower.start_chances @ bound.at_starts()) for bound in (lower, upper))
+        low, high = (informed + float(lower.start_chances @ bound.at(start)) for bound in (lower, upper))
+        usual = min(1e-5 * problem.span, max(1e-4 * (informed - low), 1e-6 * problem.grain))
+        is_precise = high - low <= (precision or usual)
         watch(elapsed := time.monotonic() - began, low, high)
-        if high - low <= precision or elapsed >= seconds or lower.is_full:
+        if is_precise or elapsed >= seconds or lower.is_full:
             break
         if low - mark > 0.01 * (high - low):
             mark, marked = low, lower.backups
         before = lower.backups
-        if lower.work(lower.start, SEEKING, deadline=began + seconds):
+        if lower.work(start, SEEKING, deadline=began + seconds):
             lower.tighten()
         # The upper bound gets a small share of the work while the lower one rises, and most of it afterwards.
         turns += (lower.backups - before) * (0.5 if lower.backups > 4 * marked + 2000 else 0.01)
         while upper.steps < turns and time.monotonic() - began < seconds:
-            upper.work()
-    stopped_by = "precision" if high - low <= precision else "size" if lower.is_full else "time"
+            if not upper.inform(10 * usual):
+                gaps = lower.start_chances * (upper.at(start) - lower.at(start)) if len(start.cells) > 1 else 0
+                upper.search(start, int(np.argmax(gaps)))
+    stopped_by = "precision" if is_precise else "size" if lower.is_full else "time"
     return Solution(low, max(low, high), elapsed, stopped_by, problem, lower.vectors())

@@ -11,7 +11,7 @@ from sip_ros.solve.branches import plain_step
 from sip_ros.solve.crew import crew_for, work_together
 from sip_ros.solve.layer import COUNT, Layer, crowded, from_matrices, matrix, relaid, widened
 from sip_ros.solve.problem import Problem, iterate
-from sip_ros.solve.trials import Habits, Search, audit, prune, run_trials
+from sip_ros.solve.trials import Habits, Search, audit, prune, run_trials, values_at
 from sip_ros.solve.walk import Pool, path_for
 
 MAX_DEPTH = 2000
@@ -45,6 +45,11 @@ class LowerBound:
     def is_full(self) -> bool:
         return 8 * self.entries > MAX_BYTES
 
+    def cost(self, more: int = 0) -> float:
+        """Of one backup with this many more vectors, roughly, in instructions. Unlike time, it never varies."""
+        columns = more + self.layer.cells[:, COUNT].max()
+        return float(2 * (len(self._step.motion.targets) + len(self._step.branch) * (10 + columns / 16)) / len(self.heights))
+
     def work(self, roots: Pool, habits: Habits, guide: Layer | None = None, deadline: float = np.inf) -> bool:
         """One batch of trials. True when the bound has settled at the present tolerance."""
 
@@ -71,23 +76,22 @@ class LowerBound:
         self._tried = self._gained = 0
         return settled
 
+    def mend(self, roots: Pool, habits: Habits, tolerance: float, backups: int) -> bool:
+        """Back up this many beliefs at a tolerance of their own. True if any gained."""
+        gained = run_trials(self.search, self.layer, self.layer, roots, habits, tolerance, backups)[1]
+        self.make_room()
+        return gained > 0
+
     def tighten(self, factor: float = 2.0) -> None:
-        self.tolerance = max(self.tolerance / factor, 1e-7 * self.problem.span)
+        self.tolerance = max(self.tolerance / factor, 1e-12 * self.problem.grain)
 
     def gaps(self, roots: Pool, bar: float = np.inf) -> Floats:
         """Estimates of V* − V at the roots; at only the first few, if those show that many are above the bar."""
         gaps = np.empty(len(roots.cells))
         return gaps[: audit(self.search, self.layer, roots, self.tolerance / 4, bar, gaps)]
 
-    def at_starts(self, layer: Layer | None = None) -> Floats:
-        """The bound, or another layer's value, at each of the start beliefs."""
-        values = []
-        for cell, belief in zip(self.start.cells.tolist(), self.start.weights, strict=True):
-            rows = belief.nonzero()[0]
-            values.append(
-                (belief[rows] @ matrix(layer or self.layer, cell, 1 + self.heights[cell])[1 + rows]).max()
-            )
-        return np.array(values, np.float64)
+    def at(self, beliefs: Pool) -> Floats:
+        return values_at(self.layer, beliefs)
 
     def vectors(self) -> Layer:
         """The vectors, without their witnesses."""
@@ -144,8 +148,9 @@ def _blind(problem: Problem) -> Layer:
     """The plans that repeat one action for ever, each witnessed by the uniform belief."""
     reward = problem.motion.reward
     values = np.repeat(reward.min(axis=1, keepdims=True) * problem.horizon, reward.shape[1], axis=1)
+    values[:, problem.is_final], tolerance = 0.0, min(1e-7 * problem.span, 1e-4 * problem.grain)
     for action in range(len(reward)):
-        iterate(problem.motion, action, action + 1, values[action], 1e-7 * problem.span)
+        iterate(problem.motion, action, action + 1, values[action], tolerance)
     cells = []
     for cell, height in enumerate(problem.blocks.heights):
         uniform, used = np.full((height, len(reward)), 1 / height), np.ones(len(reward))

@@ -2,19 +2,21 @@
 
 All values here are *regrets*: V(b) − Σ b(s) V_MDP(s). Shaping the rewards by V_MDP changes no policy and no
 value of information. It makes zero an upper bound, which ends hopeless backups and finished runs early, and it
-keeps the numbers small enough for float32 whatever constant the rewards carry.
+keeps the numbers small enough for float32 whatever constant the rewards carry. Regrets all have one sign, so
+nothing cancels: a value is rounded in proportion to itself, however large a penalty it avoids.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from sip_ros.arrays import Floats, Indices
+from sip_ros.arrays import Flags, Floats, Indices
 from sip_ros.errors import InputError
 from sip_ros.jit import lean
 from sip_ros.model.factored import Model
 from sip_ros.model.flat import Flat, flatten
+from sip_ros.model.simulate import final_states
 from sip_ros.solve.blocks import Blocks, partition
 
 if TYPE_CHECKING:
@@ -42,6 +44,8 @@ class Problem:
     hidden: Indices  # (hidden features, S): their values in each state
     observed: Indices
     span: float  # of the rewards
+    grain: float  # the least difference between two rewards of a term, which no huge penalty changes
+    is_final: Flags  # per state: no action can cause regret from there on
 
     @property
     def horizon(self) -> float:
@@ -85,16 +89,41 @@ def pose(model: Model) -> Problem:
     motion, moves = motion_of(flat), flat.transition
     reward = motion.reward
     span = float(np.ptp(reward)) or 1.0
+    grain = min([span, *(_least_difference(term.values) for term in model.rewards)])
     # From below, values spread out from the final states in a few sweeps. From above, every cycle must decay.
-    potential = np.full(model.states, reward.min() / (1 - flat.discount))
-    iterate(motion, 0, len(reward), potential, 1e-11 * span)
-    shaped = reward + flat.discount * (moves @ potential).reshape(reward.shape) - potential
-    shaped[shaped > -1e-9 * span] = 0.0
+    potential = np.full(model.states, reward.max(axis=0).min() / (1 - flat.discount))
+    iterate(motion, 0, len(reward), potential, tolerance := min(1e-11 * span, 1e-8 * grain))
+    shaped = reward + flat.discount * (moves @ potential).reshape(reward.shape)
+    shaped -= shaped.max(axis=0)
+    shaped[shaped > -100 * tolerance - 1e-14 * np.abs(potential)] = 0.0
     observed = np.array([feature.observed for feature in model.features])
     hidden, seen = (np.ascontiguousarray(flat.codes[kind], np.int32) for kind in (~observed, observed))
     return Problem(
-        flat, motion._replace(reward=shaped), potential, partition(model.states, seen), hidden, seen, span
+        flat,
+        motion._replace(reward=shaped),
+        potential,
+        partition(model.states, seen),
+        hidden,
+        seen,
+        span,
+        grain,
+        final_states(replace(flat, reward=shaped)),
     )
+
+
+def without_endings(problem: Problem) -> Problem:
+    """For backups alone: moves into final states are left out, since no regret follows them."""
+    starts, targets, chances = problem.motion[:3]
+    kept = ~problem.is_final[targets]
+    starts = np.concatenate([[0], kept.cumsum()]).astype(np.int32)[starts]
+    return replace(
+        problem, motion=problem.motion._replace(starts=starts, targets=targets[kept], chances=chances[kept])
+    )
+
+
+def _least_difference(rewards: Floats) -> float:
+    steps = np.diff(np.unique(rewards))
+    return float(steps[steps > 1e-13 * np.abs(rewards).max()].min(initial=np.inf))  # the rest is rounding
 
 
 @lean

@@ -13,7 +13,7 @@ import numpy as np
 from sip_ros.arrays import Floats, Indices, Singles
 from sip_ros.jit import inlined, inner, lean
 from sip_ros.solve import lanes
-from sip_ros.solve.backup import FILL, LIVE, Point, Scratch, look_ahead, reward, spread
+from sip_ros.solve.backup import FILL, LIVE, Point, Scratch, look_ahead, past, reward, spread
 from sip_ros.solve.blocks import Blocks, mass
 from sip_ros.solve.branches import Step
 from sip_ros.solve.layer import COUNT, OFFSET, STRIDE, TOTAL, Layer, best, entry, put
@@ -33,16 +33,18 @@ class Ceiling(NamedTuple):
 
 
 @lean
-def inform(step: Step, work: Scratch, homes: Blocks, layer: Layer, one: Point) -> float:
+def inform(step: Step, work: Scratch, homes: Blocks, ceiling: Ceiling, one: Point) -> float:
     """One sweep of the fast informed bound, which is a backup at every corner. Returns the largest fall."""
-    change = 0.0
+    change, layer = 0.0, ceiling.informed
     for k in range(len(homes.members) - 1, -1, -1):
         one.rows[0], state = k, homes.members[k]
         cell, row = homes.block_of[state], homes.row_of[state]
+        ceiling.corners[k] = -np.inf
         for action in range(len(step.motion.reward)):
             value = look_ahead(step, layer, work, one, action)
-            change = max(change, entry(layer, cell, row, action) - value)
+            change = max(change, entry(layer, cell, row, action) - past(value, 0.0))
             layer.data[layer.cells[cell, OFFSET] + (row + 1) * layer.cells[cell, STRIDE] + action] = value
+            ceiling.corners[k] = max(ceiling.corners[k], value)
     return change
 
 

@@ -10,7 +10,8 @@ import numpy as np
 
 from sip_ros.arrays import Floats, Indices, Singles
 from sip_ros.jit import inlined, inner, kernel, lean
-from sip_ros.solve.backup import Scratch, assemble, improve
+from sip_ros.solve.backup import Scratch, assemble, improve, past
+from sip_ros.solve.blocks import gather
 from sip_ros.solve.branches import Step
 from sip_ros.solve.layer import COUNT, OFFSET, STRIDE, TOTAL, Layer, best, entry, put
 from sip_ros.solve.walk import (
@@ -93,7 +94,7 @@ def back_up(search: Search, layer: Layer, depth: int, tolerance: float) -> bool:
     point, cell = point_at(search.path, depth), search.path.marks[depth, CELL]
     offset, stride, height = layer.cells[cell, OFFSET], layer.cells[cell, STRIDE], len(point.states)
     value, holder = best(layer, cell, point.rows, point.weights, 0, point.size)
-    action = improve(step, layer, work, point, value + tolerance)[1]
+    action = improve(step, layer, work, point, past(value, tolerance))[1]
     if action < 0:
         layer.data[offset + (1 + 2 * height) * stride + holder] = 1
     elif layer.cells[cell, TOTAL] < stride:
@@ -151,6 +152,18 @@ def prune(layer: Layer, cell: int, height: int, keep_for: Singles) -> None:
     layer.cells[cell, COUNT] = layer.cells[cell, TOTAL] = kept
 
 
+@kernel
+def values_at(layer: Layer, beliefs: Pool) -> Floats:
+    height, values = beliefs.weights.shape[1], np.empty(len(beliefs.cells))
+    every, rows, weights = np.empty(height, np.int32), np.empty(height, np.int32), np.empty(height, np.float32)
+    for row in range(height):
+        every[row] = row
+    for k in range(len(values)):
+        size = gather(beliefs.weights[k], every, 0, height, rows, weights)
+        values[k] = best(layer, beliefs.cells[k], rows, weights, 0, size)[0]
+    return values
+
+
 @lean
 def audit(search: Search, layer: Layer, roots: Pool, tolerance: float, bar: float, gaps: Floats) -> int:
     """By how much one step of lookahead, at every step, beats the layer's value at each root.
@@ -168,8 +181,8 @@ def audit(search: Search, layer: Layer, roots: Pool, tolerance: float, bar: floa
             value, action = consult(layer, path, 0)
             if -value * weight <= tolerance:
                 break
-            better, choice = improve(step, layer, search.work, point_at(path, 0), value)
-            gaps[root] += weight * (better - value)
+            better, choice = improve(step, layer, search.work, point_at(path, 0), past(value, 0.0))
+            gaps[root] += weight * (better - value) if choice >= 0 else 0.0
             # Once the weight is small, a run ends at random in place of being discounted further.
             if weight > 0.5:
                 weight *= step.motion.discount

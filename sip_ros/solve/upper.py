@@ -1,17 +1,26 @@
-"""An upper bound on the optimal value that falls as it is worked on. Only `solve` needs one."""
+"""An upper bound on the optimal value that falls as it is worked on."""
+
+import math
 
 import numpy as np
 
 from sip_ros.arrays import Floats
 from sip_ros.solve.backup import Point
-from sip_ros.solve.layer import crowded, from_matrices, matrix, widened
-from sip_ros.solve.lower import LowerBound
+from sip_ros.solve.layer import crowded, from_matrices, widened
+from sip_ros.solve.lower import MAX_DEPTH, LowerBound
 from sip_ros.solve.sawtooth import TRACE, Ceiling, above, descend, file_down, inform
+from sip_ros.solve.walk import Pool, path_for
 
 
 class UpperBound:
+    """Its search raises the lower bound too. It goes where the bounds differ, however bad the first steps look."""
+
     def __init__(self, lower: LowerBound) -> None:
-        self.lower, self.homes = lower, lower.problem.blocks
+        problem = lower.problem
+        self.lower, self.homes = lower, problem.blocks
+        # Far enough that the largest reward, from there, counts for little beside the least.
+        depth = min(MAX_DEPTH, int(problem.horizon * (4 + math.log(problem.span / problem.grain))))
+        self._search = lower.search._replace(path=path_for(self.homes, depth, lower.rng))
         reward, heights = lower.problem.motion.reward, lower.heights
         # With shaped rewards, QMDP's vectors are the rewards themselves.
         labels = np.arange(len(reward))
@@ -26,34 +35,29 @@ class UpperBound:
         self._sweep = 1 + reward.shape[1] // (4 * int(heights.max()))  # its cost, in backups
         # The first sweep is paid for in advance, so that it does not hold up the lower bound.
         self.steps = self._sweep
-        self._informing = True
+        self._fall = math.inf
         self._make_room()
 
-    def work(self) -> None:
-        """A sweep of the fast informed bound until that has settled; after it, one trial of heuristic search."""
-        lower, ceiling = self.lower, self.ceiling
-        if self._informing:
-            corner = Point(self.homes.members, np.zeros(1, np.int32), np.ones(1, np.float32), 1)
-            change = inform(lower.search.step, lower.search.work, self.homes, ceiling.informed, corner)
-            self._informing = change > 1e-4 * lower.problem.span
-            cells = [
-                matrix(ceiling.informed, cell, 1 + height)[1:] for cell, height in enumerate(lower.heights)
-            ]
-            ceiling.corners[:] = np.concatenate([cell.max(axis=1) for cell in cells])
-            self.steps += self._sweep
-            return
-        gaps = (
-            lower.start_chances * (self.at_starts() - lower.at_starts()) if len(lower.start.cells) > 1 else 0
-        )
-        self.steps += descend(
-            lower.search, ceiling, lower.layer, lower.start, int(np.argmax(gaps)), lower.tolerance
-        )
+    def inform(self, tolerance: float) -> bool:
+        """A sweep of the fast informed bound. False if the last has shown that it falls by no more than this."""
+        if self._fall <= tolerance:
+            return False
+        search, ceiling = self._search, self.ceiling
+        corner = Point(self.homes.members, np.zeros(1, np.int32), np.ones(1, np.float32), 1)
+        self._fall = inform(search.step, search.work, self.homes, ceiling, corner)
+        self.steps += self._sweep
+        return True
+
+    def search(self, roots: Pool, root: int) -> None:
+        """One trial of heuristic search. The informed bound is left as it is from then on."""
+        lower, self._fall = self.lower, 0.0
+        self.steps += descend(self._search, self.ceiling, lower.layer, roots, root, lower.tolerance)
         lower.make_room()
         self._make_room()
 
-    def at_starts(self) -> Floats:
+    def at(self, beliefs: Pool) -> Floats:
         values = []
-        for cell, belief in zip(self.lower.start.cells.tolist(), self.lower.start.weights, strict=True):
+        for cell, belief in zip(beliefs.cells.tolist(), beliefs.weights, strict=True):
             rows = belief.nonzero()[0].astype(np.int32)
             values.append(above(self.ceiling, self.homes, cell, rows, belief[rows], 0, len(rows)))
         return np.array(values)

@@ -1,6 +1,7 @@
 """The tables file: a zip of NumPy arrays, one of which is a JSON header. No pickle. The zip's CRCs guard it."""
 
 import json
+import math
 import os
 import zipfile
 from collections.abc import Mapping
@@ -19,7 +20,7 @@ from sip_ros.tables.game import MAX_EXACT, Game
 from sip_ros.tables.packed import Outline, Packed, Rating, Record
 
 FORMAT = "sip_ros tables"
-VERSION = 1
+VERSION = 2
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -109,7 +110,7 @@ def _unpack(header: dict[str, Any], arrays: Arrays) -> Packed:
         None,
         levels,
         Pool(**_folder(arrays, "sample/")),
-        {probe: Rating(**rating) for probe, rating in header["ratings"].items()},
+        {probe: _rating(fields) for probe, fields in header["ratings"].items()},
         _folder(arrays, "reasons/"),
     )
     heights, actions = packed.homes.heights, len(outline.actions)
@@ -122,6 +123,13 @@ def _unpack(header: dict[str, Any], arrays: Arrays) -> Packed:
         }
     )
     return packed
+
+
+def _rating(fields: dict[str, Any]) -> Rating:
+    """Where no share exceeded its one error, format 1 took ten errors as the scale. Such a scale is set again."""
+    rating = Rating(**fields)
+    is_made_up = rating.slope is None and math.isclose(rating.scale, 10 * rating.error, rel_tol=1e-6)
+    return rating._replace(scale=0.0) if is_made_up else rating
 
 
 def _layer(arrays: Arrays, name: str, heights: Indices, actions: int, sparse: bool = False) -> Layer:

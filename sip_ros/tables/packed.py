@@ -20,10 +20,12 @@ from sip_ros.tables.index import Index, index_of, revealed
 
 
 class Rating(NamedTuple):
-    """How to read one probe's shares, in reward units."""
+    """How to read one probe's shares, in reward units. `explain.lookup.error_at` gives a belief's error."""
 
-    error: float
+    error: float  # at nearly every belief
     scale: float  # the share that is drawn fully opaque
+    slope: float | None = None  # the error per unit of a belief's ceiling; with None, `error` holds everywhere
+    reach: float = 0.0  # the highest ceiling at which the error was measured
 
 
 class Outline(NamedTuple):
@@ -46,8 +48,10 @@ class Record(NamedTuple):
     seed: int
     base_error: float
     policy_error: float  # of the policy's own vectors: 0 for an imported one, which is taken as given
-    policy_gap: float  # at the start belief: the base's value less that which an imported policy claims
+    policy_gap: float  # at the start belief: the base's value less what an imported policy earns
     floored: bool  # the levels hold only the vectors that beat the base, which must be looked up too
+    cannot_tell: float | None = None  # the part of simulated steps with that answer, under the default probe
+    least_scale: float = 1e-30  # of opacity: the solver cannot tell smaller shares from none
 
 
 @dataclass(frozen=True, eq=False)

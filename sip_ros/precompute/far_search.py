@@ -1,0 +1,47 @@
+"""Looking for a better plan that lookahead cannot see, because its first steps look bad.
+
+Only an upper bound shows where one may be. On most models that bound never comes down to the precision, so the
+search ends when its work is spent, or when the bounds leave no room for a plan that would change a "?" much.
+"""
+
+import time
+
+import numpy as np
+
+from sip_ros.solve.layer import COUNT
+from sip_ros.solve.lower import LowerBound
+from sip_ros.solve.upper import UpperBound
+from sip_ros.solve.walk import Pool
+
+STEPS = 4  # per step of a detour, times the horizon: it is tried until the bound there has decayed
+LONGEST = 64  # steps of a detour, if the horizon is longer still
+AGAIN = 4  # a later search goes on from the first one's bound, with this many times fewer steps
+CLOSED = 4  # times the precision, which is 2% of the scale: a plan that gains less moves no share by a tenth
+INFORMING = 4  # the informed bound gets at most this many times fewer steps
+
+
+class FarSearch:
+    def __init__(self, lower: LowerBound, work: float) -> None:
+        """`work` is the most instructions of one run."""
+        self._lower, self._upper, self._work = lower, UpperBound(lower), work
+        self.has_run = False
+
+    def run(self, roots: Pool, precision: float, deadline: float) -> bool:
+        """Search from the roots, the first most of all. False if the clock cut it short."""
+        lower, upper, horizon = self._lower, self._upper, self._lower.problem.horizon
+        allowed = STEPS * horizon * min(horizon, LONGEST) / (AGAIN if self.has_run else 1)
+        steps, self.has_run = upper.steps + allowed, True
+        work, turn = self._work, 0
+        while upper.steps < steps and work > 0:
+            if time.monotonic() > deadline:
+                return False
+            before, turn = upper.steps, turn + 1
+            is_early = max(upper.steps / allowed, 1 - work / self._work) < 1 / INFORMING
+            if not (is_early and upper.inform(precision / horizon)):
+                wide = np.flatnonzero(upper.at(roots) - lower.at(roots) > CLOSED * precision)
+                if not len(wide):
+                    break
+                for root in (wide[0], wide[turn % len(wide)]):
+                    upper.search(roots, int(root))
+            work -= (upper.steps - before) * 2 * lower.cost(int(upper.ceiling.teeth.cells[:, COUNT].max()))
+        return True
