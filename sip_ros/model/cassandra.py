@@ -1,4 +1,4 @@
-"""Reading Cassandra's flat text format, `.pomdp`, as pomdp-solve defines it."""
+"""Reading Cassandra's flat text format, `.pomdp` or `.mdp`, as pomdp-solve defines it."""
 
 import os
 import re
@@ -21,12 +21,13 @@ from sip_ros.model.source import (
     quoted,
     read_bytes,
     refusal,
+    respaced,
     unknown,
     without_comments,
 )
 
 _KEYWORD = re.compile(
-    rf"\s([tor]|{'|'.join(PREAMBLE)}|start(?:\s+include|\s+exclude)?)\s*+:", re.IGNORECASE | re.ASCII
+    rf"\s([tor]|{'|'.join(PREAMBLE)}|start(?:\s+include|\s+exclude)?)\s*:", re.IGNORECASE | re.ASCII
 )
 
 
@@ -96,7 +97,7 @@ class _Reader:
             raise self._blame(-1, "the file ends before any T, O or R; it may be truncated, so copy it again")
         written = self._preamble.get("discount")
         try:
-            discount = chosen_discount(written.body if written else None, discount)
+            discount = chosen_discount(respaced(written.body) if written else None, discount)
         except MistakeError as mistake:
             raise self._blame(written.offset if written else 0, mistake) from None
         action, state = tables["t"].axes[:2]

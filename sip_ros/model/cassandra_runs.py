@@ -8,8 +8,8 @@ import numpy as np
 from sip_ros.model.cassandra_statements import Table
 from sip_ros.model.source import MistakeError, numbers
 
-_FIELD = r"[ \t]*+:[ \t]*+[!-9;-~]++"
-_FEWEST, _MOST = 24, 20_000
+_FIELD = r"[ \t]*:[ \t]*[!-9;-~]+"
+_FEWEST, _MOST = 24, 4000
 
 
 class Runs:
@@ -18,8 +18,8 @@ class Runs:
         self._tables = [table for table in tables.values() if len(table.keyword) == 1]
         forms = "|".join(table.keyword + _FIELD * len(table.axes) for table in self._tables)
         # A line counts only if another statement follows it, and so nothing else can belong to it.
-        line = rf"(?:{forms})[ \t]++[-+.0-9eE]++[ \t\n]*+(?<=\n)(?=[TOR][ \t]*+:)"
-        self._run = re.compile(f"(?:{line}){{1,{_MOST}}}+")
+        line = rf"(?:{forms})[ \t]+[-+.0-9eE]+[ \t\n]*(?<=\n)(?=[TOR][ \t]*:)"
+        self._run = re.compile(f"(?:{line}){{1,{_MOST}}}")
 
     def take(self, begin: int) -> int:
         """Add the run that starts at this offset, and return where it ends: at `begin`, if none was taken."""

@@ -7,7 +7,7 @@ import numpy as np
 from sip_ros.arrays import Floats
 from sip_ros.model.entry_tables import Axis
 from sip_ros.model.overrides import Allowance, Overrides
-from sip_ros.model.source import MistakeError, is_whole, number, numbers, quoted, unknown
+from sip_ros.model.source import MistakeError, is_whole, number, numbers, quoted, respaced, unknown
 
 PREAMBLE = ("discount", "values", "states", "actions", "observations")
 LINE_STARTS = f"start each statement with one of {', '.join(PREAMBLE)}, start, T, O or R, then a colon"
@@ -82,6 +82,12 @@ class Table:
         self.indices = [Index(axis) for axis in axes]
 
     def add(self, body: str, place: int) -> None:
+        try:
+            self._add(body, place)
+        except MistakeError:  # few files need the slower way, so it comes second
+            self._add(respaced(body), place)
+
+    def _add(self, body: str, place: int) -> None:
         entries, arity = self.entries, len(self.axes)
         fields = body.split(":")
         if len(fields) == arity + 1 and len(fields[-2].split()) == 1:

@@ -1,6 +1,6 @@
 """The syntax of policy files: APPL's XML (.policy) and pomdp-solve's text (.alpha)."""
 
-import codecs
+import re
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
@@ -14,6 +14,7 @@ from sip_ros.errors import InputError
 from sip_ros.model.source import (
     MistakeError,
     is_whole,
+    is_xml,
     number,
     numbers,
     quoted,
@@ -44,8 +45,11 @@ class Listing(NamedTuple):
 def read_listing(path: Path) -> Listing:
     """The content decides the format, since APPL writes to any name."""
     data = read_bytes(path)
-    if data[:4096].removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"<"):
+    if is_xml(data):
         return _read_appl(Document(path, data, "Policy"))
+    if re.search(rb"policyType\s*=>", data[:4096]):
+        problem = "this is the old text format of ZMDP and early APPL (`policyType => …`), which is not read"
+        raise refusal(path, None, f"{problem}; solve the model again with a `pomdpsol` that writes XML")
     return _read_alpha(path, without_comments(path, data))
 
 

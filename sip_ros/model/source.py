@@ -1,5 +1,6 @@
 """A model or policy file as its reader sees it: bounded bytes, lists of numbers, and errors with a line."""
 
+import codecs
 import math
 import os
 import re
@@ -15,6 +16,8 @@ from sip_ros.model.wording import choices
 MAX_FILE_BYTES = 1 << 30
 _PIECE = 1 << 20
 _SPACE = re.compile(r"\s")
+_LONE_SIGN = re.compile(r"(?<![A-Za-z_])([-+])\s+(?=[\d.])")
+_TOKEN = re.compile(r"[*:]|[-+]?[\d.]+(?:[eE][-+]?\d+)?(?=[-+])|[^\s:]+")
 _COMMENT = re.compile(r"#[^\n]*")
 
 
@@ -35,6 +38,10 @@ def read_bytes(path: Path) -> bytes:
     if not data or data.isspace():
         raise refusal(path, 1, "the file is empty; copy or write it again")
     return data
+
+
+def is_xml(data: bytes) -> bool:
+    return data[:4096].removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"<")
 
 
 def without_comments(path: Path, data: bytes) -> str:
@@ -75,6 +82,11 @@ def number(word: str) -> float:
             f"expected a finite number, such as 0.25 or 1e-3, but found {quoted(word.strip())}"
         )
     return value
+
+
+def respaced(text: str) -> str:
+    """As pomdp-solve's scanner splits it: a sign belongs to the number after it, and `*` needs no space."""
+    return " ".join(_TOKEN.findall(_LONE_SIGN.sub(r"\1", text)))
 
 
 def is_whole(word: str) -> bool:

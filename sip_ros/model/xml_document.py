@@ -1,6 +1,7 @@
 """An XML file as a tree, with no entities to expand, whose errors name a line."""
 
 import codecs
+import re
 from pathlib import Path
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
@@ -42,7 +43,7 @@ class Document:
         try:
             parser.Parse(self._data, True)
         except expat.ExpatError as error:
-            problem = f"bad XML at column {error.offset + 1}: {expat.ErrorString(error.code)}; correct it"
+            problem = f"bad XML at column {error.offset + 1}: {self._cause(parser.ErrorByteIndex, error)}"
             if error.code in _CUT_SHORT:
                 problem = "the XML ends before its closing tag; the file may be truncated, so copy it again"
             raise refusal(self.path, error.lineno + self._skipped, problem) from None
@@ -51,6 +52,19 @@ class Document:
         except (LookupError, ValueError):
             problem = 'the declared encoding is not supported; save it with encoding="UTF-8"'
             raise refusal(self.path, 1 + self._skipped, problem) from None
+
+    def _cause(self, at: int, error: expat.ExpatError) -> str:
+        """In words for what APPL's lenient parser lets pass, all of which expat calls an invalid token."""
+        before, rest = self._data[:at], self._data[at : at + 4]
+        if before.endswith(b"--") and before.rfind(b"<!--") > before.rfind(b"-->"):
+            return "a comment has `--` inside it, which XML forbids; use other characters, such as `==`"
+        if re.search(rb"&[\w#.:-]*$", before[-80:]):
+            return "a bare ampersand (`&`) is not XML; write `&amp;`"
+        if before.endswith(b"<") or rest.startswith(b"<"):
+            return f"{expat.ErrorString(error.code)}; if this `<` is text, write `&lt;`"
+        if rest.decode(errors="replace").startswith("\ufffd"):
+            return 'this is not UTF-8; save it as UTF-8, or declare encoding="ISO-8859-1" on the first line'
+        return f"{expat.ErrorString(error.code)}; correct it"
 
     def error(self, element: Element, problem: object) -> InputError:
         """Lines are found by a second pass, so that a good file does not pay for them."""
