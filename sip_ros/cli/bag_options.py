@@ -7,13 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sip_ros.cli.options import FILE, Command
+from sip_ros.cli.options import FILE, PATH, Command
 from sip_ros.cli.output import plain, print_json, print_table, say
 
 if TYPE_CHECKING:
     from sip_ros.offline.replay import Findings
-
-PATH = click.Path(path_type=Path)
 
 
 def settings_options(command: Command) -> Command:
@@ -66,7 +64,8 @@ def warn(problems: Iterable[str]) -> None:
 
 def print_findings(findings: "Findings", written: Iterable[Path], as_json: bool, lists: bool = True) -> None:
     clock, tally, compared = findings.clock, findings.tally, findings.compared
-    warn([*findings.losses, *tally.problems()])
+    warnings = [*findings.warnings, *tally.problems()]
+    warn([*findings.losses, *warnings])
     if as_json:
         for doubt in findings.hesitations:
             print_json({"kind": "hesitation", "offset": clock.offset(doubt.peak), **asdict(doubt)})
@@ -74,7 +73,7 @@ def print_findings(findings: "Findings", written: Iterable[Path], as_json: bool,
             print_json({"offset": clock.offset(difference.peak), **asdict(difference)})
         summary = {"kind": "summary", "start": findings.start, "end": findings.end, "compared": compared}
         counts = {"explained": tally.explained, "unexplained": tally.unexplained, "losses": findings.losses}
-        print_json({**summary, **counts, "written": [str(path) for path in written]})
+        print_json({**summary, **counts, "warnings": warnings, "written": [str(path) for path in written]})
         return
     first, last = clock.short(findings.start), clock.short(findings.end)
     say(f"Explained {tally.explained:,} beliefs from {first} to {last}.")

@@ -8,9 +8,10 @@ import click
 
 from sip_ros.atomic import replacing
 from sip_ros.cli.destination import require_destination
-from sip_ros.cli.options import json_option, reading_options
+from sip_ros.cli.options import FOLDER, json_option, reading_options
 from sip_ros.cli.output import print_json, print_table, progress_bar, say
 from sip_ros.errors import InputError
+from sip_ros.file_kinds import Kind
 from sip_ros.model.load import BUILT_IN, load_model
 from sip_ros.study.registry import EXPERIMENTS
 from sip_ros.study.results import Table
@@ -33,7 +34,7 @@ _LISTING = "\b\nExperiments:\n" + "\n".join(
 @click.option(
     "-o",
     "--output",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=FOLDER,
     metavar="DIR",
     help="Write the plots and the tables here.",
 )
@@ -65,12 +66,14 @@ def command(
     ]
     if len({model.name for model in loaded}) < len(loaded):
         raise InputError("two of the models have the same name; rename one, or evaluate them separately")
+    names = [*dict.fromkeys(only)] or [name for name, one in EXPERIMENTS.items() if one.default]
     if output is not None:
-        require_destination(output / "driving.png")
+        for name in names:
+            require_destination(output / f"{name}.jsonl", *models, features, kind=Kind.RESULTS)
+            require_destination(output / f"{name}.png", *models, features)
         from sip_ros.study.plots import save_plot
     from sip_ros.study.setting import Study
 
-    names = [*dict.fromkeys(only)] or [name for name, one in EXPERIMENTS.items() if one.default]
     study = Study(loaded, runs, samples, seed, steps, stay, seconds)
     for done, name in enumerate(names):
         with progress_bar() as bar:
@@ -85,6 +88,7 @@ def command(
                     "".join(json.dumps(row) + "\n" for table in tables for row in table.records())
                 )
             for plot in (result for result in results if not isinstance(result, Table)):
+                require_destination(output / f"{plot.name}.png", *models, features)
                 save_plot(plot, output / f"{plot.name}.png")
     if not as_json:
         say(f"The plots and tables are in {output}." if output else "For plots, add -o DIR.")

@@ -2,30 +2,28 @@
 
 from __future__ import annotations
 
+import csv
+import io
 import json
-import re
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from sip_ros.cli.belief_text import Rows, rows_of
+from sip_ros.cli.belief_text import parse_numbers as parse_numbers
 from sip_ros.errors import InputError
+from sip_ros.file_kinds import BAGS, kind_of
 
 if TYPE_CHECKING:
     from sip_ros.arrays import Floats
     from sip_ros.explain.tables import Tables
+    from sip_ros.model.factored import Model
 
-
-def parse_numbers(text: str) -> list[float]:
-    """Separated by spaces or commas, with or without brackets."""
-    numbers = []
-    for word in re.findall(r"[^\s,]+", text.strip().strip("[]()")):
-        try:
-            numbers.append(float(word))
-        except ValueError:
-            raise InputError(
-                f'{word[:40]!r} in the belief is not a number: write it like "0.7 0.3"'
-            ) from None
-    return numbers
+_NPY = b"\x93NUMPY"
 
 
 def parse_belief(text: str, tables: Tables) -> Floats:
@@ -37,32 +35,83 @@ def parse_belief(text: str, tables: Tables) -> Floats:
 
 
 def read_beliefs(path: str, tables: Tables) -> Floats:
-    """Every line is checked before any is answered, so that a script never sees half an answer."""
-    import numpy as np
-
+    """Every belief is checked before any is answered, so that a script never sees half an answer."""
     from sip_ros.explain.belief import as_beliefs, first_fault
 
-    beliefs, lines = [], []
-    with click.open_file(path, encoding="utf-8-sig", errors="replace") as file:
-        for line, text in enumerate(file, 1):
-            if not text.strip():
-                continue
+    places, batch = _read_rows(
+        path, tables.states, lambda: tables.model, partial(as_beliefs, packed=tables.packed)
+    )
+    if (bad := first_fault(tables.packed.homes, batch)) >= 0:
+        raise InputError(f"{path}, {places[bad]}: {tables.describe_fault(batch[bad])}")
+    return batch
+
+
+def beliefs_to_build_on(path: Path, model: Model) -> Floats:
+    """From a bag, or from any file that `read_beliefs` takes."""
+    import numpy as np
+
+    def as_row(given: Any) -> Floats:
+        with suppress(TypeError, ValueError):
+            if (row := np.asarray(given, np.float64)).shape == (model.states,):
+                return row
+        raise InputError(f"a belief of {model.name!r} is a list of {model.states} numbers")
+
+    if (
+        path.is_dir()
+        or path.suffix.lower() in (".mcap", ".db3")
+        or (path.is_file() and kind_of(path) in BAGS)
+    ):
+        from sip_ros.offline.recorded import recorded_beliefs
+
+        return recorded_beliefs(path, model)
+    return _read_rows(str(path), model.states, lambda: model, as_row)[1]
+
+
+def _read_rows(
+    path: str, states: int, model: Callable[[], Model], as_row: Callable[[Any], Floats]
+) -> tuple[list[str], Floats]:
+    import numpy as np
+
+    def names() -> tuple[str, ...]:
+        return model().variables[0].values if len(model().variables) == 1 else ()
+
+    with click.open_file(path, "rb") as file:
+        data = file.read()
+    places, beliefs = [], []
+    try:
+        for place, given in (
+            _array_rows(data) if data.startswith(_NPY) else rows_of(text_of(data), states, names)
+        ):
             try:
-                beliefs.append(as_beliefs(json.loads(text), tables.packed))
+                beliefs.append(as_row(given))
                 if beliefs[-1].ndim != 1:
                     raise InputError("it holds a list of beliefs: put each on a line of its own")
-            except (ValueError, RecursionError) as error:
-                problem = (
-                    error if isinstance(error, InputError) else "this is not a JSON list, such as [0.7, 0.3]"
-                )
-                raise InputError(f"{path}, line {line}: {problem}{_encoding_advice(text)}") from None
-            lines.append(line)
+            except (InputError, RecursionError) as error:
+                raise InputError(f"{place}: {error}") from None
+            places.append(place)
+    except (InputError, csv.Error) as error:
+        raise InputError(f"{path}, {error}") from None
     if not beliefs:
-        raise InputError(f"{path} holds no belief: write one JSON list per line, such as [0.7, 0.3]")
-    batch = np.array(beliefs)
-    if (bad := first_fault(tables.packed.homes, batch)) >= 0:
-        raise InputError(f"{path}, line {lines[bad]}: {tables.describe_fault(batch[bad])}")
-    return batch
+        raise InputError(f"{path} holds no belief: write one on each line, such as [0.7, 0.3] or 0.7,0.3")
+    return places, np.array(beliefs)
+
+
+def _array_rows(data: bytes) -> Rows:
+    import numpy as np
+
+    try:
+        array = np.load(io.BytesIO(data), allow_pickle=False)
+    except Exception as error:  # damage shows as almost any error
+        raise InputError(f"as a .npy file: it is not a whole array of numbers ({error})") from None
+    return ((f"row {place}", row) for place, row in enumerate(np.atleast_2d(array), 1))
+
+
+def text_of(data: bytes) -> str:
+    """UTF-8, or UTF-16 as PowerShell and Excel save it. Other bytes can stand only in comments and headings."""
+    text = data.decode(json.detect_encoding(data), errors="replace")
+    if "\0" in text:
+        raise InputError("line 1: this is not text; save it as CSV or JSON in UTF-8, or with np.save")
+    return text
 
 
 def read_trajectory(path: str) -> Any:
@@ -77,7 +126,3 @@ def read_trajectory(path: str) -> Any:
     if not isinstance(document, dict) or "steps" not in document:
         raise InputError(f'{path} has no "steps": write {{"steps": [{{"belief": […], "action": "…"}}, …]}}')
     return document["steps"]
-
-
-def _encoding_advice(text: str) -> str:
-    return "; save the file as UTF-8" if "\ufffd" in text or "\0" in text else ""

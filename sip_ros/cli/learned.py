@@ -1,19 +1,19 @@
 """What `explain` does with a learned policy, whose input is one history of observations and actions."""
 
-import json
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import click
 
-from sip_ros.cli.inputs import parse_numbers
+from sip_ros.cli.belief_text import json_rows, parse_numbers
+from sip_ros.cli.inputs import text_of
 from sip_ros.cli.output import print_json, print_table, say
 from sip_ros.cli.records import records
 from sip_ros.errors import InputError
 from sip_ros.learn.network import load_network
 
 _FIELDS = ("action", "value", "q", "total", "shares", "subsets", "opacity", "error")
+_NOT_A_STEP = 'this is not a step in UTF-8 JSON, such as {"observation": [0, 1], "action": "wait"}'
 
 
 def explain(
@@ -22,7 +22,7 @@ def explain(
     """`first` is the first step's observation, and `history` a file with a step per line."""
     network = load_network(path)
     probe = network.resolve(probe)
-    steps = [parse_numbers(first or "")] if history is None else [*_read_steps(history)]
+    steps = [parse_numbers(first or "")] if history is None else _read_steps(history)
     try:
         stepped = network.explain(steps, probe)
     except InputError as error:
@@ -44,13 +44,10 @@ def explain(
     say(f"At step {len(found)}: {network.if_it_knew(stepped, -1)}")
 
 
-def _read_steps(path: str) -> Iterator[Any]:
-    with click.open_file(path, encoding="utf-8-sig", errors="replace") as file:
-        for line, text in enumerate(file, 1):
-            try:
-                yield from [json.loads(text)] if text.strip() else []
-            except (ValueError, RecursionError):
-                example = '{"observation": [0, 1], "action": "wait"}'
-                raise InputError(
-                    f"{path}, line {line}: this is not a step in UTF-8 JSON, such as {example}"
-                ) from None
+def _read_steps(path: str) -> list[Any]:
+    with click.open_file(path, "rb") as file:
+        data = file.read()
+    try:
+        return [step for _, step in json_rows(text_of(data), _NOT_A_STEP)]
+    except InputError as error:
+        raise InputError(f"{path}, {error}") from None

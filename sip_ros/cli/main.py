@@ -61,4 +61,7 @@ def program() -> None:
 def main() -> None:
     # No command gains from BLAS threads, and the node must start none.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if not os.path.expanduser("~").startswith("/"):  # noqa: PTH111 (Path.home would raise)
+        # With no home folder, libraries would keep their caches in a new folder named `~`.
+        os.environ.setdefault("XDG_CACHE_HOME", os.devnull)
     program(sys.argv[1:], prog_name="sip-ros")

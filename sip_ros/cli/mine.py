@@ -1,12 +1,13 @@
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from sip_ros.cli.bag_options import PATH, settings_options
-from sip_ros.cli.options import json_option
+from sip_ros.cli.bag_options import settings_options, warn
+from sip_ros.cli.options import PATH, json_option
 from sip_ros.cli.output import print_json, print_table, progress_bar, say
 from sip_ros.errors import InputError
 
@@ -49,7 +50,6 @@ def command(
     from sip_ros.offline.settings import load_settings
 
     settings = load_settings(folder, tables, config, probe, all_instances)
-    state = state or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "sip_ros", "mine")
     with progress_bar() as show:
 
         def progress(done: int, total: int) -> None:
@@ -59,7 +59,7 @@ def command(
 
         ranking = mine(
             *(folder, settings),
-            state=state if resume else None,
+            state=(state or _default_state()) if resume else None,
             top=top,
             cell=cell,
             processes=jobs,
@@ -73,14 +73,28 @@ def command(
         )
 
 
+def _default_state() -> Path | None:
+    with suppress(RuntimeError, OSError):
+        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "sip_ros", "mine")
+        folder.mkdir(parents=True, exist_ok=True)
+        if os.access(folder, os.W_OK):
+            return folder
+    warn(["there is no home folder to keep results in, so this run cannot be resumed; give --state DIR"])
+    return None
+
+
 def _print_lines(ranking: "Ranking") -> None:
     for kind in ("feature", "place", "moment", "problem", "failure"):
         for row in getattr(ranking, f"{kind}s"):
             print_json({"kind": kind, **row})
+    for row in ranking.copies:
+        print_json({"kind": "copy", **row})
     print_json({"kind": "summary", **ranking.summary})
 
 
 def _print_tables(ranking: "Ranking") -> None:
+    from sip_ros.offline.clock import seconds_text
+
     summary = ranking.summary
     say(
         f"Mined {summary['bags']:,} bags: {summary['seconds'] / 60:,.1f} min, {summary['beliefs']:,} beliefs."
@@ -118,11 +132,21 @@ def _print_tables(ranking: "Ranking") -> None:
         print_table(
             ("bag", "--at", "instance", "cost", "moment"),
             [
-                (row["bag"], f"{row['offset'] + 0.0005:.3f}", row["instance"], row["cost"], row["text"])
+                (
+                    row["bag"],
+                    seconds_text(round(row["offset"] * 1e9)),
+                    row["instance"],
+                    row["cost"],
+                    row["text"],
+                )
                 for row in ranking.moments
             ],
         )
-    for heading, rows in (("Mined in part:", ranking.problems), ("Not mined:", ranking.failures)):
+    for heading, rows in (
+        ("Mined with a warning:", ranking.problems),
+        ("Not counted again:", ranking.copies),
+        ("Not mined:", ranking.failures),
+    ):
         if rows:
             say(heading)
         for row in rows:

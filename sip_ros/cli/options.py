@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -8,7 +9,22 @@ import click
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-FILE = click.Path(dir_okay=False, path_type=Path)
+
+class UserPath(click.Path):
+    """A shell leaves the `~` of `--output=~/x` as it is, which must not become a folder of that name."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if os.fspath(value).startswith("~/"):
+            try:
+                value = Path(value).expanduser()
+            except RuntimeError:
+                self.fail(f"{value}: this user has no home folder; give the whole path", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+PATH = UserPath(path_type=Path)
+FILE = UserPath(dir_okay=False, path_type=Path)
+FOLDER = UserPath(file_okay=False, path_type=Path)
 
 
 def reading_options(command: Command) -> Command:
@@ -24,6 +40,13 @@ def reading_options(command: Command) -> Command:
 def model_options(command: Command) -> Command:
     """MODEL, a path or a built-in name, as the parameter `model`; and the reading options."""
     return click.argument("model")(reading_options(command))
+
+
+def name_option(command: Command) -> Command:
+    """--name, as the parameter `name` of `load_model`."""
+    return click.option("--name", help="What beliefs call this model, in place of the file's name for it.")(
+        command
+    )
 
 
 def json_option(command: Command) -> Command:

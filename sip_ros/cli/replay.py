@@ -3,8 +3,9 @@ from typing import Any
 
 import click
 
-from sip_ros.cli.bag_options import PATH, load_others, print_findings, range_options, settings_options, warn
-from sip_ros.cli.options import json_option
+from sip_ros.cli.bag_options import load_others, print_findings, range_options, settings_options, warn
+from sip_ros.cli.destination import require_place
+from sip_ros.cli.options import PATH, json_option
 from sip_ros.cli.output import print_json, progress_bar, say
 
 
@@ -44,26 +45,28 @@ def command(
     With neither -o nor --at, list its largest hesitations. Clock times are in the local time zone.
     """
     from sip_ros.offline.bag.reader import Bag
-    from sip_ros.offline.clock import Clock
+    from sip_ros.offline.clock import seconds_text
     from sip_ros.offline.replay import explain_moment, replay
     from sip_ros.offline.settings import load_settings
 
+    for output in outputs:
+        require_place(output, tables, config, compare)
     with Bag(bag) as recording:
         settings = load_settings(recording.path, tables, config, probe, all_instances)
         if at is not None:
-            clock = Clock(recording.start, recording.end)
+            clock = recording.clock
             moment = clock.moment(at)
             found = explain_moment(recording, settings, moment)
             if not as_json:
                 say(
-                    f"At {clock.short(moment)}, {clock.offset(moment):.1f} s into the bag: {len(found)} live."
+                    f"At {clock.short(moment)}, {seconds_text(moment - clock.start)} s into the bag: {len(found)} live."
                 )
             for place, fields in enumerate(found):
                 print_json({"kind": "explanation", "time": moment, **fields}) if as_json else _describe(
                     fields, in_full=place < top
                 )
             if not (outputs or start or end or compare):
-                warn(recording.losses)
+                warn([*recording.losses, *recording.warnings])
                 return
         with progress_bar() as show:
             findings = replay(

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import click
 
-from sip_ros.cli.bag_options import PATH, load_others, print_findings, range_options, settings_options
-from sip_ros.cli.destination import require_destination
-from sip_ros.cli.options import FILE, json_option
+from sip_ros.cli.bag_options import load_others, print_findings, range_options, settings_options
+from sip_ros.cli.destination import require_place
+from sip_ros.cli.options import FILE, PATH, json_option
 from sip_ros.cli.output import progress_bar
 
 
@@ -40,7 +40,7 @@ def command(
     with Bag(bag) as recording, progress_bar() as show:
         source = recording.path.absolute()
         path = output or Path(f"{source.name if source.is_dir() else source.stem}.html")
-        require_destination(path)
+        require_place(path, tables, config, compare)
         findings = write_report(
             *(recording, load_settings(recording.path, tables, config, probe, all_instances), path),
             start=start,

@@ -12,6 +12,7 @@ from sip_ros.cli.destination import require_destination
 from sip_ros.cli.options import FILE, Command, json_option, reading_options
 from sip_ros.cli.output import number, plain, print_json, print_table, progress_bar, say
 from sip_ros.errors import InputError
+from sip_ros.file_kinds import Kind
 from sip_ros.learn.settings import Settings
 
 UNFAITHFUL = 0.8
@@ -69,7 +70,10 @@ def command(
         raise InputError(f"{output}: the output's name must end in .onnx, by which the node knows it")
     if resume and restart:
         raise InputError("--resume and --restart contradict each other; give one")
-    require_destination(output, source, features)
+    curves = output.with_suffix(".curves.csv"), output.with_suffix(".curves.png")
+    require_destination(output, source, features, policy)
+    require_destination(curves[0], source, features, policy, kind=Kind.CURVES)
+    require_destination(curves[1], source, features, policy)
     from sip_ros.learn import checkpoint, sources
     from sip_ros.learn.training import Training, use_one_thread
     from sip_ros.study.curves import save_curves
@@ -79,7 +83,6 @@ def command(
     if kept.exists() and not (resume or restart or checkpoint.read(kept)["finished"]):
         raise InputError(f"{kept} holds a run that did not finish; give --resume, or --restart to discard it")
     use_one_thread()
-    curves = output.with_suffix(".curves.csv"), output.with_suffix(".curves.png")
     make, model = sources.environment(source, features, discount)
     with progress_bar() as bar:
         given = sources.policy_named(policy, model, bar)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sip_ros.arrays import Ints
+from sip_ros.arrays import Flags, Ints
 from sip_ros.service.engine import Batch
 from sip_ros.service.reading import Reading, Tick
 
@@ -18,6 +18,10 @@ class Group(NamedTuple):
     batch: Batch
     places: Ints
     rows: Ints
+    unknown: Flags  # the planner named an action that is not the model's
+
+    def where(self, kept: Flags) -> "Group":
+        return Group(self.batch, self.places[kept], self.rows[kept], self.unknown[kept])
 
 
 @dataclass(eq=False)
@@ -53,12 +57,21 @@ def explained(readings: list[Reading]) -> list[Group]:
             places = np.array(listed, np.int64)
             places = places[~batch.results.fault[all_rows[places]]]
             if len(places):
-                groups.append(Group(batch, places, all_rows[places]))
+                unknown = batch.results.planner_action[all_rows[places]] < 0
+                unknown[unknown] = [bool(readings[place].belief.action) for place in places[unknown].tolist()]
+                groups.append(Group(batch, places, all_rows[places], unknown))
     return groups
 
 
 def acted(group: Group) -> Ints:
-    """The action taken at each reading: the planner's if it gave one, or else the tables' best."""
+    """The action taken at each reading: the planner's, or -1 for one that is unknown. With none, the tables' best."""
     results = group.batch.results
     planned = results.planner_action[group.rows]
-    return np.where(planned >= 0, planned, results.explanation.action_index[group.rows])
+    assumed = np.where(group.unknown, -1, results.explanation.action_index[group.rows])
+    return np.where(planned >= 0, planned, assumed)
+
+
+def differs(group: Group) -> Flags:
+    """As `action_differs` in the node's messages."""
+    flags: Flags = group.batch.results.action_differs[group.rows] | group.unknown
+    return flags

@@ -2,7 +2,7 @@
 
 A *doubt* is a stretch in which an instance shows a "?". It is a *hesitation* where knowing the feature would
 also make the action taken less likely, and has a fair chance of leading to another. The action is the
-planner's, or the tables' best if it gave none.
+planner's. If it gave none, the tables' best stands in and the text says so; an unknown one makes no hesitation.
 Where a planner says which instance binds the vehicle, only that one counts: the others hold nothing up.
 """
 
@@ -34,7 +34,7 @@ class Doubt:
     instance: str
     model: str
     feature: str  # the one that weighs most
-    action: str  # the one taken longest
+    action: str  # the one taken longest; empty if that is unknown
     binding: bool
     influence: float  # of that feature, in bits, over the decisions of the stretch
     cost: float  # the shares of all that it shows a "?" for, integrated over time: reward × seconds
@@ -75,7 +75,7 @@ class Doubts:
             if self.binding_only:
                 asking &= binding[group.places]
             if asking.any():
-                self._add(block, Group(group.batch, group.places[asking], group.rows[asking]))
+                self._add(block, group.where(asking))
         self._stretches.close(self._pace.settled)
 
     def ranked(self) -> list[Doubt]:
@@ -95,7 +95,7 @@ class Doubts:
         counts = lit & holds_back if self._hesitations else lit
         shares = found.shares[rows] * lit
         seconds, is_new = self._pace.durations[group.places] / SECOND, self._pace.is_new[group.places]
-        doing_what = np.eye(len(batch.model.actions))[actions]
+        doing_what = np.eye(len(batch.model.actions) + 1)[actions]  # the last is any unknown action
         weights = np.hstack(
             (influence * counts * is_new[:, None], shares * seconds[:, None], doing_what * seconds[:, None])
         )
@@ -118,10 +118,18 @@ class Doubts:
         assert peak.batch is not None
         model, seconds = peak.batch.model, stretch.duration / SECOND
         action, *others = np.argsort(-spent, kind="stable").tolist()
+        unknown = len(model.actions)
         named = [action, *(other for other in others[:1] if spent[other] > _WORTH_NAMING * seconds)]
         activity = " and ".join(
-            doing(model.model, at) if has_tables(model) else f"choosing {model.actions[at]}" for at in named
+            "taking an unknown action"
+            if at == unknown
+            else doing(model.model, at)
+            if has_tables(model)
+            else f"choosing {model.actions[at]}"
+            for at in named
         )
+        if not peak.belief.action:
+            activity = f"no action was reported; the tables would be {activity}"
         link = " because of" if self._hesitations else ", unsure of"
         sentences = put_into_words(peak)
         return Doubt(
@@ -132,7 +140,7 @@ class Doubts:
             instance=peak.instance,
             model=model.name,
             feature=model.features[feature],
-            action=model.actions[action],
+            action=model.actions[action] if action < unknown else "",
             binding=bool(peak.belief.binding),
             influence=float(influence[feature]),
             cost=float(costs.sum()),
@@ -147,13 +155,14 @@ class Doubts:
 def _influence(group: Group, actions: Ints) -> tuple[Floats, Flags]:
     """For each reading and feature: its influence at that step, and whether not knowing it holds things up."""
     model, results = group.batch.model, group.batch.results
+    known, actions = (actions >= 0)[:, None], np.maximum(actions, 0)
     if has_tables(model):
         found = model.what_if(results.inputs[group.rows], actions, group.batch.probe)
         influence, outcomes = found.influence, found.outcomes
     else:  # a learned policy's step has them already
         influence = results.explanation.influence[group.rows]
         outcomes = Outcomes(*(part[group.rows] for part in results.explanation.outcomes))
-    return influence, (influence > 0) & outcomes.holds_back(actions)
+    return influence * known, known & (influence > 0) & outcomes.holds_back(actions)
 
 
 def _sums(stretch: Stretch) -> list[Floats]:

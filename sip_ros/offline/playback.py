@@ -1,13 +1,19 @@
 """Driving the service on the bag's clock, as the node drives it on its own."""
 
 import gc
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
+from sip_ros.errors import InputError
 from sip_ros.offline.block import Block
+from sip_ros.offline.clock import Clock
 from sip_ros.offline.drive import Drive, Undecodable
-from sip_ros.service.belief import SECOND
+from sip_ros.service.belief import SECOND, Header, Stamp
 from sip_ros.service.engine import has_tables
+from sip_ros.service.foreign import Input
+from sip_ros.service.instance import stamp_of
+from sip_ros.service.reading import Reading
 from sip_ros.service.service import Service
 
 _BLOCK_READINGS = 8192
@@ -34,7 +40,9 @@ def play(drive: Drive, models: Mapping[str, Any], start: int, end: int) -> Itera
 
 def _blocks(drive: Drive, models: Mapping[str, Any], start: int, end: int) -> Iterator[Block]:
     service, period = Service(models, drive.config), drive.period
-    receive = service.receive
+    receive = (
+        service.receive if len(drive.bag.clock.eras) == 1 else _steadied(service, models, drive.bag.clock)
+    )
     block, size = Block(), 0
     due: int | None = None
 
@@ -68,6 +76,30 @@ def _blocks(drive: Drive, models: Mapping[str, Any], start: int, end: int) -> It
     block.ticks.append(service.tick(end))
     service.evaluate()
     yield block
+
+
+def _steadied(service: Service, models: Mapping[str, Any], clock: Clock) -> Callable[..., list[Reading]]:
+    """`Service.receive` for a bag whose clock stepped: stamps are moved onto its steady time too."""
+
+    def restamped(message: Any, now: int) -> Any:
+        changes: dict[str, Any] = {}
+        if stamp := stamp_of(message.header):
+            changes["header"] = Header(
+                Stamp(*divmod(clock.steady(stamp, now), SECOND)), message.header.frame_id
+            )
+        if hasattr(message, "beliefs"):
+            changes["beliefs"] = [restamped(belief, now) for belief in message.beliefs]
+        return message._replace(**changes) if hasattr(message, "_replace") else replace(message, **changes)
+
+    def receive(topic: str, message: Any, now: int, publisher: Hashable, via: Input | None) -> list[Reading]:
+        try:
+            if via is not None:
+                message = via.read(message, models[via.model].actions if via.model in models else ())
+        except InputError as error:
+            return [service.reject(topic, str(error), now, publisher)]
+        return service.receive(topic, restamped(message, now), now, publisher)
+
+    return receive
 
 
 def _lead(drive: Drive, models: Mapping[str, Any]) -> int:

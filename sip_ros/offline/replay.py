@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sip_ros.errors import InputError
+from sip_ros.file_kinds import Kind, require_kind
 from sip_ros.offline.bag import writer
 from sip_ros.offline.bag.reader import METADATA, Bag
 from sip_ros.offline.block import Block
@@ -15,14 +16,14 @@ from sip_ros.offline.compare import Comparison, Difference
 from sip_ros.offline.doubts import Doubt, Doubts
 from sip_ros.offline.drive import Drive
 from sip_ros.offline.playback import play
-from sip_ros.offline.republish import Republisher, originals
+from sip_ros.offline.republish import Republisher
 from sip_ros.offline.settings import Settings
 from sip_ros.offline.stretches import Pace
 from sip_ros.offline.tally import Tally
 from sip_ros.service.fields import explanation_fields
 from sip_ros.service.sentences import put_into_words
 
-TABLE_SUFFIXES = (".parquet", ".csv")
+TABLE_KINDS = {".parquet": Kind.PARQUET, ".csv": Kind.CSV}
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Findings:
     end: int
     tally: Tally
     losses: list[str]
+    warnings: list[str]  # about the clock, and what an output has no place for
     hesitations: list[Doubt]  # the largest, ranked
     hesitation_count: int | None  # None: they were not looked for
     binding_only: bool
@@ -53,27 +55,29 @@ def replay(
     watch: Callable[[Block, float], None] = lambda block, fraction: None,
 ) -> Findings:
     """Each output's extension picks its format. `top` is how many hesitations and differences to keep."""
-    drive, clock = Drive(bag, settings.config), Clock(bag.start, bag.end)
+    drive, clock = Drive(bag, settings.config), bag.clock
     first, last = clock.interval(start, end)
     for path in outputs:
-        if path.suffix.lower() not in (*TABLE_SUFFIXES, *writer.SUFFIXES) and not path.is_dir():
+        if path.suffix.lower() not in (*TABLE_KINDS, *writer.SUFFIXES) and not path.is_dir():
             raise InputError(
                 f"{path}: end it in .parquet, .csv, .mcap or .db3, or in nothing for a bag folder"
             )
         require_not_input(path, bag)
+        if path.suffix.lower() in TABLE_KINDS:
+            require_kind(path, TABLE_KINDS[path.suffix.lower()])
     pace, tally = Pace(drive), Tally()
     doubts = Doubts(pace, top, hesitations=True, all_instances=settings.all_instances)
     comparison = Comparison(settings.models, others, settings.config, pace, top) if others else None
     with ExitStack() as stack:
         tables, bags = [], []
         for path in outputs:
-            if path.suffix.lower() in TABLE_SUFFIXES:
+            if path.suffix.lower() in TABLE_KINDS:
                 from sip_ros.offline.table import writing_table  # Arrow is slow to import
 
                 tables.append(stack.enter_context(writing_table(path, clock, comparison is not None)))
             else:
-                kept = originals(bag, first, last) if original else iter(())
-                bags.append(Republisher(stack.enter_context(writer.writing(path)), settings.config, kept))
+                written = stack.enter_context(writer.writing(path, replay=True))
+                bags.append(Republisher(written, settings.config, bag, first, last, original))
         for block in play(drive, settings.models, first, last):
             tally.add(block)
             if hesitations or comparison:
@@ -90,8 +94,19 @@ def replay(
     ranked = doubts.ranked()
     count = doubts.largest.count if hesitations else None
     differences, counts = (comparison.ranked(), dict(comparison.counts)) if comparison else ([], None)
+    warnings = [*bag.warnings, *(warning for republisher in bags for warning in republisher.warnings())]
     return Findings(
-        clock, first, last, tally, bag.losses, ranked, count, doubts.binding_only, differences, counts
+        clock,
+        first,
+        last,
+        tally,
+        bag.losses,
+        warnings,
+        ranked,
+        count,
+        doubts.binding_only,
+        differences,
+        counts,
     )
 
 

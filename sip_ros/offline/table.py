@@ -15,8 +15,8 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from sip_ros.arrays import Ints
-from sip_ros.atomic import replacing
-from sip_ros.offline.block import Block, Group
+from sip_ros.atomic import failure, replacing
+from sip_ros.offline.block import Block, Group, differs
 from sip_ros.offline.clock import Clock
 from sip_ros.offline.compare import Comparison
 from sip_ros.service.belief import SECOND
@@ -84,7 +84,7 @@ class TableWriter:
         actions, first = self._text(batch.model.actions), np.zeros(len(rows), np.int32)
         part = {
             "action": actions.take(found.action_index[rows]),
-            "action_differs": pa.array(results.action_differs[rows]),
+            "action_differs": pa.array(np.repeat(differs(group), max(len(features), 1))),
             **{name: _numbers(getattr(found, name)[rows]) for name in ("value", "total", "ceiling", "error")},
             "probe": self._text([batch.probe]).take(first),
             "status": self._text(["ok"]).take(first),
@@ -134,12 +134,18 @@ def writing_table(path: Path, clock: Clock, compared: bool) -> Iterator[TableWri
         # Arrow encodes without the GIL, so one group of rows is written while the next is replayed.
         latest, waiting = thread.submit(lambda: None), [schema.empty_table()]
 
+        def encode(rows: Any) -> None:
+            try:
+                writer.write_table(rows)
+            except OSError as error:  # with several outputs open, only this one knows that it failed
+                raise failure(path, error) from None
+
         def write(rows: Any, least: int = _ROW_GROUP) -> None:
             nonlocal latest
             waiting.append(rows)
             if sum(map(len, waiting)) >= least:
                 latest.result()
-                latest = thread.submit(writer.write_table, pa.concat_tables(waiting))
+                latest = thread.submit(encode, pa.concat_tables(waiting))
                 waiting.clear()
 
         yield TableWriter(schema, write, clock, csv)

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 
 from sip_ros.offline.block import Block
 from sip_ros.service.fields import explanation_fields
+from sip_ros.service.status import NAME_LIMIT
+
+_MOST_NAMED = 10
 
 
 @dataclass
@@ -12,9 +15,16 @@ class Tally:
     explained: int = 0
     unexplained: Counter[str] = field(default_factory=Counter)  # by status
     examples: dict[str, str] = field(default_factory=dict)  # the first of each status
+    unknown_actions: Counter[tuple[str, str]] = field(default_factory=Counter)  # by name, and what is known
 
     def add(self, block: Block) -> None:
         self.explained += len(block.readings) - len(block.unexplained)
+        for group in block.groups:
+            for place in group.places[group.unknown].tolist():
+                model, name = group.batch.model, block.readings[place].belief.action[:NAME_LIMIT]
+                key = (repr(name), f"{model.name} ({', '.join(model.actions)})")
+                full = len(self.unknown_actions) >= _MOST_NAMED and key not in self.unknown_actions
+                self.unknown_actions[("of yet another name", key[1]) if full else key] += 1
         for place in block.unexplained:
             reading = block.readings[place]
             status = reading.status.words
@@ -28,4 +38,7 @@ class Tally:
         return [
             f"{count:,} not explained ({status}); the first was {self.examples[status]}"
             for status, count in self.unexplained.most_common()
+        ] + [
+            f"{count:,} with the unknown action {name}, which is none of those of {model}: they count in no hesitation"
+            for (name, model), count in self.unknown_actions.items()
         ]

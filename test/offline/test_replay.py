@@ -81,9 +81,9 @@ def test_the_table_has_the_numbers_of_the_python_api(table, tmp_path, name):
 def test_every_format_has_the_same_bytes_when_run_twice(replay, junction, tmp_path):
     suffixes = (".mcap", ".db3", ".parquet", ".csv")
     for run in "ab":
-        replay(junction, *(part for suffix in suffixes for part in ("-o", tmp_path / f"{run}{suffix}")))
+        replay(junction, *(part for suffix in suffixes for part in ("-o", tmp_path / run / f"out{suffix}")))
     for suffix in suffixes:
-        assert (tmp_path / f"a{suffix}").read_bytes() == (tmp_path / f"b{suffix}").read_bytes()
+        assert (tmp_path / f"a/out{suffix}").read_bytes() == (tmp_path / f"b/out{suffix}").read_bytes()
 
 
 def test_the_size_of_a_block_changes_nothing(replay, table, busy, monkeypatch):

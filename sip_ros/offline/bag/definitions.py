@@ -1,6 +1,7 @@
 """Types with no ROS: ours from `msg/`, standard ones from `rosbags`, and those that a bag carries."""
 
 import re
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -33,15 +34,34 @@ def known_topic(name: str, type_name: str) -> Topic:
     return Topic(name, type_name, definition, "ros2msg", type_hash=store.hash_rihs01(type_name))
 
 
+def defined(topic: Topic) -> Topic:
+    """With the definition that its bag left out, if the type is known. Such bags are Humble's, or older."""
+    if topic.definition.strip() or topic.serialization != "cdr":
+        return topic
+    for store in (_humble_types(), known_types()):
+        if topic.type in store.fielddefs:
+            definition, _ = store.generate_msgdef(topic.type, ros_version=2)
+            return replace(topic, definition=definition, definition_encoding="ros2msg")
+    return topic
+
+
+@cache
+def _humble_types() -> Typestore:
+    return get_typestore(Stores.ROS2_HUMBLE)
+
+
 def types_of(topic: Topic) -> Typestore:
     """The store that decodes a topic. It is `known_types()` itself where the bag agrees with that."""
     if topic.serialization != "cdr":
         raise InputError(f"{topic.name} is stored as {topic.serialization!r}; only CDR can be decoded")
-    if topic.definition.strip():
+    if topic.definition.strip() and topic.definition_encoding.startswith("ros2"):
+        # A definition is the text of its files, as their authors saved them.
+        definition = re.sub(r"\r\n?", "\n", topic.definition).replace("\ufeff", "").replace("\t", " ")
         try:
-            return _carried_types(topic.type, topic.definition, topic.definition_encoding)
+            return _carried_types(topic.type, definition, topic.definition_encoding)
         except (TypesysError, KeyError, SyntaxError, RecursionError) as error:
-            raise InputError(f"the bag's definition of {topic.type} cannot be used: {error}"[:300]) from None
+            cause = f"it lacks that of {error}" if isinstance(error, KeyError) else "it cannot be parsed"
+            raise InputError(f"the bag's definition of {topic.type} cannot be used: {cause}"[:300]) from None
     if topic.type not in known_types().fielddefs:
         raise InputError(
             f"the bag has no definition of {topic.type}; add one by running `ros2 bag convert` "

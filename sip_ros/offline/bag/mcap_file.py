@@ -10,8 +10,7 @@ import mmap
 import struct
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
@@ -21,17 +20,20 @@ from mcap.data_stream import ReadDataStream
 from mcap.exceptions import McapError
 from mcap.opcode import Opcode
 from mcap.reader import SeekingReader
-from mcap.records import Channel, Schema
+from mcap.records import Attachment, Channel, Metadata, Schema
 
+from sip_ros.arrays import Ints
+from sip_ros.offline.bag.mcap_outline import outline
 from sip_ros.offline.bag.records import (
     FOREVER,
     LARGEST_BLOCK,
     Batches,
-    Record,
+    Extras,
+    Row,
+    Selection,
     Span,
     Topic,
     UnreadableError,
-    Wanted,
     read_spans,
     written_size,
 )
@@ -52,16 +54,57 @@ class McapFile:
         self.topics: dict[int, Topic] = {}
         self._schemas: dict[int, Schema] = {}
         with path.open("rb") as file:
-            self._spans = self._from_summary(file) or self._from_scan(file)
+            spans = self._from_summary(file) or self._from_scan(file)
+        # A chunk with definitions alone has the times 0.
+        self._spans = [span for span in spans if span.end or span.indexes or self._arrivals(span)]
         self.start = min((span.start for span in self._spans), default=FOREVER)
         self.end = max((span.end for span in self._spans), default=0)
 
-    def read(self, wanted: Wanted, start: int, end: int) -> Batches:
-        topics = {channel: topic for channel, topic in self.topics.items() if wanted(topic)}
-        spans = (
-            span for span in self._spans if span.channels is None or not span.channels.isdisjoint(topics)
-        )
-        return read_spans(spans, partial(self._load, topics), start, end)
+    def read(self, selection: Selection) -> Batches:
+        """A place is the number of a span, times `LARGEST_BLOCK`, plus an offset among its records."""
+        topics = {channel: topic for channel, topic in self.topics.items() if selection.wanted(topic)}
+        places = {
+            span.offset: number * LARGEST_BLOCK
+            for number, span in enumerate(self._spans)
+            if selection.first - LARGEST_BLOCK < number * LARGEST_BLOCK < selection.after
+            and (span.indexes is None or not topics.keys().isdisjoint(span.indexes))
+        }
+
+        def load(span: Span) -> list[Row]:
+            first, after = (place - places[span.offset] for place in (selection.first, selection.after))
+            return self._load(topics, span, max(first, 0), after, selection.for_copy)
+
+        spans = (span for span in self._spans if span.offset in places)
+        return read_spans(spans, load, selection.start, selection.end)
+
+    def outline(self, ends: bool) -> Ints:
+        with self.path.open("rb", buffering=0) as file:
+            return outline(file, self._spans, self._arrivals, ends)
+
+    def extras(self) -> Extras:
+        """Found by hopping through the file, since no summary need list them."""
+        extras, found = Extras(), []
+        with self.path.open("rb") as file:
+            for offset, opcode, length, _ in _hops(file, written_size(file)):
+                if opcode in (Opcode.ATTACHMENT, Opcode.METADATA):
+                    found.append((offset, opcode, length))
+                elif opcode > max(Opcode):
+                    extras.foreign.append(f"records of the private type {opcode:#x}")
+        extras.records = self._extra_records(found)
+        for record in self._extra_records([entry for entry in found if entry[1] == Opcode.METADATA]):
+            if isinstance(record, Metadata) and record.name == "rosbag2":
+                extras.description = record.metadata.get("serialized_metadata", "")
+        return extras
+
+    def _extra_records(self, found: list[tuple[int, int, int]]) -> Iterator[Attachment | Metadata]:
+        with self.path.open("rb") as file:
+            for offset, opcode, length in found:
+                file.seek(offset + _HEAD.size)
+                kind = Attachment if opcode == Opcode.ATTACHMENT else Metadata
+                try:
+                    yield kind.read(ReadDataStream(io.BytesIO(file.read(length))))
+                except _DAMAGE:
+                    self.lose(f"the {kind.__name__.lower()} at byte {offset:,} is damaged, and is lost")
 
     def _from_summary(self, file: BinaryIO) -> list[Span]:
         try:
@@ -77,30 +120,26 @@ class McapFile:
             Span(
                 *(index.message_start_time, index.message_end_time),
                 *(index.chunk_start_offset, index.chunk_length),
-                frozenset(index.message_index_offsets) or None,
+                index.message_index_offsets or None,
+                index.chunk_start_offset + index.chunk_length + index.message_index_length,
             )
-            for index in summary.chunk_indexes
+            for index in sorted(summary.chunk_indexes, key=lambda index: index.chunk_start_offset)
         ]
 
     def _from_scan(self, file: BinaryIO) -> list[Span]:
         """Find the spans by hopping from record to record, which reads little of what is in them."""
-        size, offset, finished = written_size(file), len(MAGIC), False
+        size, finished = written_size(file), False
         spans: list[Span] = []
         loose = False  # whether the last span is of messages outside any chunk
-        while offset + _HEAD.size <= size and not finished:
-            file.seek(offset)
-            head = file.read(_CHUNK.size).ljust(_CHUNK.size, b"\0")
-            opcode, length = _HEAD.unpack_from(head)
+        for offset, opcode, length, head in _hops(file, size):
             after = offset + _HEAD.size + length
-            if opcode == 0 or (after > size and opcode != Opcode.CHUNK):
-                break
             if opcode == Opcode.CHUNK:
                 start, end = _CHUNK.unpack(head)[2:4]
                 spans.append(Span(start, end, offset, min(after, size) - offset))
                 loose = False
             elif opcode == Opcode.MESSAGE_INDEX and spans:
-                channels = {int.from_bytes(head[9:11], "little"), *(spans[-1].channels or ())}
-                spans[-1] = spans[-1]._replace(channels=frozenset(channels))
+                indexes = {**(spans[-1].indexes or {}), int.from_bytes(head[9:11], "little"): offset}
+                spans[-1] = spans[-1]._replace(indexes=indexes, after=after)
             elif opcode == Opcode.MESSAGE:
                 time = _MESSAGE.unpack_from(head)[4]
                 grows = loose and spans[-1].length < _LOOSE_SPAN
@@ -112,15 +151,15 @@ class McapFile:
             elif opcode in (Opcode.SCHEMA, Opcode.CHANNEL):
                 file.seek(offset + _HEAD.size)
                 self._define(opcode, file.read(length))
-            finished, offset = opcode == Opcode.DATA_END, after
+            finished = opcode == Opcode.DATA_END
         if spans and not finished:
-            spans[-1] = spans[-1]._replace(channels=None)  # its indexes may be among what was lost
+            spans[-1] = spans[-1]._replace(indexes=None)  # its indexes may be among what was lost
         for span in spans:
-            if span.channels is None or not span.channels <= self.topics.keys():
+            if span.indexes is None or not span.indexes.keys() <= self.topics.keys():
                 self._load({}, span)  # for the definitions in it
         if not finished:
             if spans and (saved := self._load(self.topics, spans[-1])):
-                spans[-1] = spans[-1]._replace(end=max(record[0] for record in saved))
+                spans[-1] = spans[-1]._replace(end=max(row[0] for row in saved))
             elif spans:
                 spans.pop()
             if not self.topics:
@@ -129,40 +168,57 @@ class McapFile:
             self.lose(f"cut off after {seconds:.1f} s; what was recorded after that is lost")
         return spans
 
-    def _load(self, topics: dict[int, Topic], span: Span) -> list[Record]:
-        records: list[Record] = []
+    def _load(
+        self,
+        topics: dict[int, Topic],
+        span: Span,
+        first: int = 0,
+        after: int = FOREVER,
+        for_copy: bool = False,
+    ) -> list[Row]:
+        rows: list[Row] = []
         try:
-            with _mapped(self.path, span) as (buffer, begin):
-                end = len(buffer)
-                if buffer[begin] == Opcode.CHUNK:
-                    buffer, begin, end = _unpacked(buffer, begin)
-                self._walk(buffer, begin, end, topics, records)
+            with _records(self.path, span) as (buffer, begin, end):
+                self._walk(buffer, begin + first, min(end, begin + after), topics, rows, for_copy)
         except _DAMAGE as error:
             seconds = (span.end - span.start) / 1e9
             self.lose(
                 f"the chunk at byte {span.offset:,} is damaged ({error}); up to {seconds:.1f} s is lost"
             )
-        return records
+        return rows
 
     def _walk(
-        self, buffer: Buffer, at: int, end: int, topics: dict[int, Topic], records: list[Record]
+        self, buffer: Buffer, at: int, end: int, topics: dict[int, Topic], rows: list[Row], for_copy: bool
     ) -> None:
-        unpack, keep, find = _MESSAGE.unpack_from, records.append, topics.get
+        unpack, keep, find = _MESSAGE.unpack_from, rows.append, topics.get
         message, head, last = int(Opcode.MESSAGE), _MESSAGE.size, end - _MESSAGE.size
         while at <= last:
-            opcode, length, channel, _, time, _ = unpack(buffer, at)
+            opcode, length, channel, sequence, time, published = unpack(buffer, at)
             after = at + 9 + length
             if after > end:
                 return
             if opcode == message:
                 if (topic := find(channel)) is not None:
-                    keep((time, topic, buffer[at + head : after]))
+                    data = buffer[at + head : after]
+                    keep((time, topic, data, time, published, sequence) if for_copy else (time, topic, data))
             elif opcode in (Opcode.SCHEMA, Opcode.CHANNEL):
                 self._define(opcode, buffer[at + 9 : after])
             elif opcode == 0:
-                del records[-1:]  # the zeros may have begun inside it
+                del rows[-1:]  # the zeros may have begun inside it
                 raise ValueError("part of it is blank")
             at = after
+
+    def _arrivals(self, span: Span) -> list[tuple[int, int, int]]:
+        """What an index would say: the offset, time and channel of each message. Reading reports any damage."""
+        found = []
+        with suppress(*_DAMAGE), _records(self.path, span) as (buffer, begin, end):
+            at = begin
+            while at + _MESSAGE.size <= end and buffer[at]:
+                opcode, length, channel, _, time, _ = _MESSAGE.unpack_from(buffer, at)
+                if opcode == Opcode.MESSAGE and at + 9 + length <= end:
+                    found.append((at - begin, min(time, FOREVER), channel))
+                at += 9 + length
+        return found
 
     def _define(self, opcode: int, body: bytes) -> None:
         stream = ReadDataStream(io.BytesIO(body))
@@ -180,18 +236,32 @@ class McapFile:
         topic = Topic(
             name=channel.topic,
             type=schema.name,
-            definition=schema.data.decode() if schema.encoding.startswith("ros2") else "",
-            definition_encoding=schema.encoding if schema.encoding.startswith("ros2") else "",
+            definition=schema.data.decode(errors="surrogateescape"),
+            definition_encoding=schema.encoding,
             serialization=channel.message_encoding,
             qos=channel.metadata.get("offered_qos_profiles", ""),
             type_hash=channel.metadata.get("topic_type_hash", ""),
+            notes=tuple(channel.metadata.items()),
         )
         self.topics.setdefault(channel.id, topic)
 
 
+def _hops(file: BinaryIO, size: int) -> Iterator[tuple[int, int, int, bytes]]:
+    """Offset, opcode, length and first bytes of each record of the data. Only a chunk may be cut short."""
+    offset, opcode = len(MAGIC), 0
+    while offset + _HEAD.size <= size and opcode != Opcode.DATA_END:
+        file.seek(offset)
+        head = file.read(_CHUNK.size).ljust(_CHUNK.size, b"\0")
+        opcode, length = _HEAD.unpack_from(head)
+        if opcode == 0 or (offset + _HEAD.size + length > size and opcode != Opcode.CHUNK):
+            return
+        yield offset, opcode, length, head
+        offset += _HEAD.size + length
+
+
 @contextmanager
-def _mapped(path: Path, span: Span) -> Iterator[tuple[Buffer, int]]:
-    """A map that ends with the span, and where the span begins in it. Skipped messages are never touched."""
+def _records(path: Path, span: Span) -> Iterator[tuple[Buffer, int, int]]:
+    """The span's records, with their bounds. The file is mapped, so skipped messages are never touched."""
     lead = span.offset % mmap.ALLOCATIONGRANULARITY
     with (
         path.open("rb") as file,
@@ -199,7 +269,7 @@ def _mapped(path: Path, span: Span) -> Iterator[tuple[Buffer, int]]:
             file.fileno(), lead + span.length, offset=span.offset - lead, access=mmap.ACCESS_READ
         ) as view,
     ):
-        yield view, lead
+        yield _unpacked(view, lead) if view[lead] == Opcode.CHUNK else (view, lead, len(view))
 
 
 def _unpacked(buffer: Buffer, at: int) -> tuple[Buffer, int, int]:

@@ -6,10 +6,11 @@ Each file describes itself, so `metadata.yaml` serves only to say which files be
 import os
 import re
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import astuple
 from functools import partial
 from pathlib import Path
-from typing import Self
 
 import yaml
 import zstandard
@@ -20,13 +21,17 @@ from sip_ros.offline.bag.records import (
     FOREVER,
     LARGEST_BLOCK,
     Batches,
-    Record,
+    Extras,
+    Row,
+    Selection,
     Storage,
     Topic,
     UnreadableError,
     Wanted,
     in_order,
 )
+from sip_ros.offline.bag.timeline import Part, find_timeline
+from sip_ros.scratch import scratch, sweep
 
 METADATA = "metadata.yaml"
 _SUFFIXES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
@@ -34,38 +39,80 @@ _ZSTD = b"\x28\xb5\x2f\xfd"
 
 
 class Bag:
-    """Open with `with`. `losses` says what could not be read, and can grow as more is read."""
+    """Open with `with`. `losses` says what could not be read, and can grow as more is read.
+
+    Every time is a moment of `clock`, which is steady whatever the recorder's did. `warnings` says what it did.
+    """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).parent if Path(path).name == METADATA else Path(path)
         self.losses: list[str] = []
-        self._scratch: tempfile.TemporaryDirectory[str] | None = None
         self.files = self._find_files()
-        self._storages = [storage for file in self.files if (storage := self._open(file))]
-        if not self._storages:
-            self.close()
-            raise InputError(f"{self.path}: nothing in this bag can be read. {' '.join(self.losses)}")
+        self._unpacked: Path | None = None
+        with suppress(OSError):
+            sweep(Path(tempfile.gettempdir()))
+        with ExitStack() as opening:
+            self._held = opening
+            self._storages = [storage for file in self.files if (storage := self._open(file))]
+            if not self._storages:
+                raise InputError(f"{self.path}: nothing in this bag can be read. {' '.join(self.losses)}")
+            if len({re.sub(r"\d+", "", file.name.removesuffix(".zstd")) for file in self.files}) > 1:
+                self._storages.sort(key=lambda storage: storage.start)  # no recorder's splits, so in no order
+            timeline = find_timeline(self._storages, self._read_part)
+            self._held = opening.pop_all()
         found = {topic for storage in self._storages for topic in storage.topics.values()}
-        self.topics = sorted(found, key=lambda topic: (topic.name, topic.type, topic.definition, topic.qos))
-        self.end = min(FOREVER, max(storage.end for storage in self._storages))
-        self.start = min(self.end, *(storage.start for storage in self._storages))
+        self.topics = sorted(found, key=astuple)
+        self.clock, self.warnings, self._parts = timeline.clock, timeline.warnings, timeline.parts
+        self.start, self.end = self.clock.start, self.clock.end
+        self.seconds = self.clock.offset(self.end - timeline.paused)  # of recording
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "Bag":
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
 
     def close(self) -> None:
-        if self._scratch:
-            self._scratch.cleanup()
+        self._held.close()
 
-    def read(self, wanted: Wanted = lambda _: True, start: int = -FOREVER, end: int = FOREVER) -> Batches:
+    def read(
+        self,
+        wanted: Wanted = lambda _: True,
+        start: int = -FOREVER,
+        end: int = FOREVER,
+        for_copy: bool = False,
+    ) -> Batches:
         """Batches of the messages on the wanted topics that arrived from `start` to `end` inclusive."""
-        storages = (storage for storage in self._storages if storage.start <= end and storage.end >= start)
-        for batch in in_order((storage.start, storage.read(wanted, start, end)) for storage in storages):
+        for part, (first, last, shift) in zip(self._parts, self.clock.eras, strict=True):
+            if start > last or end < first:
+                continue
+            # An outline can miss a message beyond its era's ends. That is read with the end, and moved to it.
+            low = part.low if start <= first else start - shift
+            high = part.high if end >= last else end - shift
+            for batch in self._read_part(part, Selection(wanted, low, high, for_copy)):
+                if shift or (batch and not first <= batch[0][0] <= batch[-1][0] <= last):
+                    batch = [(min(max(row[0] + shift, first), last), *row[1:]) for row in batch]
+                yield batch
+
+    def extras(self) -> list[Extras]:
+        """Of each file. In a folder, `metadata.yaml` has the last word on the description."""
+        extras = [storage.extras() for storage in self._storages]
+        with suppress(OSError):
+            extras.append(Extras(description=(self.path / METADATA).read_text("utf-8-sig", "replace")))
+        return extras
+
+    def _read_part(self, part: Part, selection: Selection) -> Batches:
+        sources = []
+        for number, storage in enumerate(self._storages):
+            in_time = storage.start <= selection.end and storage.end >= selection.start
+            if in_time and part.first[0] <= number <= part.after[0]:
+                first = part.first[1] if number == part.first[0] else 0
+                after = part.after[1] if number == part.after[0] else FOREVER
+                sources.append((storage.start, storage.read(selection._replace(first=first, after=after))))
+        for batch in in_order(sources):
             # rosbag2 compresses all messages or none, and no CDR message begins as a zstd frame does.
-            yield self._inflated(batch) if batch[0][2].startswith(_ZSTD) else batch
+            packed = batch[0][2].startswith(_ZSTD) and batch[0][1].serialization == "cdr"
+            yield self._inflated(batch) if packed else batch
 
     def lose(self, where: str, what: str) -> None:
         if (loss := f"{where}: {what}.") not in self.losses:
@@ -107,24 +154,37 @@ class Bag:
             lose(f"not read, because {error}")
             return None
 
-    def _scratch_folder(self) -> Path:
-        self._scratch = self._scratch or tempfile.TemporaryDirectory(prefix="sip_ros-")
-        return Path(self._scratch.name)
+    @contextmanager
+    def _scratch_folder(self) -> Iterator[Path]:
+        """One that lasts until the bag is closed."""
+        parent = Path(tempfile.gettempdir())
+        try:
+            self._unpacked = self._unpacked or self._held.enter_context(scratch(parent, folder=True))
+            yield Path(tempfile.mkdtemp(dir=self._unpacked))
+        except OSError as error:
+            cause = (
+                f"cannot unpack {self.path} here: {error.strerror}; set TMPDIR to a folder with room for it"
+            )
+            raise OSError(error.errno, cause, str(parent)) from None
 
     def _decompressed(self, path: Path) -> Path:
         """Both storages need to seek. If the file was cut, what comes out is cut, and is reported as such."""
-        plain = self._scratch_folder() / path.name
-        with path.open("rb") as source, plain.open("wb") as target, suppress(zstandard.ZstdError):
+        with (
+            path.open("rb") as source,
+            self._scratch_folder() as folder,
+            (folder / path.name).open("wb") as target,
+            suppress(zstandard.ZstdError),
+        ):
             zstandard.ZstdDecompressor().copy_stream(source, target)
-        return plain
+        return folder / path.name
 
-    def _inflated(self, batch: list[Record]) -> list[Record]:
+    def _inflated(self, batch: list[Row]) -> list[Row]:
         decompressor, records = zstandard.ZstdDecompressor(), []
-        for time, topic, data in batch:
+        for time, topic, data, *rest in batch:
             try:
                 if zstandard.frame_content_size(data) > LARGEST_BLOCK:
                     raise zstandard.ZstdError
-                records.append((time, topic, decompressor.decompressobj().decompress(data)))
+                records.append((time, topic, decompressor.decompressobj().decompress(data), *rest))
             except zstandard.ZstdError:
                 self.lose(topic.name, "some messages could not be decompressed and are lost")
         return records
@@ -136,6 +196,14 @@ def storage_files(folder: Path) -> list[Path]:
     kept = (path for path in files if not (path.suffix == ".zstd" and path.with_suffix("") in files))
     visible = (path for path in kept if not path.name.startswith("."))
     return sorted(visible, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name))
+
+
+def has_metadata(folder: Path) -> bool:
+    with suppress(OSError):
+        return (folder / METADATA).is_file() and b"rosbag2_bagfile_information" in (
+            folder / METADATA
+        ).read_bytes()
+    return False
 
 
 def describe_topics(topics: list[Topic]) -> str:

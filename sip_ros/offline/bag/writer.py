@@ -1,102 +1,130 @@
 """Writing a bag: an `.mcap` file, a `.db3` file, or with no extension a rosbag2 folder of MCAP.
 
-The same messages give the same bytes, and a file appears whole or not at all.
+`mcap` and `rosbags` write the files. The same messages give the same bytes, and a file appears whole or not at all.
 """
 
 import os
 import re
 import sqlite3
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import yaml
+from mcap.records import Attachment, Metadata
 from mcap.writer import Writer
+from rosbags.interfaces import Connection, ConnectionExtRosbag2, MessageDefinition, MessageDefinitionFormat
+from rosbags.rosbag2.storage_sqlite3 import Sqlite3Writer
 
-from sip_ros.atomic import replacing
+from sip_ros.atomic import failure, replacing
 from sip_ros.errors import InputError
+from sip_ros.file_kinds import Kind, require_kind
 from sip_ros.offline.bag.definitions import known_topic
-from sip_ros.offline.bag.reader import METADATA, storage_files
+from sip_ros.offline.bag.reader import METADATA, has_metadata, storage_files
 from sip_ros.offline.bag.records import FOREVER, Topic
 
 SUFFIXES = (".mcap", ".db3", "")
-_LIBRARY = "sip_ros"
-_APPLICATION_ID = b"SIPr"  # SQLite keeps four bytes of its header for this
-_SQLITE_SCHEMA = f"""
-PRAGMA application_id={int.from_bytes(_APPLICATION_ID)};
-PRAGMA journal_mode=OFF;
-PRAGMA synchronous=OFF;
-CREATE TABLE schema(schema_version INTEGER PRIMARY KEY, ros_distro TEXT NOT NULL);
-CREATE TABLE metadata(id INTEGER PRIMARY KEY, metadata_version INTEGER NOT NULL, metadata TEXT NOT NULL);
-CREATE TABLE topics(id INTEGER PRIMARY KEY, name TEXT NOT NULL, type TEXT NOT NULL,
-  serialization_format TEXT NOT NULL, offered_qos_profiles TEXT NOT NULL,
-  type_description_hash TEXT NOT NULL);
-CREATE TABLE message_definitions(id INTEGER PRIMARY KEY, topic_type TEXT NOT NULL, encoding TEXT NOT NULL,
-  encoded_message_definition TEXT NOT NULL, type_description_hash TEXT NOT NULL);
-CREATE TABLE messages(id INTEGER PRIMARY KEY, topic_id INTEGER NOT NULL, timestamp INTEGER NOT NULL,
-  data BLOB NOT NULL);
-CREATE INDEX timestamp_idx ON messages (timestamp ASC);
-INSERT INTO schema VALUES (4, '');
-"""
+_FORMATS = {"ros2msg": MessageDefinitionFormat.MSG, "ros2idl": MessageDefinitionFormat.IDL}
+_ROS_NOTES = ("offered_qos_profiles", "topic_type_hash")
 
 
 class _Mcap:
     identifier = "mcap"
 
-    def __init__(self, file: BinaryIO) -> None:
+    def __init__(self, file: BinaryIO, replay: bool) -> None:
+        self.left_out: dict[str, None] = {}
         self._writer = Writer(file)
-        self._writer.start(profile="ros2", library=_LIBRARY)
-        self._schemas: dict[tuple[str, str], int] = {}
+        self._writer.start(profile="ros2", library="sip_ros replay" if replay else "sip_ros")
+        self._schemas = {("", "", b""): 0}  # a channel with no schema has the id 0
+        self.write = self._writer.add_message
 
     def add(self, topic: Topic) -> int:
-        if (key := (topic.type, topic.definition)) not in self._schemas:
-            definition = topic.definition.encode()
-            self._schemas[key] = self._writer.register_schema(
-                topic.type, topic.definition_encoding, definition
-            )
-        metadata = {"offered_qos_profiles": topic.qos, "topic_type_hash": topic.type_hash}
-        return self._writer.register_channel(topic.name, topic.serialization, self._schemas[key], metadata)
+        schema = (topic.type, topic.definition_encoding, topic.definition.encode(errors="surrogateescape"))
+        if schema not in self._schemas:
+            self._schemas[schema] = self._writer.register_schema(*schema)
+        notes = dict(topic.notes or zip(_ROS_NOTES, (topic.qos, topic.type_hash), strict=True))
+        return self._writer.register_channel(topic.name, topic.serialization, self._schemas[schema], notes)
 
-    def write(self, key: int, time: int, data: bytes) -> None:
-        self._writer.add_message(key, time, data, time)
+    def attach(self, record: Attachment | Metadata) -> None:
+        if isinstance(record, Metadata):
+            self._writer.add_metadata(record.name, record.metadata)
+        else:
+            times = record.create_time, record.log_time
+            self._writer.add_attachment(*times, record.name, record.media_type, record.data)
 
     def finish(self, metadata: dict[str, Any]) -> None:
-        self._writer.add_metadata("rosbag2", {"serialized_metadata": yaml.safe_dump(metadata)})
+        # rosbag2 takes the name of an MCAP file from the file, so its bytes need not depend on what it is called.
+        inside = {**metadata, "relative_file_paths": [], "files": []}
+        self._writer.add_metadata("rosbag2", {"serialized_metadata": yaml.safe_dump(inside)})
         self._writer.finish()  # type: ignore[no-untyped-call]
+
+
+class _Database(Sqlite3Writer):
+    """That of `rosbags`, in a file of our choice and with no journal beside it."""
+
+    def __init__(self, connection: sqlite3.Connection, replay: bool) -> None:
+        self.conn, self.cursor = connection, connection.cursor()
+        mark = int.from_bytes(b"SIPp" if replay else b"SIPr", "big")
+        settings = f"PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF; PRAGMA application_id={mark};"
+        connection.executescript(settings + self.SQLITE_SCHEMA)
 
 
 class _Sqlite:
     identifier = "sqlite3"
 
-    def __init__(self, database: sqlite3.Connection) -> None:
+    def __init__(self, database: _Database) -> None:
+        self.left_out: dict[str, None] = {}
         self._database = database
-        self._defined: set[str] = set()
-        database.executescript(_SQLITE_SCHEMA)
+        self._connections: list[Connection] = []
+        self._definitions: dict[str, str] = {}
 
     def add(self, topic: Topic) -> int:
-        if topic.definition and topic.type not in self._defined:
-            self._defined.add(topic.type)
-            definition = (topic.type, topic.definition_encoding, topic.definition, topic.type_hash)
-            self._database.execute("INSERT INTO message_definitions VALUES (NULL, ?, ?, ?, ?)", definition)
-        row = (topic.name, topic.type, topic.serialization, topic.qos, topic.type_hash)
-        return self._database.execute("INSERT INTO topics VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid or 0
+        form = _FORMATS.get(topic.definition_encoding, MessageDefinitionFormat.NONE)
+        text = topic.definition.encode(errors="replace").decode()
+        connection = Connection(
+            *(len(self._connections) + 1, topic.name, topic.type, MessageDefinition(form, text)),
+            *(topic.type_hash, 0, ConnectionExtRosbag2(topic.serialization, []), self),
+        )
+        if text and form != MessageDefinitionFormat.NONE and topic.type not in self._definitions:
+            self._definitions[topic.type] = text
+            self._database.add_msgtype(connection)
+        if text and self._definitions.get(topic.type) != text:
+            self.left_out[f"the {topic.definition_encoding} schema of {topic.name}"] = None
+        if any(key not in _ROS_NOTES for key, _ in topic.notes):
+            self.left_out[f"the channel metadata of {topic.name}"] = None
+        self._database.add_connection(connection, topic.qos)
+        self._connections.append(connection)
+        return connection.id
 
-    def write(self, key: int, time: int, data: bytes) -> None:
-        self._database.execute("INSERT INTO messages VALUES (NULL, ?, ?, ?)", (key, time, data))
+    def write(self, key: int, time: int, data: bytes, published: int, sequence: int) -> None:
+        self._database.write(self._connections[key - 1], time, data)
+        if published != time:
+            self.left_out["publish times"] = None
+        if sequence:
+            self.left_out["sequence numbers"] = None
+
+    def attach(self, record: Attachment | Metadata) -> None:
+        if isinstance(record, Attachment) or record.name != "rosbag2":  # that one is written anew
+            self.left_out[f"the {type(record).__name__.lower()} {record.name}"] = None
 
     def finish(self, metadata: dict[str, Any]) -> None:
-        row = (metadata["version"], yaml.safe_dump(metadata))
-        self._database.execute("INSERT INTO metadata VALUES (NULL, ?, ?)", row)
-        self._database.commit()
+        self._database.close(metadata["version"], yaml.safe_dump(metadata))
 
 
 class BagWriter:
-    def __init__(self, storage: _Mcap | _Sqlite) -> None:
-        self._storage = storage
+    def __init__(self, path: Path, storage: _Mcap | _Sqlite) -> None:
+        self.path, self._storage = path, storage
+        self.ros_distro = ""
+        self.custom_data: dict[str, str] = {}
         self._keys: dict[Topic, int] = {}
         self._counts: dict[int, int] = {}
         self._start, self._end = FOREVER, 0
+
+    @property
+    def left_out(self) -> list[str]:
+        """In words, what was given and has no place in this format."""
+        return list(self._storage.left_out)
 
     def topic(self, name: str, type_name: str) -> int:
         """The key with which to write on a topic of one of our types or a standard one."""
@@ -105,14 +133,24 @@ class BagWriter:
     def add(self, topic: Topic) -> int:
         """The key with which to write on a topic of another bag."""
         if topic not in self._keys:
-            self._keys[topic] = self._storage.add(topic)
+            with _naming(self.path):
+                self._keys[topic] = self._storage.add(topic)
             self._counts[self._keys[topic]] = 0
         return self._keys[topic]
 
-    def write(self, key: int, time: int, data: bytes) -> None:
-        self._storage.write(key, time, data)
+    def write(
+        self, key: int, time: int, data: bytes, published: int | None = None, sequence: int = 0
+    ) -> None:
+        try:  # as `_naming` does, which costs more than the writing
+            self._storage.write(key, time, data, time if published is None else published, sequence)
+        except (OSError, sqlite3.OperationalError) as error:
+            raise failure(self.path, error) from None
         self._counts[key] += 1
         self._start, self._end = min(self._start, time), max(self._end, time)
+
+    def attach(self, record: Attachment | Metadata) -> None:
+        with _naming(self.path):
+            self._storage.attach(record)
 
     def finish(self, file_name: str) -> dict[str, Any]:
         # Version 9 names QoS policies that version 8 numbers, and copied topics keep the form that they had.
@@ -134,50 +172,79 @@ class BagWriter:
                 {"topic_metadata": _describe(topic, version), "message_count": self._counts[key]}
                 for topic, key in self._keys.items()
             ],
-            **dict.fromkeys(("compression_format", "compression_mode", "ros_distro"), ""),
-            "custom_data": {},
+            **dict.fromkeys(("compression_format", "compression_mode"), ""),
+            "ros_distro": self.ros_distro,
+            "custom_data": self.custom_data,
+            "relative_file_paths": [file_name],
+            "files": [{"path": file_name, **extent()}],
         }
-        # The copy inside the file names no file, so that its bytes do not depend on what it is called.
-        self._storage.finish({**metadata, "relative_file_paths": [], "files": []})
-        return {**metadata, "relative_file_paths": [file_name], "files": [{"path": file_name, **extent()}]}
+        with _naming(self.path):
+            self._storage.finish(metadata)
+        return metadata
 
 
 @contextmanager
-def writing(path: str | os.PathLike[str]) -> Iterator[BagWriter]:
-    """Write a bag. One that is there is replaced only if sip_ros wrote it: a drive cannot be repeated."""
+def writing(path: str | os.PathLike[str], *, replay: bool = False) -> Iterator[BagWriter]:
+    """Write a bag. It replaces only one that sip_ros wrote, and a replay only a replay."""
     path = Path(path)
-    folder = path.suffix == "" or path.is_dir()
-    file = path / f"{path.resolve().name}_0.mcap" if folder else path
-    if path.is_file() and folder:
-        raise InputError(f"{path} is a file; name a new folder, or a file that ends in .mcap or .db3")
-    for other in storage_files(path) if path.is_dir() else [path] if path.exists() else []:
-        if other != file or not _is_ours(other):
-            raise InputError(f"{other} is a recording, which is never overwritten; choose another name")
-    if path.is_dir() and not file.exists() and any(not e.name.startswith(".") for e in path.iterdir()):
-        raise InputError(f"{path} has other files in it; name a new folder, or a file that ends in .mcap")
-    with replacing(file) as draft, ExitStack() as stack:
-        if file.suffix.lower() == ".db3":
-            writer = BagWriter(_Sqlite(stack.enter_context(closing(sqlite3.connect(draft)))))
-        else:
-            writer = BagWriter(_Mcap(stack.enter_context(draft.open("wb"))))
+    file = storage_file(path, replay=replay)
+    with ExitStack() as last, replacing(file) as draft, ExitStack() as stack:
+        with _naming(path):
+            if file.suffix.lower() == ".db3":
+                connection = sqlite3.connect(
+                    f"{draft.as_uri()}?nolock=1", uri=True
+                )  # a draft has its own lock
+                writer = BagWriter(path, _Sqlite(_Database(stack.enter_context(closing(connection)), replay)))
+            else:
+                writer = BagWriter(path, _Mcap(stack.enter_context(draft.open("wb")), replay))
         yield writer
         metadata = writer.finish(file.name)
-    if folder:
-        with replacing(path / METADATA) as draft:
-            draft.write_text(yaml.safe_dump({"rosbag2_bagfile_information": metadata}), encoding="utf-8")
+        if file != path:  # it follows the file at once, so that no failure leaves half of a folder
+            described = last.enter_context(replacing(path / METADATA))
+            described.write_text(yaml.safe_dump({"rosbag2_bagfile_information": metadata}), "utf-8")
+
+
+def storage_file(path: Path, *, replay: bool) -> Path:
+    """The file that a bag of this name is written to. Refuse if that would harm what is there."""
+    folder = path.suffix == "" or path.is_dir()
+    file = path / f"{path.resolve().name}_0.mcap" if folder else path
+    if path.exists() and folder and not path.is_dir():
+        raise InputError(f"{path} is a file; name a new folder, or a file that ends in .mcap or .db3")
+    if path.is_dir():
+        for other in (other for other in storage_files(path) if other != file):
+            raise InputError(f"{other} is a recording, which is never overwritten; choose another name")
+        if not file.exists() and any(not entry.name.startswith(".") for entry in path.iterdir()):
+            raise InputError(f"{path} has other files in it; name a new folder, or a file that ends in .mcap")
+    elif not (folder or file.exists()) and has_metadata(file.parent):
+        raise InputError(f"{path} would become a part of the bag {file.parent}; write it to another folder")
+    kinds = (
+        (Kind.OWN_SQLITE, Kind.REPLAY_SQLITE)
+        if file.suffix.lower() == ".db3"
+        else (Kind.OWN_MCAP, Kind.REPLAY_MCAP)
+    )
+    require_kind(file, kinds[replay])
+    return file
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """With several outputs open, only the one that failed knows that it did."""
+    try:
+        yield
+    except (OSError, sqlite3.OperationalError) as error:
+        raise failure(path, error) from None
 
 
 def _describe(topic: Topic, version: int) -> dict[str, Any]:
+    profiles: Any = topic.qos
+    if version >= 9:
+        profiles = []
+        with suppress(yaml.YAMLError):
+            profiles = yaml.safe_load(topic.qos) or []
     return {
         "name": topic.name,
         "type": topic.type,
         "serialization_format": topic.serialization,
-        "offered_qos_profiles": (yaml.safe_load(topic.qos) or []) if version >= 9 else topic.qos,
+        "offered_qos_profiles": profiles,
         "type_description_hash": topic.type_hash,
     }
-
-
-def _is_ours(path: Path) -> bool:
-    with path.open("rb") as file:
-        header = file.read(72)
-    return not header or header[29:36] == _LIBRARY.encode() or header[68:72] == _APPLICATION_ID

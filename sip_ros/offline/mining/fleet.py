@@ -17,6 +17,7 @@ from sip_ros.offline.mining.workers import on_cluster, on_cores
 from sip_ros.offline.settings import Settings
 
 _LEAST_MOMENTS = 20  # so that a smaller `top` reuses what a larger one kept
+_LAYOUT = 2  # of a kept survey
 
 
 def mine(
@@ -72,7 +73,7 @@ def _key(bag: Path, job: Job) -> str:
         ]
     except OSError:
         versions = []
-    return hashlib.sha256(repr((str(bag), versions, job, _release())).encode()).hexdigest()[:32]
+    return hashlib.sha256(repr((str(bag), versions, job, _release(), _LAYOUT)).encode()).hexdigest()[:32]
 
 
 @cache
@@ -84,7 +85,8 @@ def _digest(paths: Iterable[Path]) -> str:
     digest = hashlib.sha256()
     for path in sorted(paths):
         with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
+            while piece := file.read(2**20):
+                digest.update(piece)
     return digest.hexdigest()
 
 

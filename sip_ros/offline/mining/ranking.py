@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+from sip_ros.offline.bag.origin import Origin
 from sip_ros.offline.mining.survey import Survey
 from sip_ros.service.belief import SECOND
 
@@ -20,11 +21,13 @@ class Ranking:
     moments: list[Row]
     problems: list[Row]  # bags of which a part could not be read or explained
     failures: list[Row]  # bags that gave nothing
+    copies: list[Row]  # replays of a drive that another bag holds, which are not counted
     summary: Row
 
 
 def rank(surveys: Mapping[str, Survey], top: int) -> Ranking:
-    names = sorted(surveys)
+    copies = _copies(surveys)
+    names = sorted(surveys.keys() - copies)
     good = {name: surveys[name] for name in names if "failure" not in surveys[name]}
     by_feature: dict[tuple[Any, ...], list[tuple[str, float, int]]] = defaultdict(list)
     by_place: dict[tuple[Any, ...], list[tuple[str, float, int]]] = defaultdict(list)
@@ -45,6 +48,7 @@ def rank(surveys: Mapping[str, Survey], top: int) -> Ranking:
         moments=heapq.nlargest(top, moments, key=lambda moment: moment["cost"]),
         problems=[{"bag": name, "text": text} for name, found in good.items() for text in found["problems"]],
         failures=[{"bag": name, "text": surveys[name]["failure"]} for name in names if name not in good],
+        copies=[{"bag": name, "text": f"a replay of the drive in {copies[name]}"} for name in sorted(copies)],
         summary={
             "bags": len(good),
             "failed": len(names) - len(good),
@@ -53,6 +57,21 @@ def rank(surveys: Mapping[str, Survey], top: int) -> Ranking:
             "cost": total,
         },
     )
+
+
+def _copies(surveys: Mapping[str, Survey]) -> dict[str, str]:
+    """Each replay that lies within another bag, and that bag. Originals and longer replays come first."""
+    origins = {name: Origin(*found["origin"]) for name, found in surveys.items() if "origin" in found}
+    counted: dict[str, list[str]] = defaultdict(list)
+    copies: dict[str, str] = {}
+    for *_, name in sorted((one.is_replay, one.start - one.end, name) for name, one in origins.items()):
+        drive, start, end, is_replay = origins[name]
+        for other in counted[drive] if is_replay else ():
+            if origins[other].start <= start and end <= origins[other].end + SECOND:
+                copies.setdefault(name, other)
+        if name not in copies:
+            counted[drive].append(name)
+    return copies
 
 
 def _totals(charged: Mapping[tuple[Any, ...], list[tuple[str, float, int]]], total: float) -> list[Row]:

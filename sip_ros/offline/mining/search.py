@@ -1,12 +1,11 @@
 """Finding the bags under a folder."""
 
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from sip_ros.errors import InputError
-from sip_ros.offline.bag.reader import METADATA, storage_files
+from sip_ros.offline.bag.reader import has_metadata, storage_files
 
 
 def find_bags(root: Path) -> list[Path]:
@@ -32,20 +31,12 @@ def _under(folder: Path, visited: set[Path]) -> Iterator[Path]:
     except OSError:
         yield folder  # opening it will fail again, and so it gets listed with the cause
         return
-    if _has_metadata(folder) or (files and _are_splits(files)):
+    if has_metadata(folder) or (files and _are_splits(files)):
         yield folder
     else:
         yield from files
     for child in children:
         yield from _under(child, visited)
-
-
-def _has_metadata(folder: Path) -> bool:
-    path = folder / METADATA
-    if not (path.is_file() and os.access(path, os.R_OK)):
-        return False
-    with path.open("rb") as file:
-        return b"rosbag2_bagfile_information" in file.read(4096)
 
 
 def _are_splits(files: list[Path]) -> bool:

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from sip_ros.errors import InputError
+from sip_ros.offline.bag.origin import origin_of
 from sip_ros.offline.bag.reader import Bag
-from sip_ros.offline.clock import Clock
 from sip_ros.offline.doubts import Doubts, position_of
 from sip_ros.offline.drive import Drive
 from sip_ros.offline.playback import play
@@ -53,9 +53,10 @@ def _survey(bag: Bag, job: Job) -> Survey:
     moments = [asdict(doubt) for doubt in doubts.ranked()]
     return {
         "start": bag.start,
-        "seconds": Clock(bag.start, bag.end).offset(bag.end),
+        "seconds": bag.seconds,
+        "origin": origin_of(bag),
         "beliefs": tally.explained,
-        "problems": [*bag.losses, *tally.problems()],
+        "problems": [*bag.losses, *bag.warnings, *tally.problems()],
         "costs": [[*key, *charge] for key, charge in doubts.charges.items()],
         "moments": moments,
     }

@@ -13,6 +13,7 @@ from typing import Any
 
 from sip_ros.errors import InputError
 from sip_ros.offline.mining.survey import Job, Survey, survey
+from sip_ros.scratch import discard_all
 
 _DIED = {"failure": "every process that read it died, perhaps for lack of memory"}
 _CONNECT_SECONDS = 10
@@ -84,6 +85,7 @@ def _follow() -> None:
 
     def end_with(parent: Any) -> None:
         parent.join()
+        discard_all()
         os._exit(1)
 
     threading.Thread(target=end_with, args=(multiprocessing.parent_process(),), daemon=True).start()

@@ -15,7 +15,8 @@ function actionColour(name) {
 function bandColour(drive, track, sample) {
   const status = statusOf(drive, sample);
   if (status !== OK) return status === STALE ? GREY : RED;
-  return actionColour(track.model.actions[drive.action[sample]]) + (isAssumed(drive, sample) ? "55" : "");
+  if (isUnknown(drive, sample)) return RED;
+  return actionColour(actionOf(drive, track, sample)) + (isAssumed(drive, sample) ? "55" : "");
 }
 
 function element(tag, className = "", text = "") {

@@ -50,6 +50,8 @@ function indexTracks(drive) {
 const statusOf = (drive, sample) => drive.status[sample] % ASSUMED;
 const isAssumed = (drive, sample) => !!(drive.status[sample] & ASSUMED);
 const isBinding = (drive, sample) => drive.status[sample] >= BINDING;
+const isUnknown = (drive, sample) => drive.action[sample] < 0;
+const actionOf = (drive, track, sample) => track.model.actions[drive.action[sample]] ?? "unknown action";
 const timeOf = (drive, sample) => drive.times[drive.tick[sample]];
 const cellOf = (drive, track, sample, feature) => track.cell + feature * track.explained + drive.rank[sample];
 const opacityOf = (drive, cell) => drive.opacity[cell] / drive.opacityLevels;
@@ -80,10 +82,22 @@ function liveAt(drive, time, selected) {
   return live.sort((a, b) => b.order - a.order);
 }
 
-function clockText(drive, time, tenths = true) {
-  if (drive.localOrigin === null) return `+${time.toFixed(tenths ? 1 : 0)} s`;
-  const moment = new Date(Math.round((drive.localOrigin + time) * 10) * 100);
-  return moment.toISOString().slice(11, tenths ? 21 : 19);
+// The tick that is on display at this time: the nearest, unless nothing was live then.
+function tickAt(drive, time) {
+  let low = 0, high = drive.times.length - 1;
+  while (low < high) {
+    const middle = low + high >> 1;
+    if (drive.times[middle] + drive.times[middle + 1] < 2 * time) low = middle + 1; else high = middle;
+  }
+  return Math.abs(drive.times[low] - time) < drive.step ? drive.times[low] : time;
+}
+
+// As `Clock.short`: rounded up to a millisecond, so that `--at` leads back to the same moment.
+function clockText(drive, time, exact = true) {
+  const isOffset = drive.localOrigin === null || time < drive.localSince;
+  const milliseconds = Math.ceil(((isOffset ? 0 : drive.localOrigin) + time) * 1000 - 1e-4);
+  const text = new Date(milliseconds).toISOString(), fraction = exact ? text.slice(19, 23).replace(/00$/, "") : "";
+  return isOffset ? `+${Math.floor(milliseconds / 1000)}${fraction} s` : text.slice(11, 19) + fraction;
 }
 
 const shareText = (model, units) => (units * model.unit).toFixed(Math.min(12, Math.max(0, Math.round(-Math.log10(model.unit)))));

@@ -8,7 +8,7 @@ function makeMoment(list, drive, view) {
     const line = card.appendChild(element("div", "line"));
     line.append(element("span", "name", track.name));
     if (binding) line.append(element("span", "tag", "binding"));
-    const action = line.appendChild(element("span", "action", status === OK ? model.actions[drive.action[sample]] : drive.statuses[status]));
+    const action = line.appendChild(element("span", "action", status === OK ? actionOf(drive, track, sample) : drive.statuses[status]));
     action.style.background = bandColour(drive, track, sample);
     if (isAssumed(drive, sample)) action.style.color = INK;
     card.addEventListener("pointerdown", () => view.select(track.name));

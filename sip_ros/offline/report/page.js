@@ -41,9 +41,10 @@ const view = {
 };
 
 function draw() {
-  view.live = liveAt(drive, view.time, view.selected);
+  const shown = tickAt(drive, view.time);
+  view.live = liveAt(drive, shown, view.selected);
   slider.value = view.time;
-  slider.ariaValueText = byId("clock").textContent = clockText(drive, view.time);
+  slider.ariaValueText = byId("clock").textContent = clockText(drive, shown);
   for (const drawing of drawings) drawing();
 }
 

@@ -11,6 +11,7 @@ import jinja2
 
 from sip_ros.atomic import replacing
 from sip_ros.errors import InputError
+from sip_ros.file_kinds import Kind, require_kind
 from sip_ros.offline.bag.reader import Bag
 from sip_ros.offline.block import Block
 from sip_ros.offline.replay import Findings, replay, require_not_input
@@ -29,6 +30,7 @@ _SCRIPTS = (
     "moment.js",
     "page.js",
 )
+_DAY = 86_400 * SECOND
 _MOST_PACKED = 6_500_000  # bytes; as base64 and with the lists, the page then stays under 10 MB
 
 
@@ -47,6 +49,7 @@ def write_report(
     require_not_input(path, bag)
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path}: a report is a web page; end its name in .html")
+    require_kind(path, Kind.HTML)
     config = settings.config
     samples = Samples(settings.models, config.marker_frame)
 
@@ -81,16 +84,18 @@ def write_report(
 
 
 def _header(findings: Findings, step: float) -> dict[str, Any]:
-    """Times in the page are seconds from the start of the bag. Clock times are in the zone of the writer."""
+    """Times in the page are seconds from the start of the bag. Clock times are in the zone of the writer.
+
+    Where a clock time could mean two moments, the page's own clock shows offsets.
+    """
     clock = findings.clock
-    zone = clock.local(clock.start).utcoffset()
+    since, ahead = clock.time_of_day() or (clock.start, None)
     return {
         "start": clock.offset(findings.start),
         "end": clock.offset(findings.end),
         "step": step,
-        "localOrigin": clock.start / SECOND + zone.total_seconds()
-        if clock.is_wall and zone is not None
-        else None,
+        "localOrigin": None if ahead is None else (clock.start + ahead) % _DAY / SECOND,
+        "localSince": clock.offset(since),
     }
 
 

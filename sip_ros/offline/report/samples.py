@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from sip_ros.arrays import Indices, Ints
-from sip_ros.offline.block import Block, Group, acted, explained
+from sip_ros.offline.block import Block, Group, acted, differs, explained
 from sip_ros.service.belief import SECOND
 from sip_ros.service.reading import Reading
 from sip_ros.service.sentences import labels
@@ -57,11 +57,13 @@ class Samples:
         states["track"] = [tracks.setdefault((r.instance, r.belief.model), len(tracks)) for r in readings]
         states["status"] = [reading.refusal or Status.INVALID_BELIEF for reading in readings]
         for group in explained(readings):
-            states["status"][group.places] = _ASSUMED * (group.batch.results.planner_action[group.rows] < 0)
-            states["action"][group.places] = acted(group)
-            results = group.batch.results
+            results, actions = group.batch.results, acted(group)
+            states["status"][group.places] = _ASSUMED * (
+                (results.planner_action[group.rows] < 0) & (actions >= 0)
+            )
+            states["action"][group.places] = actions
             best = results.explanation.action_index[group.rows]
-            states["best"][group.places] = np.where(results.action_differs[group.rows], best, acted(group))
+            states["best"][group.places] = np.where(differs(group), best, actions)
             self._features.append(self._feature_rows(group, states[group.places], readings))
         states["status"][np.array([reading.belief.binding for reading in readings], np.bool_)] += _BINDING
         self._states.append(states)
@@ -97,7 +99,7 @@ class Samples:
         counts = np.bincount(states["track"], minlength=len(keys)).tolist()
         header = {
             **header,
-            "times": [round((time - origin) / SECOND, 3) for time in self._times[:: self.stride]],
+            "times": [round((time - origin) / SECOND, 9) for time in self._times[:: self.stride]],
             "statuses": [status.words for status in Status],
             "models": [
                 _describe(model, unit) for model, unit in zip(self._models.values(), units, strict=True)

@@ -45,7 +45,7 @@ function makeTimeline(canvas, drive, view) {
     const runs = [];
     eachSample(track, scale, (sample, left, width) => {
       const status = statusOf(drive, sample), last = runs.at(-1);
-      const name = status === OK ? track.model.actions[drive.action[sample]] : drive.statuses[status];
+      const name = status === OK ? actionOf(drive, track, sample) : drive.statuses[status];
       const colour = bandColour(drive, track, sample);
       if (last && last.name === name && last.colour === colour && last.right >= left) last.right = left + width;
       else runs.push({ name, left, right: left + width, colour, pale: isAssumed(drive, sample) });

@@ -27,9 +27,9 @@ def test_rosbags_reads_it_from_its_own_definitions(tmp_path, name):
 
 @pytest.mark.parametrize("suffix", [".mcap", ".db3"])
 def test_the_same_messages_give_the_same_bytes(tmp_path, suffix):
-    first = write(tmp_path / f"a{suffix}").read_bytes()
-    write(tmp_path / f"b{suffix}", count=1)
-    assert write(tmp_path / f"b{suffix}").read_bytes() == first
+    first = write(tmp_path / "a" / f"out{suffix}").read_bytes()
+    write(tmp_path / "b" / f"out{suffix}", count=1)
+    assert write(tmp_path / "b" / f"out{suffix}").read_bytes() == first
 
 
 def test_a_recording_by_another_program_is_never_replaced(tmp_path):
