@@ -22,7 +22,7 @@ class Tally:
         for group in block.groups:
             for place in group.places[group.unknown].tolist():
                 model, name = group.batch.model, block.readings[place].belief.action[:NAME_LIMIT]
-                key = (repr(name), f"{model.name} ({', '.join(model.actions)})")
+                key = (repr(name), f"{model.name} are {', '.join(model.actions)}")
                 full = len(self.unknown_actions) >= _MOST_NAMED and key not in self.unknown_actions
                 self.unknown_actions[("of yet another name", key[1]) if full else key] += 1
         for place in block.unexplained:
@@ -39,6 +39,6 @@ class Tally:
             f"{count:,} not explained ({status}); the first was {self.examples[status]}"
             for status, count in self.unexplained.most_common()
         ] + [
-            f"{count:,} with the unknown action {name}, which is none of those of {model}: they count in no hesitation"
+            f"{count:,} with the unknown action {name}, and so in no hesitation; the actions of {model}"
             for (name, model), count in self.unknown_actions.items()
         ]

@@ -1,4 +1,5 @@
 import time
+from pathlib import Path
 
 import pytest
 from belief_messages import anchor, at, belief
@@ -42,3 +43,8 @@ def junction(tmp_path_factory):
                 yield time, "/pomdp/b/belief", belief("other", time, probabilities=at_the_light(0, 0.05))
 
     return record(tmp_path_factory.mktemp("junction") / "junction.mcap", messages())
+
+
+@pytest.fixture(scope="session")
+def samples():
+    return Path(__file__).with_name("samples")

@@ -8,7 +8,6 @@ import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import astuple
 from functools import partial
 from pathlib import Path
 
@@ -61,7 +60,7 @@ class Bag:
             timeline = find_timeline(self._storages, self._read_part)
             self._held = opening.pop_all()
         found = {topic for storage in self._storages for topic in storage.topics.values()}
-        self.topics = sorted(found, key=astuple)
+        self.topics = sorted(found, key=lambda topic: (topic.name, repr(topic)))
         self.clock, self.warnings, self._parts = timeline.clock, timeline.warnings, timeline.parts
         self.start, self.end = self.clock.start, self.clock.end
         self.seconds = self.clock.offset(self.end - timeline.paused)  # of recording

@@ -32,7 +32,7 @@ class Topic:
     serialization: str = "cdr"
     qos: str = ""
     type_hash: str = ""
-    notes: tuple[tuple[str, str], ...] = ()  # the whole metadata of an MCAP channel
+    notes: tuple[tuple[str, str], ...] | None = None  # the whole metadata of an MCAP channel
 
     @property
     def latched(self) -> bool:

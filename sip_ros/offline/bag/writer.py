@@ -43,7 +43,9 @@ class _Mcap:
         schema = (topic.type, topic.definition_encoding, topic.definition.encode(errors="surrogateescape"))
         if schema not in self._schemas:
             self._schemas[schema] = self._writer.register_schema(*schema)
-        notes = dict(topic.notes or zip(_ROS_NOTES, (topic.qos, topic.type_hash), strict=True))
+        notes = dict(
+            zip(_ROS_NOTES, (topic.qos, topic.type_hash), strict=True) if topic.notes is None else topic.notes
+        )
         return self._writer.register_channel(topic.name, topic.serialization, self._schemas[schema], notes)
 
     def attach(self, record: Attachment | Metadata) -> None:
@@ -91,7 +93,7 @@ class _Sqlite:
             self._database.add_msgtype(connection)
         if text and self._definitions.get(topic.type) != text:
             self.left_out[f"the {topic.definition_encoding} schema of {topic.name}"] = None
-        if any(key not in _ROS_NOTES for key, _ in topic.notes):
+        if any(key not in _ROS_NOTES for key, _ in topic.notes or ()):
             self.left_out[f"the channel metadata of {topic.name}"] = None
         self._database.add_connection(connection, topic.qos)
         self._connections.append(connection)
