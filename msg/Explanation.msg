@@ -1,5 +1,5 @@
 # What one POMDP is unsure about, and what that costs. No number is ever NaN.
-# Unless `status` is OK, the arrays, `action` and the sentences are empty and the results are zero.
+# Unless `status` is OK or CANNOT_TELL, the arrays, `action` and the sentences are empty and the results are zero.
 
 uint8 OK=0              # explained; if every opacity is zero, nothing is worth knowing
 uint8 STALE=1           # no recent belief
@@ -8,6 +8,7 @@ uint8 WRONG_HASH=3      # the tables were built from another version of the mode
 uint8 INVALID_BELIEF=4  # the message cannot be used
 uint8 CONFLICT=5        # two publishers use this instance id
 uint8 MISSED_STEP=6     # a learned policy needs every step, and one did not arrive
+uint8 CANNOT_TELL=7     # explained, with no "?", but the error is too large to say that nothing is worth knowing
 
 std_msgs/Header header  # the belief's stamp and frame
 string instance
@@ -34,8 +35,8 @@ string[] likely_actions  # the action that knowing the feature would most likely
 float64 value       # of the belief
 float64 total       # the sum of the shares
 float64 ceiling     # what seeing everything for ever would be worth
-float64 error       # the estimated error of a share
-float64 policy_gap  # how far an imported policy is from optimal here
+float64 error       # the estimated error of a share, at this belief
+float64 policy_gap  # what an imported policy's action loses here, against the best one
 
 # The window behind `influence`.
 uint32 influence_steps     # steps counted, each once
@@ -45,5 +46,5 @@ float64 influence_seconds  # from the first of them to the last
 # Sentences. One that has nothing to say is empty.
 string if_it_knew  # "Waiting. If it knew the far lane was clear (70% likely), it would go."
 string together    # features that matter only together
-string because     # "It has been creeping for 3 s because of the far lane."
-string why         # why this action and not the next best
+string because     # "It has been creeping for 3 s because it is unsure whether the far lane is clear."
+string why         # why this action and not the best one that moves otherwise

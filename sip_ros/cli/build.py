@@ -6,8 +6,10 @@ from pathlib import Path
 import click
 
 from sip_ros.cli.destination import require_destination
-from sip_ros.cli.options import FILE, json_option, model_options
+from sip_ros.cli.inputs import beliefs_to_build_on
+from sip_ros.cli.options import FILE, PATH, json_option, model_options, name_option
 from sip_ros.cli.output import number, print_json, print_table, progress_bar, say
+from sip_ros.file_kinds import Kind
 
 ENDINGS = {
     "precision": "It reached the precision of {}.",
@@ -19,6 +21,7 @@ ENDINGS = {
 @click.command()
 @model_options
 @click.option("-o", "--output", type=FILE, required=True, metavar="TABLES", help="The file to write.")
+@name_option
 @click.option(
     "--probe", "probes", multiple=True, metavar="SPEC", help="ks:K, ge:λ or my:K; repeatable. [ks:3]"
 )
@@ -27,9 +30,7 @@ ENDINGS = {
 @click.option(
     "--time", "seconds", type=float, default=60.0, show_default=True, help="Stop after this many seconds."
 )
-@click.option(
-    "--beliefs", "bag", type=click.Path(path_type=Path), help="A bag with beliefs to be accurate at."
-)
+@click.option("--beliefs", "bag", type=PATH, help="A bag or a file of beliefs to be accurate at.")
 @click.option("--seed", type=int, default=0, show_default=True)
 @json_option
 def command(
@@ -37,6 +38,7 @@ def command(
     features: Path | None,
     discount: float | None,
     output: Path,
+    name: str | None,
     probes: tuple[str, ...],
     policy: Path | None,
     precision: float | None,
@@ -48,14 +50,12 @@ def command(
     """Solve MODEL and precompute its tables."""
     from sip_ros.model.load import load_model
     from sip_ros.model.policy import read_policy
+    from sip_ros.model.wording import percent
 
-    require_destination(output, model, features, policy, bag)
-    loaded = load_model(model, features=features, discount=discount)
-    imported, beliefs = None if policy is None else read_policy(policy, loaded), None
-    if bag is not None:
-        from sip_ros.offline.recorded import recorded_beliefs
-
-        beliefs = recorded_beliefs(bag, loaded)
+    require_destination(output, model, features, policy, bag, kind=Kind.TABLES)
+    loaded = load_model(model, features=features, discount=discount, name=name)
+    imported = None if policy is None else read_policy(policy, loaded)
+    beliefs = None if bag is None else beliefs_to_build_on(bag, loaded)
     from sip_ros.precompute.build import build
 
     began = time.monotonic()
@@ -76,9 +76,11 @@ def command(
         "model": tables.name,
         "hash": tables.model_hash,
         "features": tables.features,
-        "probes": {probe: rating._asdict() for probe, rating in ratings.items()},
+        "probes": {probe: {"error": one.error, "scale": one.scale} for probe, one in ratings.items()},
         "precision": record.precision,
         "stopped_by": record.stopped_by,
+        "cannot_tell": record.cannot_tell,
+        "why": bool(tables.packed.reasons),
         "policy_gap": record.policy_gap,
         "seconds": time.monotonic() - began,
         "bytes": output.stat().st_size,
@@ -88,10 +90,12 @@ def command(
         return
     say(f"Wrote {output} ({summary['bytes']:,} bytes) for model {tables.name} in {summary['seconds']:.1f} s.")
     say(ENDINGS[record.stopped_by].format(number(record.precision)))
+    say(f'Expect "cannot tell" at {percent(record.cannot_tell or 0)} of steps, by simulated runs.')
+    if not summary["why"]:
+        say("These tables cannot say why an action is best: that would take too long or too much room.")
     if imported is not None:
         say(
-            f"At the start belief, the policy claims {number(record.policy_gap)} less than the best that was found."
+            f"From the start, the policy earns {number(record.policy_gap)} less than the best that was found."
         )
-    print_table(
-        ["probe", "error", "fully opaque at"], [(probe, *rating) for probe, rating in ratings.items()]
-    )
+    rows = [(probe, rating.error, rating.scale) for probe, rating in ratings.items()]
+    print_table(["probe", "error up to", "fully opaque at"], rows)

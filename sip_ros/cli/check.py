@@ -128,6 +128,8 @@ def _print_structure(report: dict[str, Any]) -> None:
 
 
 def _print_solved(report: dict[str, Any], slices: Sequence[Slice]) -> None:
+    from sip_ros.model.wording import percent
+
     survey = report["survey"]
     if report["never_best"] is not None:
         where = f"at {survey['beliefs']:,} sampled beliefs" if survey else "in any reachable state"
@@ -137,13 +139,20 @@ def _print_solved(report: dict[str, Any], slices: Sequence[Slice]) -> None:
     if not survey:
         return
     say()
-    say(f"Shares of the value of information for {survey['probe']}, give or take {number(survey['error'])}.")
+    say(
+        f"Shares of the value of information for {survey['probe']}, give or take up to {number(survey['error'])}."
+    )
     if not survey["converged"]:
         say("The solver stopped early, so these findings are rough: --time gives it longer.")
+    shown = {name: "unknown" if part is None else percent(part) for name, part in survey["shown"].items()}
     print_table(
         ["feature", "largest share", '"?" shows in simulated steps'],
-        [(name, share, f"{survey['shown'][name]:.0%}") for name, share in survey["largest_share"].items()],
+        [(name, share, shown[name]) for name, share in survey["largest_share"].items()],
     )
+    if survey["cannot_tell"]:
+        say(
+            f"It cannot tell whether anything is worth knowing at {percent(survey['cannot_tell'])} of those steps."
+        )
     if not slices:
         say("No share exceeds the error, so there is nothing to draw.")
         return

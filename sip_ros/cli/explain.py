@@ -10,7 +10,7 @@ import click
 
 from sip_ros.cli.inputs import parse_belief, read_beliefs
 from sip_ros.cli.options import FILE, json_option
-from sip_ros.cli.output import number, print_json, print_table, say
+from sip_ros.cli.output import asked, number, print_json, print_table, say
 from sip_ros.cli.records import records
 from sip_ros.errors import InputError
 
@@ -18,12 +18,17 @@ if TYPE_CHECKING:
     from sip_ros.arrays import Floats
     from sip_ros.explain.tables import Tables
 
+MOST_CASES = 4  # in the table, beside the likeliest that changes the action
+
 
 @click.command()
 @click.argument("path", metavar="TABLES", type=FILE)
 @click.option("--belief", metavar='"p p …"', help="The probability of each state.")
 @click.option(
-    "--beliefs", type=click.Path(allow_dash=True), metavar="FILE.jsonl", help="A JSON list per line."
+    "--beliefs",
+    type=click.Path(allow_dash=True),
+    metavar="FILE",
+    help="One per row: JSON, CSV, text or .npy.",
 )
 @click.option("--probe", metavar="SPEC", help="ks:K, ge:λ or my:K. [ks:3, or else the first that was built]")
 @click.option(
@@ -58,9 +63,10 @@ def command(
         _print_one(next(found))
     else:
         rows = (
-            [n, r["action"], r["total"], *r["shares"].values(), r["error"]] for n, r in enumerate(found, 1)
+            [n, r["action"], r["total"], *r["shares"].values(), r["error"], asked(r)]
+            for n, r in enumerate(found, 1)
         )
-        print_table(["belief", "action", f"total ({probe})", *tables.features, "error"], rows)
+        print_table(["belief", "action", f"total ({probe})", *tables.features, "error", "?"], rows)
 
 
 def _records(tables: Tables, beliefs: Floats, probe: str, what_if: bool) -> Iterator[dict[str, Any]]:
@@ -75,6 +81,7 @@ def _records(tables: Tables, beliefs: Floats, probe: str, what_if: bool) -> Iter
         "opacity",
         "error",
         "standard_error",
+        "cannot_tell",
     ]
     fields += ["policy_gap"] if tables.packed.imported else []
     for first in range(0, len(beliefs), 4096):
@@ -94,13 +101,19 @@ def _records(tables: Tables, beliefs: Floats, probe: str, what_if: bool) -> Iter
 
 
 def _print_one(record: dict[str, Any]) -> None:
+    from sip_ros.model.wording import percent
+
     say(record["if_it_knew"])
     if record["together"]:
         say(record["together"])
     rows = []
     for name, share in record["shares"].items():
-        cases = sorted(record["cases"][name], key=lambda case: -case["probability"])[:4]
-        then = "; ".join(f"{case['value']} ({case['probability']:.0%}): {case['action']}" for case in cases)
+        cases = sorted(record["cases"][name], key=lambda case: -case["probability"])
+        changes = [case for case in cases if case["action"] != record["action"]]
+        cases = [case for place, case in enumerate(cases) if place < MOST_CASES or case in changes[:1]]
+        then = "; ".join(
+            f"{case['value']} ({percent(case['probability'])}): {case['action']}" for case in cases
+        )
         rows.append((name, share, record["subsets"][name], f"{record['opacity'][name]:.2f}", then))
     print_table(["feature", "share", "alone", "opacity", "if it knew"], rows)
     total, error, ceiling = (number(record[key]) for key in ("total", "error", "ceiling"))
@@ -108,5 +121,5 @@ def _print_one(record: dict[str, Any]) -> None:
     say("Q: " + ", ".join(f"{action} {number(q)}" for action, q in record["q"].items()))
     if "policy_gap" in record:
         say(
-            f"Apart from that, the policy claims {number(record['policy_gap'])} less here than the best found."
+            f"Apart from that, the policy's action loses {number(record['policy_gap'])} here against the best one."
         )

@@ -55,6 +55,12 @@ def number(value: float) -> str:
     return f"{value:.3f}" if abs(value) >= 0.01 else f"{value + 0.0:.2g}"
 
 
+def asked(record: dict[str, Any]) -> str:
+    """The features of an explanation that get a "?"."""
+    lit = ", ".join(name for name, opacity in record["opacity"].items() if opacity)
+    return "cannot tell" if record["cannot_tell"] else lit
+
+
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, float], None]]:
     """On stderr, and only where that is a terminal. Yields a function of what is being done, and the part done."""

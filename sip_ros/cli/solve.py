@@ -7,6 +7,7 @@ import click
 from sip_ros.cli.destination import require_destination
 from sip_ros.cli.options import FILE, json_option, model_options
 from sip_ros.cli.output import print_json, print_table, progress_bar
+from sip_ros.file_kinds import Kind
 
 
 @click.command()
@@ -33,7 +34,7 @@ def command(
     from sip_ros.model.policy import write_policy
 
     if output is not None:
-        require_destination(output, model, features)
+        require_destination(output, model, features, kind=Kind.POLICY)
     loaded = load_model(model, features=features, discount=discount)
     from sip_ros.solve.base import solve
 

@@ -27,7 +27,7 @@ MOST_ROWS = 30
 @click.option("--state", metavar="f=v,…", help="Values of features. Those left out are as at the start.")
 @click.option("--belief", metavar='"p p …"', help="The probability of each state.")
 @click.option("--versus", metavar="ACTION", help="Say why not this action.")
-@click.option("--brief", is_flag=True, help="Say why not the second-best action.")
+@click.option("--brief", is_flag=True, help="Say why not the best action that moves otherwise.")
 @click.option("--steps-left", type=int, metavar="N", help="An MDP's decisions to come. [its horizon]")
 @click.option(
     "--time", "seconds", type=float, default=60.0, show_default=True, help="The limit for solving a POMDP."

@@ -4,9 +4,13 @@ from typing import NamedTuple
 
 from sip_ros.arrays import Floats, Indices
 from sip_ros.model import wording
-from sip_ros.model.factored import Model
+from sip_ros.model.factored import Feature, Model
 
-UNLIKELY = 0.005  # a value that rounds to 0% is not worth a sentence
+UNLIKELY = 0.005  # a rarer value is spoken of only if no likelier one would change the action
+NOTHING = "Nothing that it is unsure of is worth knowing now."
+CANNOT_TELL = "Cannot tell whether anything is worth knowing: the error is too large here."
+
+_Outcome = tuple[float, int, int]  # a chance, the value, and the action then
 
 
 class Case(NamedTuple):
@@ -21,20 +25,15 @@ class IfItKnew(NamedTuple):
     sentence: str
 
 
-def if_it_knew(model: Model, action: int, opacity: Floats, chances: Floats, choices: Indices) -> IfItKnew:
+def if_it_knew(
+    model: Model, action: int, opacity: Floats, chances: Floats, choices: Indices, cannot_tell: bool
+) -> IfItKnew:
     """`chances` and `choices` have a row per hidden feature and a column per value.
 
     The sentence is about the brightest "?" that would change the action, at its likeliest such value.
     """
     hidden, bright = model.hidden, opacity.tolist()
-    possible = [
-        [
-            (chance, value, choice)
-            for value, (chance, choice) in enumerate(zip(*row, strict=True))
-            if chance > 0
-        ]
-        for row in zip(chances.tolist(), choices.tolist(), strict=True)
-    ]
+    possible = [_possible(*row) for row in zip(chances.tolist(), choices.tolist(), strict=True)]
     cases = {
         feature.name: [
             Case(feature.values[value], chance, model.actions[choice]) for chance, value, choice in row
@@ -42,17 +41,33 @@ def if_it_knew(model: Model, action: int, opacity: Floats, chances: Floats, choi
         for feature, row in zip(hidden, possible, strict=True)
     }
     asked = sorted((k for k in range(len(hidden)) if bright[k] > 0), key=lambda k: -bright[k])
-    rest = "Nothing that it is unsure of is worth knowing now."
-    if asked:
-        rest = f"It is unsure of {wording.label(hidden[asked[0]])}, but knowing that alone would not change this step."
-    for k in asked:
-        changes = [case for case in possible[k] if case[2] != action and case[0] >= UNLIKELY]
-        if changes:
-            chance, value, choice = max(changes)
-            rest = (
-                f"If it knew {wording.label(hidden[k])} was {wording.phrase(hidden[k], value)} "
-                f"({min(max(chance, 0.01), 0.99):.0%} likely), it would {wording.verb(model, choice)}."
-            )
-            break
+    changes = [(k, *change) for k in asked if (change := _likeliest_change(possible[k], action))]
+    if changes:
+        k, chance, value, choice = next((change for change in changes if change[1] >= UNLIKELY), changes[0])
+        rest = (
+            f"If it knew {wording.label(hidden[k])} was {wording.phrase(hidden[k], value)} "
+            f"({wording.percent(chance)} likely), it would {wording.verb(model, choice)}."
+        )
+    elif asked:
+        doubted = doubt(hidden[asked[0]], action, chances[asked[0]], choices[asked[0]])
+        rest = f"It is {doubted}, but knowing that alone would not change this step."
+    else:
+        rest = CANNOT_TELL if cannot_tell else NOTHING
     doing = wording.doing(model, action)
     return IfItKnew(model.actions[action], cases, f"{doing[:1].upper()}{doing[1:]}. {rest}")
+
+
+def doubt(feature: Feature, action: int, chances: Floats, choices: Indices) -> str:
+    """ "unsure whether the light is green": the likeliest value that would change the action, or else the likeliest."""
+    possible = _possible(chances.tolist(), choices.tolist())
+    value = (_likeliest_change(possible, action) or max(possible, default=(0.0, 0, 0)))[1]
+    return f"unsure whether {wording.label(feature)} is {wording.phrase(feature, value)}"
+
+
+def _possible(chances: list[float], choices: list[int]) -> list[_Outcome]:
+    total = sum(chances)
+    return [(chance / total, value, choices[value]) for value, chance in enumerate(chances) if chance > 0]
+
+
+def _likeliest_change(possible: list[_Outcome], action: int) -> _Outcome | None:
+    return max((outcome for outcome in possible if outcome[2] != action), default=None)

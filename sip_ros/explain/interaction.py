@@ -4,6 +4,7 @@ With m the Möbius transform of the subsets' values, I(S) = Σ_{T ⊇ S} m(T) / 
 that is its Shapley share.
 """
 
+import math
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -45,7 +46,7 @@ def interactions(game: Game, features: Sequence[Feature], explanation: Explanati
             sentence = (
                 f"{listed[0].upper()}{listed[1:]} matter only together: knowing "
                 f"{'both' if len(subset) == 2 else 'all of them'} is worth {worth[subset]:.3g}, against "
-                f"{max(parts, 0):.2f} apart (interaction {index:+.3g})."
+                f"{round(max(parts, 0), 2 - math.floor(math.log10(worth[subset]))):g} apart (interaction {index:+.3g})."
             )
             return Interactions(by_name, tuple(features[k].name for k in subset), sentence)
     return Interactions(by_name, (), "")

@@ -51,7 +51,9 @@ class Probed:
             probe.has_level,
             not probe.has_level or packed.record.floored,
             not (myopic and packed.imported),
-            Accuracy(*map(float, (rating.error, least, -1 if rating.slope is None else rating.slope, rating.reach))),
+            Accuracy(
+                *map(float, (rating.error, least, -1 if rating.slope is None else rating.slope, rating.reach))
+            ),
             float(rating.scale or 1.0),
         )
         if rating.scale == 0:

@@ -4,6 +4,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from sip_ros.arrays import Floats, Indices, Singles
 from sip_ros.errors import InputError
@@ -12,14 +13,16 @@ from sip_ros.explain.result import Explanation
 from sip_ros.explain.sufficient import Reasoner, Why
 from sip_ros.explain.why_sentences import shortfall
 from sip_ros.jit import kernel, without_dispatch
+from sip_ros.model.flat import flatten
 from sip_ros.solve.blocks import Blocks, gather, mass
 from sip_ros.solve.layer import Layer, best
-from sip_ros.solve.scenarios import PRECISION, Occupancies, Scenarios, find_scenarios, plain_window
+from sip_ros.solve.scenarios import Occupancies, Scenarios, find_scenarios, kinds_of, plain_window
 from sip_ros.solve.vectors import Vectors, pack, places, ragged
 from sip_ros.tables.packed import Packed
 
 ROUNDING = 3e-7  # of float32
-NOTABLE = 0.005  # of the span: a plan that is worth this much less than the tables' Q is owned up to
+ONCE = 1.002  # a count that is 1 but for the steps left out when the chances had all but settled
+NOTABLE = 10  # times the precision: a plan that is worth this much less than the tables' Q is owned up to
 
 
 class _Shelf(NamedTuple):
@@ -40,10 +43,13 @@ class Reasons:
         self._shape = 2, len(packed.outline.actions), len(scenarios)
         self._window, self._blur = plain_window(discount), ROUNDING / (1 - discount)
         self._doubt = max(packed.record.precision, packed.record.policy_error)
-        self._notable = max(3 * self._doubt, NOTABLE * scenarios.span)
+        self._notable = max(3 * self._doubt, NOTABLE * packed.record.precision)
         self._shelf = _shelve(packed, scenarios) if packed.reasons else None
         if self._shelf is not None:
             self._look_up = without_dispatch(_look_up, self._shelf, np.empty(0), np.empty(self._shape))
+            # If one could happen twice, some state and action would begin with it and expect more.
+            self._once = (self._shelf.plain.max(axis=0, initial=0) <= ONCE).tolist()
+            self._moves = _moves(packed)
 
     def occupancies(self, belief: Floats) -> Occupancies:
         """At a valid belief, contiguous and of float64."""
@@ -51,7 +57,8 @@ class Reasons:
         out = np.empty(self._shape)
         slack = self._look_up(self._shelf, belief, out)
         discounted, plain = out.tolist()
-        return Occupancies(discounted, plain, self._window, self._blur, slack)
+        moves = self._moves[self._shelf.homes.block_of[belief.argmax()]]
+        return Occupancies(discounted, plain, self._window, self._blur, slack, self._once, moves)
 
     def why(self, belief: Floats, seen: Explanation, versus: str | None, brief: bool) -> Why:
         """Explain the action of `seen`, which is the lookup of this belief."""
@@ -64,12 +71,22 @@ class Reasons:
         return why._replace(lines=(*why.lines, shortfall(loss))) if loss > self._notable else why
 
 
+def _moves(packed: Packed) -> list[list[int]]:
+    """Per home: which actions are one, since they give the next observed features the same chances."""
+    homes, actions, moves = packed.homes, len(packed.outline.actions), flatten(packed.model).transition
+    shape = moves.shape[0], len(homes.heights)
+    arrivals = csr_array((moves.data.copy(), homes.block_of[moves.indices], moves.indptr.copy()), shape)
+    arrivals.sum_duplicates()
+    origins = len(homes.members) * np.arange(actions)[:, None]
+    return [kinds_of(arrivals[(origins + homes.states(home)).ravel()], actions) for home in range(shape[1])]
+
+
 def _shelve(packed: Packed, scenarios: Scenarios) -> _Shelf:
     homes, actions, time = packed.homes, len(packed.outline.actions), 1 / (1 - packed.outline.discount)
     counts, occupancies = _checked(packed, len(scenarios))
     discounted = occupancies[:, : len(scenarios)].astype(np.float64, "C")
     every = np.arange(len(discounted))
-    noise = np.full(len(every), PRECISION * time * scenarios.span)
+    noise = np.full(len(every), scenarios.precision * time * scenarios.span)
     for lo, hi in pairwise(scenarios.first):
         # A term's occupancies add up to the discounted time. Taking the largest from the others keeps its
         # rounding, times a huge penalty, from drowning the differences between actions.

@@ -52,7 +52,9 @@ class Explanation:
     )
     error = _column(lookup.ERROR, "How far off a share may be at this belief, sampling included.")
     standard_error = _column(lookup.STANDARD_ERROR, "Of the sampling alone; zero where there was none.")
-    policy_gap = _column(lookup.POLICY_GAP, "What an imported policy's action loses: the best Q less its own.")
+    policy_gap = _column(
+        lookup.POLICY_GAP, "What an imported policy's action loses: the best Q less its own."
+    )
 
     @property
     def probe(self) -> str:

@@ -40,7 +40,7 @@ class Reason(NamedTuple):
 
 
 class Why(NamedTuple):
-    """`terms` prove that `action` beats `runner_up`: the second-best action, or the one asked about.
+    """`terms` prove that `action` beats `runner_up`: the second-best action, or the one that it is compared with.
 
     `worth` is the value that they guarantee, which exceeds `runner_up_value`. There are terms only if the
     verdict is "best". The others are "tie", "only" (one action), "unproven" (the policy's action is not the
@@ -94,7 +94,7 @@ class Reasoner:
         action: int | None = None,
         doubt: float = 0.0,
     ) -> Why:
-        """Explain `action`, by default the best. `brief` compares it with the runner-up, like `versus`.
+        """Explain `action`, by default the best. `brief` compares it with the best other move, like `versus`.
 
         An action that falls short of the best by no more than `doubt` is tied with it.
         """
@@ -109,13 +109,15 @@ class Reasoner:
         verdict, lines = self._judge(q, action, rival, slack, doubt)
         if other is not None and other != action:
             rival, brief = other, True
+        elif brief and verdict == "best":
+            rival = _best_other_move(q, action, counts)
 
         reasons: list[Reason] = []
         worth = None
         if q[action] - q[rival] <= slack:
-            worse = [value if value < q[action] - slack else -inf for value in q]
-            if verdict == "tie" and other is None and max(worse) > -inf:
-                lines += self._contrast(counts, action, _first_best(worse, slack))[2]
+            if verdict == "tie" and other is None and min(q) < q[action] - slack:
+                worse = [value if value < q[action] - slack else -inf for value in q]
+                lines += self._contrast(counts, action, _best_other_move(worse, action, counts))[2]
         elif brief:
             reasons, margin, more = self._contrast(counts, action, rival)
             worth, lines = base + q[rival] + margin, lines + more
@@ -215,6 +217,13 @@ def fewest(gains: Sequence[float], needed: float, slack: float) -> tuple[list[in
         if total > needed + slack:
             break
     return chosen, total
+
+
+def _best_other_move(q: list[float], action: int, counts: Occupancies) -> int:
+    """The best action that would take the vehicle somewhere else. If none would, the best of the others."""
+    own = counts.moves[action]
+    others = [value if move != own else -inf for value, move in zip(q, counts.moves, strict=True)]
+    return _first_best(others if max(others) > -inf else [*q[:action], -inf, *q[action + 1 :]], counts.slack)
 
 
 def _first_best(values: list[float], slack: float) -> int:

@@ -72,6 +72,11 @@ class Tables:
     def save(self, path: str | os.PathLike[str]) -> None:
         file.write(self.packed, path)
 
+    def with_scale(self, probe: str, scale: float) -> "Tables":
+        """The same tables, in which this share is fully opaque under that probe."""
+        rating = self.probed(probe).rating._replace(scale=scale)
+        return Tables(self.packed.but(ratings={**self.packed.ratings, self.resolve(probe): rating}))
+
     def resolve(self, probe: str | None = None) -> str:
         """The probe's proper name. With none: `ks:3` if it is served, or else the first that was asked for."""
         return self.probed(probe).name
@@ -107,7 +112,8 @@ class Tables:
         taken = explanation.action_index if action is None else self.action_index(action)
         policy = self.probed(OWN_POLICY)
         cases(policy.reader, one, np.array([taken], np.int64), found := policy.outcomes(1))
-        return if_it_knew(self.model, int(taken), explanation.opacity, found.chance[0], found.choice[0])
+        opacity, cannot_tell = explanation.opacity, explanation.cannot_tell
+        return if_it_knew(self.model, int(taken), opacity, found.chance[0], found.choice[0], cannot_tell)
 
     def interactions(self, belief: ArrayLike, probe: str | None = None) -> Interactions:
         """Which features matter only together, by the Shapley interaction index."""
@@ -150,7 +156,7 @@ class Tables:
         return self.probed(probe).q(batch, 1 + self.subsets.index(name) if name else 0)
 
     def why(self, belief: ArrayLike, versus: str | None = None, *, brief: bool = False) -> "Why":
-        """Why the action at this belief is best, or why it beats `versus`. `brief` asks that of the runner-up."""
+        """Why the action at this belief is best, or why it beats `versus`; with `brief`, the best other move."""
         one = self._one(belief)[0]
         return self._reasons.why(one, self.explain(one, "ks:1"), versus, brief)
 

@@ -12,7 +12,7 @@ from sip_ros.explain.belief import as_beliefs, describe_fault, first_fault
 from sip_ros.jit import kernel
 from sip_ros.model.factored import Feature, Variable
 from sip_ros.model.flat import flatten
-from sip_ros.model.wording import choices
+from sip_ros.model.wording import choices, spelled
 from sip_ros.solve.problem import Motion, motion_of, rows_of
 from sip_ros.tables.packed import Packed
 
@@ -55,7 +55,7 @@ def read_steps(packed: Packed, steps: Sequence[Mapping[str, Any]]) -> Trajectory
             if not isinstance(step, Mapping) or "belief" not in step or "action" not in step:
                 raise InputError('it needs a "belief" and an "action"')
             beliefs[t] = _belief(step["belief"], packed)
-            action = str(step["action"])
+            action = spelled(str(step["action"]), model.actions)
             if action not in action_of:
                 raise InputError(f"unknown action {action!r}: {choices(action, model.actions)}")
             actions[t] = action_of[action]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 from pathlib import Path
 from typing import Any
@@ -18,8 +19,10 @@ FORMAT = "sip_ros checkpoint 1"
 
 
 def write(path: Path, contents: dict[str, Any]) -> None:
+    saved = io.BytesIO()  # torch would turn a full disk into an error that names neither file nor cause
+    torch.save({"format": FORMAT, **contents}, saved)
     with replacing(path) as draft:
-        torch.save({"format": FORMAT, **contents}, draft)
+        draft.write_bytes(saved.getbuffer())
 
 
 def read(path: Path) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from sip_ros.arrays import Flags, Floats, Ints
 from sip_ros.errors import InputError
 from sip_ros.explain.trajectory import place
 from sip_ros.learn.header import Header
-from sip_ros.model.wording import choices
+from sip_ros.model.wording import choices, spelled
 
 _KEYS = ("observation", "action")  # others, such as "belief", are ignored
 
@@ -80,9 +80,9 @@ def read_history(limits: Limits, steps: Sequence[Any]) -> tuple[Floats, Ints]:
                 raise InputError(limits.describe(observation))
             observations[t] = observation
             if (action := step.get("action")) is not None:
-                if str(action) not in header.actions:
+                if (action := spelled(str(action), header.actions)) not in header.actions:
                     raise InputError(f"unknown action {action!r}: {choices(str(action), header.actions)}")
-                actions[t] = header.actions.index(str(action))
+                actions[t] = header.actions.index(action)
         except InputError as error:
             raise InputError(f"{place(t)}: {error}") from None
     return observations, actions

@@ -42,7 +42,7 @@ class Network:
         hidden = tuple(Feature(one.name, tuple(one.says), (), label=one.label) for one in header.features)
         self.features, self.labels = tuple(one.name for one in hidden), tuple(map(label, hidden))
         # A model with words and no tables, for the sentences.
-        self._words = Model(self.name, 0, self.actions, (), hidden, (), (), (), (), (), doing=header.doing)
+        self.words = Model(self.name, 0, self.actions, (), hidden, (), (), (), (), (), doing=header.doing)
         self._sizes = tuple(len(one.values) for one in hidden)
         game = Game(len(hidden))
         self.subsets = game.names(self.features)
@@ -123,7 +123,12 @@ class Network:
     def if_it_knew(self, stepped: Stepped, row: int) -> str:
         chances, choices = stepped.outcomes.chance[row], stepped.outcomes.choice[row]
         return if_it_knew(
-            self._words, int(stepped.taken[row]), stepped.opacity[row], chances, choices
+            self.words,
+            int(stepped.taken[row]),
+            stepped.opacity[row],
+            chances,
+            choices,
+            stepped.cannot_tell[row],
         ).sentence
 
     def describe_fault(self, observation: ArrayLike) -> str:
@@ -174,7 +179,11 @@ class Network:
                 output[fault] = 0
         n, features, subsets = len(q), len(self.features), 1 + len(self.subsets)
         valued = readout.Valued(
-            np.zeros((n, subsets)), np.zeros((n, features)), np.zeros(n), np.zeros((n, features))
+            np.zeros((n, subsets)),
+            np.zeros((n, features)),
+            np.zeros(n),
+            np.zeros((n, features)),
+            np.zeros(n, np.bool_),
         )
         monotone = not probe.startswith("my")
         readout.share_out(
@@ -211,6 +220,7 @@ class Network:
             valued.shares,
             valued.opacity,
             valued.error,
+            valued.cannot_tell,
             outcomes.influence @ self._lattice.shapley,
             outcomes,
         )

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sip_ros.arrays import Floats, Indices, Ints, Singles
-from sip_ros.explain.lookup import CERTAIN, opacity_of
+from sip_ros.arrays import Flags, Floats, Indices, Ints, Singles
+from sip_ros.explain.lookup import CERTAIN, may_matter, opacity_of
 from sip_ros.explain.what_if import Outcomes, Smoothing, log_chance
 from sip_ros.jit import kernel
 from sip_ros.tables.game import LARGER, SMALLER
@@ -27,6 +27,7 @@ class Valued(NamedTuple):
     shares: Floats
     error: Floats
     opacity: Floats
+    cannot_tell: Flags
 
 
 @kernel
@@ -61,12 +62,16 @@ def share_out(
             out.error[k] = max(out.error[k], SPREADS * np.sqrt(squares / (members - 1)))
             for subset in range(1, len(values)):
                 out.shares[k, feature] += values[subset] * lattice.shapley[subset, feature]
+        is_lit = is_open = False
         for feature in range(len(lattice.sizes)):
             likeliest = 0.0
             for chance in chances[k, 1 + feature]:
                 likeliest = max(likeliest, chance)
             if likeliest < CERTAIN:
                 out.opacity[k, feature] = opacity_of(out.shares[k, feature], out.error[k], scale, floor)
+                is_lit |= out.opacity[k, feature] > 0
+                is_open |= may_matter(out.shares[k, feature] + out.error[k], scale, floor)
+        out.cannot_tell[k] = is_open and not is_lit
 
 
 class Revealed(NamedTuple):

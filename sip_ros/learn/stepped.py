@@ -28,6 +28,7 @@ class Stepped:
     shares: Floats
     opacity: Floats
     error: Floats  # twice the standard deviation of the members' shares, for the feature where it is largest
+    cannot_tell: Flags
     influence: Floats
     outcomes: Outcomes
 

@@ -1,6 +1,7 @@
 """The words in which a model is spoken of: its author's where given, else made from its names."""
 
 import difflib
+import math
 import re
 from collections.abc import Sequence
 
@@ -56,6 +57,15 @@ def scenario(term: RewardTerm, value: float) -> str:
     return term.says.get(value) or words(term.name)
 
 
+def percent(chance: float, digits: int = 0) -> str:
+    """ "55%", "0.4%", "99.95%", with this many more digits. Only none is 0%, and only certainty 100%."""
+    rest = min(chance, 1 - chance)
+    if rest < 1e-6:
+        return ("0%", "100%")[chance > 0.5] if rest <= 0 else ("under 0.0001%", "over 99.9999%")[chance > 0.5]
+    decimals = max(0, (chance < 0.5) - math.floor(math.log10(100 * rest))) + digits
+    return f"{round(100 * chance, decimals):.12g}%"
+
+
 def slot_name(model: Model, slot: Slot) -> str:
     if slot.role == Role.ACTION:
         return "action"
@@ -82,3 +92,9 @@ def choices(found: str, known: Sequence[str]) -> str:
 
 def _is_verb(name: str) -> bool:
     return name.lower().partition(" ")[0] in _DOING
+
+
+def spelled(word: str, names: Sequence[str]) -> str:
+    """The one name that is this word in any letter case, or else the word."""
+    same = [] if word in names else [name for name in names if name.casefold() == word.strip().casefold()]
+    return same[0] if len(same) == 1 else word

@@ -10,6 +10,7 @@ import numpy as np
 
 from sip_ros.arrays import Flags, Floats, Ints
 from sip_ros.errors import InputError
+from sip_ros.explain.result import Explanation
 from sip_ros.model.wording import label, verb
 from sip_ros.offline.block import Block
 from sip_ros.offline.stretches import Largest, Pace, Stretch, Stretches
@@ -27,9 +28,9 @@ class Other(NamedTuple):
     action_index: Ints
     shares: Floats
     opacity: Floats
-    acts: Flags  # it would take another action, which it holds to be better by more than its error
+    acts: Flags  # it would take another action, which it holds to be better by more than both errors
     gain: Floats  # by how much
-    change: Floats  # the largest change in an opacity
+    changes: Floats  # in each opacity
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Difference:
 
 
 class Comparison:
-    """Models are paired by name; a single one on each side is paired whatever the names."""
+    """Models are paired by name; a single one on each side is paired whatever the names. Both use our scale."""
 
     def __init__(
         self, models: Mapping[str, Any], others: Mapping[str, Any], config: Config, pace: Pace, most: int
@@ -57,7 +58,8 @@ class Comparison:
             raise InputError(f"--compare: it holds {', '.join(others)}, and --tables has {', '.join(models)}")
         for name, other in self._others.items():
             _require_same_states(models[name], other)
-            other.resolve(models[name].resolve(config.probe or None))
+            probe = other.resolve(models[name].resolve(config.probe or None))
+            self._others[name] = other.with_scale(probe, models[name].probed(probe).rating.scale)
         self.counts: Counter[str] = Counter(beliefs=0, acts=0, wonders=0)
         self._floor, self._pace = config.floor, pace
         self._found: WeakKeyDictionary[Batch, Other] = WeakKeyDictionary()
@@ -68,7 +70,7 @@ class Comparison:
     def add(self, block: Block) -> None:
         for group in block.groups:
             if other := self.look_up(group.batch):
-                acts, change = other.acts[group.rows], other.change[group.rows]
+                acts, change = other.acts[group.rows], other.changes[group.rows].max(axis=1, initial=0)
                 self._acts.add(block, group, acts, other.gain[group.rows], change)
                 self._wonders.add(block, group, change >= VISIBLE, change, change)
                 self.counts.update(
@@ -93,10 +95,10 @@ class Comparison:
             ]
             kept, rows = np.array(same)[ours.action_index], np.arange(len(theirs.q))
             gain = theirs.q[rows, theirs.action_index] - theirs.q[rows, kept]
-            acts = (kept < 0) | (gain > theirs.error)
-            change = np.abs(theirs.opacity - ours.opacity).max(axis=1, initial=0)
+            acts = (kept < 0) | (gain > ours.error + theirs.error)
+            changes = _changes(ours, theirs)
             self._found[batch] = Other(
-                tables.actions, theirs.action_index, theirs.shares, theirs.opacity, acts, gain, change
+                tables.actions, theirs.action_index, theirs.shares, theirs.opacity, acts, gain, changes
             )
         return self._found.get(batch)
 
@@ -111,7 +113,7 @@ class Comparison:
             instead = verb(self._others[batch.model.name].model, theirs.action_index[row])
             text = f"It would {instead}, where these tables {verb(model, ours.action_index[row])}."
         else:
-            at = int(np.abs(theirs.opacity[row] - ours.opacity[row]).argmax())
+            at = int(theirs.changes[row].argmax())
             before, after = ours.opacity[row, at], theirs.opacity[row, at]
             text = (
                 f"It would wonder {'more' if after > before else 'less'} about {label(model.hidden[at])}: "
@@ -120,6 +122,12 @@ class Comparison:
             )
         times = stretch.start, stretch.end, stretch.peak_time
         return Difference(kind, *times, stretch.duration / SECOND, stretch.peak.instance, model.name, text)
+
+
+def _changes(ours: Explanation, theirs: Explanation) -> Floats:
+    """In each opacity. It counts only where the share has moved the same way, by more than both errors."""
+    change, moved = theirs.opacity - ours.opacity, theirs.shares - ours.shares
+    return np.where(np.sign(change) * moved > (ours.error + theirs.error)[:, None], np.abs(change), 0.0)
 
 
 def _require_same_states(ours: Any, theirs: Any) -> None:

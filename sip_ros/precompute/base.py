@@ -120,6 +120,8 @@ class Base:
         fresh = self._draw_roots(steer).take(slice(AUDITED))
         self._errors.append(error := nearly_all(gaps := lower.gaps(fresh, target)))
         if error <= target:
+            for recorded in self.sampler.recalled(ROOTS):  # the vehicle goes there, so they get more care
+                lower.mend(recorded, FOLLOWING, lower.tolerance / 8, 4 * ROOTS)
             worst = fresh.take(np.argsort(-gaps, kind="stable")[:SEARCHED])
             if self._has_no_holes(deadline) and self._withstands_search(fresh, worst, deadline):
                 self.solved_to = error
@@ -130,7 +132,7 @@ class Base:
     def _has_no_holes(self, deadline: float) -> bool:
         """An audit speaks of most beliefs. A plan that wins at only a few, but by much, takes many more to find."""
         sampler, lower = self.sampler, self.lower
-        wanted = max(PER_PAIR * sampler.height**2, PER_HOME * len(lower.heights))
+        wanted = max(PER_PAIR * sampler.height**2, PER_HOME * sampler.live_homes)
         left = int(min(wanted, self._work / lower.cost()))
         while left > 0:
             count = min(left, 2**20 // sampler.height + 1)

@@ -70,6 +70,7 @@ class Sampler:
         self._values = hidden.max(axis=1, initial=0) + 1
         self._is_live = np.bincount(blocks.block_of, ~problem.is_final) > 0
         self._is_live |= not self._is_live.any()
+        self.live_homes = int(self._is_live.sum())
         # Powers of exponential variables: 1 is uniform on the simplex, and higher ones crowd its faces. The
         # highest reaches chances so small that the worst regret, times them, is like the least reward.
         sharpest = max(3.0, np.log(1 - problem.motion.reward.min() / problem.grain) / 2)
@@ -78,16 +79,21 @@ class Sampler:
     def draw(self, count: int, guide: Layer | None = None) -> Pool:
         """Fresh beliefs, in random order. Simulated runs follow `guide`, or else the lower bound's policy."""
         scattered = self._scattered(count // (8 if self.is_vast else 2))
-        pools = [scattered]
-        if self.recorded is not None:
-            pools.append(self.recorded.take(self.rng.integers(len(self.recorded.cells), size=count // 4)))
+        pools = [scattered, *self.recalled(count // 4)]
         wanted = count - sum(len(pool.cells) for pool in pools)
-        simulated = self._simulated(wanted, guide, self.lower.start if self.is_vast else scattered, STRAYING, 1)
+        simulated = self._simulated(
+            wanted, guide, self.lower.start if self.is_vast else scattered, STRAYING, 1
+        )
         if len(simulated.cells) < wanted:
             pools.append(self._scattered(wanted - len(simulated.cells)))
         pool = merged(simulated, *pools).take(self.rng.permutation(count))
         self._reveal(pool.take(slice(None, None, 3)))
         return pool
+
+    def recalled(self, count: int) -> list[Pool]:
+        """This many of the recorded beliefs, if there are any."""
+        recorded = self.recorded
+        return [] if recorded is None else [recorded.take(self.rng.integers(len(recorded.cells), size=count))]
 
     def driven(self, count: int, guide: Layer | None) -> Pool:
         """Up to this many beliefs of runs that only follow the policy, from the start."""
@@ -96,7 +102,9 @@ class Sampler:
     def _simulated(self, count: int, guide: Layer | None, others: Pool, habits: Habits, first: int) -> Pool:
         lower, out = self.lower, Pool(np.zeros(count, np.int32), np.zeros((count, self.height), np.float32))
         roots = lower.start, others
-        return out.take(slice(_simulate(lower.search, guide or lower.layer, roots, habits, first, self._is_live, out)))
+        return out.take(
+            slice(_simulate(lower.search, guide or lower.layer, roots, habits, first, self._is_live, out))
+        )
 
     def faces(self, pool: Pool) -> Pool:
         """What a lookup reads at these beliefs: most have a subset revealed, whose size is as likely to be any.
@@ -140,7 +148,13 @@ def normalised(weights: Floats) -> Singles:
 
 @lean
 def _simulate(
-    search: Search, guide: Layer, roots: tuple[Pool, Pool], habits: Habits, first: int, is_live: Flags, out: Pool
+    search: Search,
+    guide: Layer,
+    roots: tuple[Pool, Pool],
+    habits: Habits,
+    first: int,
+    is_live: Flags,
+    out: Pool,
 ) -> int:
     """Fill `out` with a few beliefs from each of many runs, from depth `first` on. Returns how many it found.
 

@@ -57,9 +57,10 @@ def build(
 ) -> Tables:
     """Solve the model and precompute its probes, until the error is within `precision` or `seconds` have passed.
 
-    `precision` is in reward units; by default it follows the size of the shares. `policy` is a policy to explain in place of our own, and `beliefs` are
-    recorded ones (n, states) at which the tables should be good. A build that reaches its precision gives the
-    same bytes for the same seed, on any number of cores. Without `reasons`, the tables cannot say `why`.
+    `precision` is in reward units; by default it follows the size of the shares. `policy` is a policy to explain
+    in place of our own, and `beliefs` are recorded ones (n, states) at which the tables should be good. A build
+    that reaches its precision gives the same bytes for the same seed, on any number of cores. Without `reasons`,
+    the tables cannot say `why`.
     """
     require_settings(model, precision, seconds, seed)
     asked = [probes] if isinstance(probes, str) else [*probes] or [DEFAULT]

@@ -13,7 +13,7 @@ from sip_ros.solve.lower import LowerBound
 from sip_ros.solve.upper import UpperBound
 from sip_ros.solve.walk import Pool
 
-STEPS = 4  # per step of a detour, times the horizon: it is tried until the bound there has decayed
+STEPS = 2  # per step of a detour, times the horizon: it is tried until the bound there has decayed
 LONGEST = 64  # steps of a detour, if the horizon is longer still
 AGAIN = 4  # a later search goes on from the first one's bound, with this many times fewer steps
 CLOSED = 4  # times the precision, which is 2% of the scale: a plan that gains less moves no share by a tenth

@@ -35,7 +35,9 @@ def default_precision(blank: Packed, job: Job, is_informed: bool) -> float:
         return limit
     base = lower.vectors()
     sample = job.sampler.draw(min(AIMED_ON, sample_size(blank, base)), job.imported)
-    so_far = blank.but(base=base, sample=sample, ratings={str(ONCE): Rating(lower.tolerance, 0.0, 1.0, math.inf)})
+    so_far = blank.but(
+        base=base, sample=sample, ratings={str(ONCE): Rating(lower.tolerance, 0.0, 1.0, math.inf)}
+    )
     return min(limit, OF_SCALE * Probed(so_far, ONCE).rating.scale)
 
 
@@ -44,16 +46,23 @@ def rated(packed: Packed, job: Job, refined: Refined) -> Packed:
     final, least = refined.final, refined.precision / 4
     part = 1.0 if refined.exam is None else _part_in_a_share(packed, refined.exam)
     reach = max(float(final.ceilings.max()), packed.record.least_scale)
-    below = _slope(*refined.audited, least) + _slope(final.base.residuals, final.ceilings, least)
+    of_base = _high(_slopes(*refined.audited, least)) + _high(
+        _slopes(final.base.residuals, final.ceilings, least)
+    )
     errors = {}
     for probe, level in {ONCE: final.base, **final.levels}.items():
+        # As for the error itself: a level's own residual at nearly every belief, and the mean of those below.
         backups = probe.steps - 1 if probe.kind == "ks" else 1 / (1 - probe.length)
-        slope = max(below + backups * _slope(level.residuals, final.ceilings, least), level.error / reach)
+        own = _slopes(level.residuals, final.ceilings, least)
+        slope = of_base + (_high(own) + (backups - 1) * float(own.mean()) if backups else 0.0)
+        slope = max(slope, level.error / reach)
         errors[str(probe)] = Rating(part * level.error, 0.0, part * slope, reach)
     if packed.imported:  # it is taken as given, but for the rounding
         typical = -float(np.median(packed.imported.data[:100_000]))
         packed = packed.but(record=packed.record._replace(policy_error=ROUNDING * max(abs(typical), reach)))
-    served = sorted({ONCE, *final.levels, *job.probes}, key=lambda one: (("ks", "ge", "my").index(one.kind), one.length))
+    served = sorted(
+        {ONCE, *final.levels, *job.probes}, key=lambda one: (("ks", "ge", "my").index(one.kind), one.length)
+    )
     unscaled = Tables(packed.but(ratings=errors))
     ratings = {str(probe): unscaled.probed(str(probe)).rating for probe in served}
     driven = job.sampler.driven(min(DRIVEN, 2 * len(packed.sample.cells)), job.imported)
@@ -62,10 +71,14 @@ def rated(packed: Packed, job: Job, refined: Refined) -> Packed:
     return packed.but(ratings=ratings, record=record)
 
 
-def _slope(gaps: Floats, ceilings: Floats, least: float) -> float:
+def _slopes(gaps: Floats, ceilings: Floats, least: float) -> Floats:
     """What the gaps exceed `least` by, per unit of their beliefs' ceilings."""
-    at_stake = ceilings > 0
-    return nearly_all((gaps - least).clip(0)[at_stake] / ceilings[at_stake], math.ceil) if at_stake.any() else 0.0
+    at_stake = ceilings > least
+    return (gaps - least).clip(0)[at_stake] / ceilings[at_stake] if at_stake.any() else np.zeros(1)
+
+
+def _high(slopes: Floats) -> float:
+    return nearly_all(slopes, math.ceil)  # of few beliefs, that is the worst
 
 
 def _part_in_a_share(packed: Packed, exam: Exam) -> float:

@@ -1,8 +1,9 @@
 """Occupancy vectors for `why`: α = Σ_k r_k·λ_k, with one λ_k per scenario, for the α-vectors of every action.
 
 The policy's graph is evaluated with each scenario's indicator as the reward, and one more backup then gives
-the vectors of every action. Each is thus the exact account of a plan that can be followed. A model for which
-that costs too much gets none. The work is counted, not timed, so that the same build gives the same bytes.
+the vectors of every action. Each is thus the exact account of a plan that can be followed. Where that costs too
+much, the graph keeps only the most useful vectors; a model with no room for one per home gets none. The work is
+counted, not timed, so that the same build gives the same bytes.
 """
 
 from collections.abc import Iterator
@@ -16,7 +17,7 @@ from sip_ros.model.factored import Model, Role, Slot
 from sip_ros.precompute.beliefs import Sampler, merged
 from sip_ros.solve.blocks import Blocks
 from sip_ros.solve.graph import Nodes, find_nodes, link, sizes
-from sip_ros.solve.layer import COUNT, TOTAL, Layer
+from sip_ros.solve.layer import COUNT, TOTAL, Layer, matrix
 from sip_ros.solve.scenarios import Scenarios, Visits, add_up, find_scenarios, plain_window
 from sip_ros.solve.stages import Batch, Chain
 from sip_ros.solve.vectors import Vectors, pack, places, unpack
@@ -27,6 +28,7 @@ WORK_PER_SECOND = 1e8  # multiply-adds per second of the build's time limit: abo
 LEAST_WORK, MOST_WORK = 1e9, 1e11
 MAX_BYTES = 2**27
 DRAWN = 4096
+JUDGES = 8192  # beliefs that decide which vectors are the most useful
 SETTLED = 1e-4
 PLANNED_STEPS = 100  # of the evaluation, which may take three times its plan before it is given up
 
@@ -54,9 +56,9 @@ def find_reasons(packed: Packed, model: Model, sampler: Sampler, seconds: float)
     if packed.imported is None and packed.record.stopped_by != "precision":
         finer = lower.vectors()
         policy = finer if finer.cells[:, COUNT].sum() <= room else stored
-    if policy.cells[:, COUNT].sum() > room:
-        return {}
     pool = _pool(sampler, stored)
+    if policy.cells[:, COUNT].sum() > room:
+        policy = _thinned(homes, policy, pool.take(slice(least + JUDGES)), room)
     core = find_nodes(step, homes, policy, policy, pool)
     vectors = unpack(homes, policy, extras=False).take(homes, core.numbers)
     now = _indicators(model, scenarios, homes, core)
@@ -88,6 +90,26 @@ def _pool(sampler: Sampler, guide: Layer) -> Pool:
     others = merged(lower.witnesses(), sampler.draw(min(DRAWN, 1 + 2**22 // uniform.shape[1]), guide))
     others = others.take(sampler.rng.permutation(len(others.cells)))
     return merged(lower.start, Pool(np.arange(len(heights), dtype=np.int32), uniform), others)
+
+
+def _thinned(homes: Blocks, policy: Layer, pool: Pool, room: int) -> Layer:
+    """That many of the vectors: each in turn the one that adds most at the pool's beliefs, and one for every home."""
+    counts, gains = policy.cells[:, COUNT], []
+    for home, height in enumerate(homes.heights):
+        values = (
+            pool.weights[pool.cells == home, :height] @ matrix(policy, home, 1 + height)[1:, : counts[home]]
+        )
+        gains.append(gain := np.zeros(counts[home]))
+        first = values.sum(axis=0).argmax()
+        gain[first], kept = np.inf, values[:, first]
+        for _ in range(min(counts[home], 4 * room // len(counts))):
+            more = (values - kept[:, None]).clip(0).sum(axis=0)
+            if not more[column := more.argmax()]:
+                break
+            gain[column], kept = more[column], np.maximum(kept, values[:, column])
+    every = np.concatenate(gains)
+    chosen = np.argsort(-every, kind="stable")[: min(room, np.count_nonzero(every))]
+    return pack(homes, unpack(homes, policy, extras=False).take(homes, np.sort(chosen)))
 
 
 def _by_action(homes: Blocks, vectors: Vectors) -> Vectors:

@@ -114,7 +114,7 @@ def _first_round(job: Job, small: bool) -> tuple[int, Effort]:
         tolerance, SLACK, PATIENCE, min(UNLIMITED, max(1, room * 3 // 4)), min(UNLIMITED, max(1, room // 4))
     )
     per_home = min(768 * math.sqrt(height), max(128, 6144 / len(lower.heights)))
-    full = int(min(job.affordable, len(lower.heights) * per_home))
+    full = int(min(job.affordable, job.sampler.live_homes * per_home))
     return min(max(FEWEST_TRAINED, full // SMALL if small else full), _most_beliefs(job)), effort
 
 
@@ -144,7 +144,9 @@ def _prepare(job: Job, count: int, effort: Effort, is_late: Callable[[], bool]) 
     def climb(blocks: Blocks) -> dict[Probe, Measured]:
         if floored and id(blocks) not in checked and is_late():
             none = np.zeros_like(blocks.heights)
-            return dict.fromkeys(job.levels, Measured(blank(blocks.heights, none, none), 0.0, 0.0, np.zeros(tests)))
+            return dict.fromkeys(
+                job.levels, Measured(blank(blocks.heights, none, none), 0.0, 0.0, np.zeros(tests))
+            )
         chain = Chain(problem, base, blocks, shared, test, effort, floored, is_late)
         return dict(chain.fixed(job.steps)) | {
             probe: chain.geometric(probe.length) for probe in job.geometric

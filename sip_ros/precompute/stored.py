@@ -14,7 +14,9 @@ from sip_ros.solve.walk import Pool
 SLACK = 0.0005
 
 
-def stored_base(job: Job, train: Pool, test: Lessons, effort: Effort) -> tuple[Measured, Layer | None, Floats]:
+def stored_base(
+    job: Job, train: Pool, test: Lessons, effort: Effort
+) -> tuple[Measured, Layer | None, Floats]:
     """The base, the imported policy if there is one, and the ceilings of the test beliefs.
 
     The backup keeps only the vectors that the precision needs. But a rough base on a vast model keeps them all:

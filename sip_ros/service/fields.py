@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from sip_ros.explain.counterfactual import CANNOT_TELL
 from sip_ros.service.belief import SECOND
 from sip_ros.service.engine import Batch
 from sip_ros.service.reading import Reading
@@ -51,15 +52,15 @@ def _explained(batch: Batch, row: int) -> dict[str, Any]:
     model, actions = batch.model, batch.model.actions
     names, rows = batch.derived(_as_python)
     action, planned, differs, shares, opacity, likely, value, total, ceiling, error, gap = rows[row][:11]
-    influence, steps, missed, seconds, cause, held, longer = rows[row][11:]
-    most = max(opacity, default=0)
+    cannot_tell, influence, steps, missed, seconds, cause, held, longer = rows[row][11:]
+    text = CANNOT_TELL if cannot_tell else "Nothing is worth knowing."
+    if most := max(opacity, default=0):
+        text = f"Most worth knowing: {names[opacity.index(most)]}."
     return {
         "model_hash": model.model_hash,
         "probe": batch.probe,
-        "status": 0,
-        "status_text": f"Most worth knowing: {names[opacity.index(most)]}."
-        if most
-        else "Nothing is worth knowing.",
+        "status": int(Status.CANNOT_TELL if cannot_tell else Status.OK),
+        "status_text": text,
         "action": actions[action],
         "action_differs": differs,
         "features": list(model.features),
@@ -75,7 +76,7 @@ def _explained(batch: Batch, row: int) -> dict[str, Any]:
         "influence_steps": steps,
         "influence_missed": missed,
         "influence_seconds": seconds,
-        "because": because(batch, planned, cause, held, longer) if cause >= 0 else "",
+        "because": because(batch, row, planned, cause, held, longer) if cause >= 0 else "",
     }
 
 
@@ -85,7 +86,7 @@ def _as_python(batch: Batch) -> tuple[list[str], list[tuple[Any, ...]]]:
     columns = (
         *(found.action_index, results.planner_action, results.action_differs),
         *(found.shares, found.opacity, results.likely_action),
-        *(found.value, found.total, found.ceiling, found.error, found.policy_gap),
+        *(found.value, found.total, found.ceiling, found.error, found.policy_gap, found.cannot_tell),
         *results.window,
     )
     return labels(batch.model), list(zip(*(column.tolist() for column in columns), strict=True))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sip_ros.explain.counterfactual import if_it_knew
+from sip_ros.explain.counterfactual import doubt, if_it_knew
 from sip_ros.explain.interaction import interactions
 from sip_ros.model.wording import doing, label
 from sip_ros.service.belief import SECOND
@@ -31,27 +31,39 @@ def put_into_words(reading: Reading) -> Sentences:
         return Sentences()
     batch, row = reading.batch, reading.row
     model, results = batch.model, batch.results
+    # "If it knew" opens with the action being taken, and the tables' must not stand in for an unknown one.
+    unknown = bool(reading.belief.action) and results.planner_action[row] < 0
     if not has_tables(model):
-        return Sentences(model.if_it_knew(results.explanation, row))
+        return Sentences("" if unknown else model.if_it_knew(results.explanation, row))
     found, outcomes = results.explanation[row], results.what_if.outcomes
     planned, opacity = int(results.planner_action[row]), found.opacity
     action = planned if planned >= 0 else int(found.action_index)
     several = np.count_nonzero(opacity) > 1
+    knew = if_it_knew(
+        model.model, action, opacity, outcomes.chance[row], outcomes.choice[row], found.cannot_tell
+    )
     return Sentences(
-        if_it_knew(model.model, action, opacity, outcomes.chance[row], outcomes.choice[row]).sentence,
+        "" if unknown else knew.sentence,
         interactions(model.packed.game, model.model.hidden, found).sentence if several else "",
         model.why(results.inputs[row], brief=True).text,
     )
 
 
-def because(batch: Batch, action: int, cause: int, seconds: float, longer: bool) -> str:
+def because(batch: Batch, row: int, action: int, cause: int, seconds: float, longer: bool) -> str:
     """From a row of a window that has a cause."""
     model = batch.model
     activity = doing(model.model, action) if has_tables(model) else f"choosing {model.actions[action]}"
     if seconds < 0.5:
-        return f"It is {activity} because of {labels(model)[cause]}."
+        return f"It is {activity} because it is {unsure(batch, row, action, cause)}."
     duration = f"{'at least ' if longer else ''}{max(round(seconds), 1)} s"
-    return f"It has been {activity} for {duration} because of {labels(model)[cause]}."
+    return f"It has been {activity} for {duration} because it is {unsure(batch, row, action, cause)}."
+
+
+def unsure(batch: Batch, row: int, action: int, feature: int) -> str:
+    """Such as "unsure whether the traffic light is green"."""
+    model, outcomes = batch.model, batch.results.what_if.outcomes
+    hidden = (model.model if has_tables(model) else model.words).hidden
+    return doubt(hidden[feature], action, outcomes.chance[row, feature], outcomes.choice[row, feature])
 
 
 def labels(model: Any) -> list[str]:
@@ -119,5 +131,7 @@ def _gists(batch: Batch) -> list[bytes]:
     found = results.explanation
     asked = np.where(found.opacity > 0, results.likely_action, -1)
     brightest = found.opacity == found.opacity.max(axis=1, keepdims=True, initial=0)
-    parts = np.column_stack((asked, found.action_index, results.planner_action, brightest, results.fault))
+    parts = np.column_stack(
+        (asked, found.action_index, results.planner_action, brightest, results.fault, found.cannot_tell)
+    )
     return [row.tobytes() for row in parts]

@@ -13,6 +13,7 @@ class Status(IntEnum):
     INVALID_BELIEF = 4
     CONFLICT = 5
     MISSED_STEP = 6
+    CANNOT_TELL = 7  # explained, but the error is too large to say whether anything is worth knowing
 
     @property
     def words(self) -> str:

@@ -12,7 +12,7 @@ from sip_ros.solve.crew import crew_for, work_together
 from sip_ros.solve.layer import COUNT, Layer, crowded, from_matrices, matrix, relaid, widened
 from sip_ros.solve.problem import Problem, iterate
 from sip_ros.solve.trials import Habits, Search, audit, prune, run_trials, values_at
-from sip_ros.solve.walk import Pool, path_for
+from sip_ros.solve.walk import MODULUS, Pool, path_for
 
 MAX_DEPTH = 2000
 MAX_BYTES = 2**29  # of vectors and witnesses, before spare room
@@ -48,7 +48,11 @@ class LowerBound:
     def cost(self, more: int = 0) -> float:
         """Of one backup with this many more vectors, roughly, in instructions. Unlike time, it never varies."""
         columns = more + self.layer.cells[:, COUNT].max()
-        return float(2 * (len(self._step.motion.targets) + len(self._step.branch) * (10 + columns / 16)) / len(self.heights))
+        return float(
+            2
+            * (len(self._step.motion.targets) + len(self._step.branch) * (10 + columns / 16))
+            / len(self.heights)
+        )
 
     def work(self, roots: Pool, habits: Habits, guide: Layer | None = None, deadline: float = np.inf) -> bool:
         """One batch of trials. True when the bound has settled at the present tolerance."""
@@ -122,7 +126,11 @@ class LowerBound:
         self.search.work.notes[:, FALLBACK] = -1
 
     def _new_search(self) -> Search:
-        path = path_for(self.problem.blocks, min(MAX_DEPTH, int(4 * self.problem.horizon)), self.rng)
+        path = path_for(
+            self.problem.blocks,
+            min(MAX_DEPTH, int(4 * self.problem.horizon)),
+            self.rng.integers(1, MODULUS, 1),
+        )
         column = np.zeros(1 + self.heights.max(), np.float32)
         return Search(self._step, scratch_for(self._step), path, column, self.problem.hidden)
 

@@ -7,28 +7,29 @@ an occupancy changes when the rewards are scaled or shifted.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from sip_ros.arrays import Floats, Indices, Ints
+from sip_ros.arrays import Flags, Floats, Indices, Ints
 from sip_ros.errors import InputError
 from sip_ros.model.factored import Model, Role, Slot
 from sip_ros.solve.reachable import ACTION, explore, pairs
 from sip_ros.solve.scenarios import (
-    PRECISION,
     Occupancies,
     Scenarios,
     Visits,
     add_up,
     find_scenarios,
+    kinds_of,
     plain_window,
 )
 from sip_ros.solve.stages import Batch, Chain, too_large
 
-SETTLED = PRECISION / 100  # where iterations stop
+SETTLED = 0.01  # of the precision: where iterations stop
 MAX_HORIZON = 100_000
 MAX_DECISIONS = 1_000_000_000  # steps × reachable states
 MAX_SWEEPS = 1_000_000
@@ -78,19 +79,45 @@ class MdpSolution:
         discount, first = self.model.discount, number * actions + np.arange(actions)
         window = steps_left or plain_window(discount)
         now = self._indicator(first).toarray()
-        later = self._walk(first, steps_left)
-        discounted, plain = add_up(now, later, discount, window, SETTLED)
-        blur = PRECISION * float(discounted[0].sum()) / max(len(self.model.rewards), 1)
-        return Occupancies(discounted.tolist(), plain.tolist(), window, blur, blur * self.scenarios.span)
+        arrival = (
+            self._arrival(first) if steps_left != 1 else csr_array((actions, len(self.reachable.states)))
+        )
+        later, precision = self._walk(arrival, steps_left), self.scenarios.precision
+        discounted, plain = add_up(now, later, discount, window, SETTLED * precision)
+        blur = precision * float(discounted[0].sum()) / max(len(self.model.rewards), 1)
+        ahead, repeats = self._repeats
+        once = ~(repeats | (now * (arrival @ ahead) > 0).any(axis=0))
+        slack, moves = blur * self.scenarios.span, kinds_of(arrival, actions)
+        return Occupancies(discounted.tolist(), plain.tolist(), window, blur, slack, once.tolist(), moves)
 
-    def _walk(self, first: Ints, steps_left: int | None) -> Iterator[Visits]:
+    @cached_property
+    def _repeats(self) -> tuple[Flags, Flags]:
+        """(states, scenarios): which the policy can meet from there on. And those that it can meet twice."""
+        actions, states = len(self.model.actions), np.arange(len(self.reachable.states))
+        ahead = np.zeros((len(states), len(self.scenarios)), np.bool_)
+        for row in np.unique(self._policy, axis=0):
+            ahead |= self._indicator(states * actions + row).toarray() > 0
+        later = ahead[:0]
+        for _ in range(self.horizon or plain_window(self.model.discount)):
+            before, later = later, self._followed.pull(ahead.astype(np.float64)) > 0
+            if np.array_equal(before, later):
+                break
+            rows, scenarios = later.nonzero()
+            ahead[self._used[rows] // actions, scenarios] = True
+        return ahead, (later & (self._indicator(self._used).toarray() > 0)).any(axis=0)
+
+    def _arrival(self, pairs: Ints) -> csr_array:
+        """(pairs, states): where each leads."""
+        arrival, *rest = self.reachable.chain.restricted(pairs).matrices
+        for matrix in rest:
+            arrival = arrival @ matrix
+        return csr_array(arrival, copy=True)
+
+    def _walk(self, arrival: csr_array, steps_left: int | None) -> Iterator[Visits]:
         """The visits of each later step, from the states' probabilities after each first action."""
         if steps_left == 1:
             return
         actions, expanded = len(self.model.actions), self.reachable.expanded
-        arrival, *rest = self.reachable.chain.restricted(first).matrices
-        for matrix in rest:
-            arrival = arrival @ matrix
         states = self._visited(np.unique(arrival.indices), steps_left)
         rows = np.flatnonzero(np.isin(self._used // actions, states))
         *inner, last = self._followed.restricted(rows).matrices
@@ -141,7 +168,7 @@ class MdpSolution:
         q = reward.copy()
         q.reshape(-1)[: len(future)] += future
         best = q.max(axis=1)
-        actions = (q >= (best - 0.1 * PRECISION * time)[:, None]).argmax(axis=1)
+        actions = (q >= (best - 0.1 * self.scenarios.precision * time)[:, None]).argmax(axis=1)
         return best, actions.astype(np.min_scalar_type(q.shape[1] - 1))
 
     def _induce(self, reward: Floats, horizon: int) -> NDArray[Any]:
@@ -160,7 +187,7 @@ class MdpSolution:
         followed: tuple[NDArray[Any], Chain] | None = None
         for _ in range(MAX_SWEEPS // SWEEPS_PER_BACKUP):
             best, actions = self._backup(reward, value, 0.0)
-            if np.ptp(best - value) <= max(SETTLED, 4e-15 * best.max()):
+            if np.ptp(best - value) <= max(SETTLED * self.scenarios.precision, 4e-15 * best.max()):
                 return self._backup(reward, best, 1 / (1 - discount))[1][None]
             if followed is None or not np.array_equal(actions, followed[0]):
                 followed = actions, self.reachable.chain.restricted(states * reward.shape[1] + actions)

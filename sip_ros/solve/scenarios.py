@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +16,7 @@ from sip_ros.arrays import Floats, Indices, Ints
 from sip_ros.model.factored import Model
 from sip_ros.solve.stages import Batch, joint_values
 
-PRECISION = 1e-11  # values closer than this share of span × discounted time are tied
+COARSEST, FINEST = 1e-11, 1e-13  # of `Scenarios.precision`
 SAME_VALUE = 1e-13  # of a term's largest magnitude: values this close differ only by rounding
 LONGEST_WINDOW = 200
 ROUNDING = 1e-15  # of a probability
@@ -44,6 +46,12 @@ class Scenarios:
     def span(self) -> float:
         return float(self.excess[self.first[1:] - 1].sum())
 
+    @cached_property
+    def precision(self) -> float:
+        """Values closer than this share of span × discounted time are tied. It is finer beside a huge penalty."""
+        steps = np.diff(self.reward)[np.diff(self.term) == 0]
+        return float(np.clip(1e-5 * steps.min() / self.span, FINEST, COARSEST)) if len(steps) else COARSEST
+
     def holding(self, model: Model, batch: Batch) -> Iterator[Indices]:
         """Per reward term, the scenario of each assignment of a state and an action."""
         for term, codes in zip(model.rewards, self.codes, strict=True):
@@ -60,7 +68,8 @@ class Occupancies(NamedTuple):
     """Expected visits to each scenario (columns) on taking each action (rows) and then following the policy.
 
     `plain` counts the next `steps` steps without discount. Rounding can account for a difference of `blur`
-    between two occupancies, and of `slack` between two values.
+    between two occupancies, and of `slack` between two values. `once` says of each scenario that no run meets it
+    twice, so that its count is a chance. Actions with the same number in `moves` take the vehicle to the same place.
     """
 
     discounted: list[list[float]]
@@ -68,6 +77,8 @@ class Occupancies(NamedTuple):
     steps: int
     blur: float
     slack: float
+    once: list[bool]
+    moves: list[int]
 
 
 class Visits(NamedTuple):
@@ -87,6 +98,18 @@ def find_scenarios(model: Model) -> Scenarios:
         first.append(first[-1] + len(rewards[-1]))
     terms = np.repeat(np.arange(len(codes)), np.diff(first))
     return Scenarios(np.concatenate(rewards), terms, np.array(first), tuple(codes))
+
+
+def kinds_of(outcomes: csr_array, actions: int) -> list[int]:
+    """For each action's equal share of these rows of chances, the first action whose rows are the same."""
+    outcomes.sum_duplicates()
+    first: dict[bytes, int] = {}
+    bounds = outcomes.indptr[:: outcomes.shape[0] // actions].tolist()
+    lengths, kinds = np.diff(outcomes.indptr).reshape(actions, -1), []
+    for action, (lo, hi) in enumerate(pairwise(bounds)):
+        key = lengths[action], outcomes.indices[lo:hi], outcomes.data[lo:hi].round(10)
+        kinds.append(first.setdefault(b"".join(part.tobytes() for part in key), action))
+    return kinds
 
 
 def plain_window(discount: float) -> int:

@@ -18,7 +18,9 @@ FAINT = 0.01  # the discount at which a run ends
 
 def shortfall(lower: LowerBound, policy: Layer) -> float:
     """At the start belief, against the lower bound. Zero if the policy is the better of the two."""
-    runs = int(min(max(32, MOST_ENTRIES * len(lower.heights) / (lower.entries * lower.problem.horizon)), RUNS))
+    runs = int(
+        min(max(32, MOST_ENTRIES * len(lower.heights) / (lower.entries * lower.problem.horizon)), RUNS)
+    )
     roots = lower.start.take(lower.rng.choice(len(lower.start_chances), runs, p=lower.start_chances))
     return max(_losses(lower.search, lower.layer, policy, roots) / runs, 0.0)
 
@@ -32,6 +34,8 @@ def _losses(search: Search, layer: Layer, policy: Layer, roots: Pool) -> float:
         weight = 1.0
         while weight > FAINT:
             action = consult(policy, path, 0)[1]
-            total += weight * (consult(layer, path, 0)[0] - look_ahead(step, layer, work, point_at(path, 0), action))
+            total += weight * (
+                consult(layer, path, 0)[0] - look_ahead(step, layer, work, point_at(path, 0), action)
+            )
             weight *= step.motion.discount if advance(step, work, path, 0, action, 0) else 0.0
     return total

@@ -155,7 +155,11 @@ def prune(layer: Layer, cell: int, height: int, keep_for: Singles) -> None:
 @kernel
 def values_at(layer: Layer, beliefs: Pool) -> Floats:
     height, values = beliefs.weights.shape[1], np.empty(len(beliefs.cells))
-    every, rows, weights = np.empty(height, np.int32), np.empty(height, np.int32), np.empty(height, np.float32)
+    every, rows, weights = (
+        np.empty(height, np.int32),
+        np.empty(height, np.int32),
+        np.empty(height, np.float32),
+    )
     for row in range(height):
         every[row] = row
     for k in range(len(values)):

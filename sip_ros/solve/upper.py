@@ -20,7 +20,7 @@ class UpperBound:
         self.lower, self.homes = lower, problem.blocks
         # Far enough that the largest reward, from there, counts for little beside the least.
         depth = min(MAX_DEPTH, int(problem.horizon * (4 + math.log(problem.span / problem.grain))))
-        self._search = lower.search._replace(path=path_for(self.homes, depth, lower.rng))
+        self._search = lower.search._replace(path=path_for(self.homes, depth, lower.search.path.stream))
         reward, heights = lower.problem.motion.reward, lower.heights
         # With shaped rewards, QMDP's vectors are the rewards themselves.
         labels = np.arange(len(reward))

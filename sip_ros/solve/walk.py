@@ -35,12 +35,10 @@ class Pool(NamedTuple):
         return Pool(self.cells[which], self.weights[which])
 
 
-def path_for(blocks: Blocks, depth: int, rng: np.random.Generator) -> Path:
+def path_for(blocks: Blocks, depth: int, stream: Ints) -> Path:
     shape = (depth + 1, int(blocks.heights.max()))
     marks = np.zeros((depth + 1, 3), np.int32)
-    return Path(
-        blocks, marks, np.zeros(shape, np.int32), np.zeros(shape, np.float32), rng.integers(1, MODULUS, 1)
-    )
+    return Path(blocks, marks, np.zeros(shape, np.int32), np.zeros(shape, np.float32), stream)
 
 
 @inlined

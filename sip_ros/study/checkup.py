@@ -104,6 +104,7 @@ def solve_for(
         "probe": found.probe,
         "beliefs": found.beliefs,
         "error": found.error,
+        "cannot_tell": found.cannot_tell,
         "converged": tables.packed.record.stopped_by == "precision",
         "largest_share": {one.feature: one.largest_share for one in found.features},
         "shown": {one.feature: one.shown for one in found.features},

@@ -6,25 +6,26 @@ from typing import NamedTuple
 import numpy as np
 
 from sip_ros.arrays import Flags, Floats
-from sip_ros.explain.tables import Tables
+from sip_ros.explain.lookup import SLIGHT
+from sip_ros.explain.tables import FLOOR, Tables
 from sip_ros.model.factored import Model
 from sip_ros.model.flat import Flat, flatten
-from sip_ros.model.simulate import Simulator
 from sip_ros.solve.problem import pose
-from sip_ros.study.rollouts import planner
+from sip_ros.study.rollouts import live_steps, planner
 
 _MOST_BELIEFS = 6000
 _MOST_NUMBERS = 12_000_000  # beliefs × states
 _STEPS = 25
-_TIE = 1e-6  # of the largest Q
+_TIE = 1e-6  # of the best Q
+_FEW = 0.05  # of the steps: where the error may hide a "?" at more, how often it shows is unknown
 
 
 class Importance(NamedTuple):
-    """`shown` is the part of the beliefs met while driving at which the feature's "?" is visible."""
+    """`shown` is the part of the steps of a run at which the feature's "?" is visible; None if the error hides that."""
 
     feature: str
     largest_share: float
-    shown: float
+    shown: float | None
     belief: Floats  # at which the share is largest
     shares: Floats  # of every feature there
 
@@ -33,6 +34,7 @@ class Survey(NamedTuple):
     probe: str
     beliefs: int
     error: float
+    cannot_tell: float  # the part of the steps of a run
     never_best: list[str]
     features: list[Importance]
 
@@ -46,19 +48,30 @@ def never_best_when_seen(model: Model, reachable: Flags) -> list[str]:
 def survey(tables: Tables, reachable: Flags, probe: str | None = None) -> Survey:
     flat, rng = flatten(tables.model), np.random.default_rng(0)
     count = max(2 * _STEPS, min(_MOST_BELIEFS, _MOST_NUMBERS // tables.states))
-    runs = Simulator(flat).run(planner(tables), max(1, count // 3 // _STEPS), _STEPS, rng)
-    driven = np.concatenate([step.beliefs for step in runs])
+    runs = live_steps(flat, planner(tables), max(1, count // 3 // _STEPS), _STEPS, rng)
+    driven = np.concatenate([step.beliefs[live | (number == 0)] for number, (step, live) in enumerate(runs)])
     beliefs = np.concatenate([driven, _scattered(flat, reachable, count - len(driven), rng)])
     found = tables.explain(beliefs, probe)
-    shown = (found.opacity[: len(driven)] > 0).mean(axis=0)
+    met, scale = found[: len(driven)], tables.probed(probe).rating.scale
+    most = np.minimum(met.shares + met.error[:, None], met.ceiling[:, None])
+    hidden = (met.shares <= met.error[:, None]) & (most > (FLOOR + SLIGHT) * scale)
+    shown = [
+        None if hides > _FEW else float(lit)
+        for lit, hides in zip((met.opacity > 0).mean(axis=0), hidden.mean(axis=0), strict=True)
+    ]
     features = [
-        Importance(
-            name, float(found.shares[row, at]), float(shown[at]), beliefs[row].copy(), found.shares[row]
-        )
+        Importance(name, float(found.shares[row, at]), shown[at], beliefs[row].copy(), found.shares[row])
         for at, (name, row) in enumerate(zip(tables.features, found.shares.argmax(axis=0), strict=True))
     ]
-    never_best = _never_best(tables.actions, found.q, _TIE * np.abs(found.q).max())
-    return Survey(found.probe, len(beliefs), float(found.error.max()), never_best, features)
+    never_best = _never_best(tables.actions, found.q, _TIE * np.abs(found.value)[:, None])
+    return Survey(
+        found.probe,
+        len(beliefs),
+        float(found.error.max()),
+        float(met.cannot_tell.mean()),
+        never_best,
+        features,
+    )
 
 
 def _scattered(flat: Flat, reachable: Flags, count: int, rng: np.random.Generator) -> Floats:
@@ -78,7 +91,7 @@ def _scattered(flat: Flat, reachable: Flags, count: int, rng: np.random.Generato
     return beliefs
 
 
-def _never_best(actions: Sequence[str], q: Floats, tie: float) -> list[str]:
+def _never_best(actions: Sequence[str], q: Floats, tie: float | Floats) -> list[str]:
     """Where all actions tie, as in a final state, none has earned its place."""
     best = q >= q.max(axis=1, keepdims=True) - tie
     contested = best[~best.all(axis=1)]

@@ -24,7 +24,9 @@ class Rating(NamedTuple):
 
     error: float  # at nearly every belief
     scale: float  # the share that is drawn fully opaque
-    slope: float | None = None  # the error per unit of a belief's ceiling; with None, `error` holds everywhere
+    slope: float | None = (
+        None  # the error per unit of a belief's ceiling; with None, `error` holds everywhere
+    )
     reach: float = 0.0  # the highest ceiling at which the error was measured
 
 

@@ -51,7 +51,7 @@ def test_steps_left_shortens_the_horizon(ferry):
 
 def test_the_readable_answer_keeps_names_as_text(ferry):
     shown = run(ferry, "--versus", "[red]go").output
-    assert "Waiting avoids running aground (about 0 times, against 1.00)" in shown
+    assert "Waiting avoids running aground (otherwise a chance of 100%)" in shown
     assert "with [red]go" in shown
 
 

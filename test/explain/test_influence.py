@@ -49,7 +49,7 @@ def test_observations_are_needed_only_for_hindsight():
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"action": "Stop"}, "unknown action 'Stop': did you mean 'stop'"),
+        ({"action": "stopp"}, "unknown action 'stopp': did you mean 'stop'"),
         ({"belief": [1, 0]}, "2 probabilities"),
         ({"belief": [0] * 24}, "all zero"),
         ({"observation": {"see_light": "red"}}, "lacks see_car"),

@@ -41,8 +41,8 @@ def test_the_worked_example_of_the_slides():
     assert (why.value, why.runner_up_value, why.worth) == pytest.approx((162, 93, 95))
     assert [reason[:3] for reason in why.terms] == [("areas", 100, pytest.approx(0.95))]
     assert why.text == (
-        "The best action is to take best. It is the only action that is likely to lead to all three areas "
-        "about 0.95 times, which is higher than any other action."
+        "The best action is to take best. The chance of all three areas is 95%, higher than with any other "
+        "action. Figures cover the next 2 steps."
     )
 
 
@@ -109,18 +109,19 @@ def test_a_worded_model_keeps_its_very_words_under_a_shift():
     )
 
 
-def test_a_penalty_is_worded_as_avoided():
+def test_a_penalty_is_worded_as_avoided_only_if_it_is():
     assert Plan(junction()).why().lines[1] == "It avoids a collision altogether, which no other action does."
     assert Plan(junction(crash=(0.02, 0.3))).why().lines[1] == (
-        "It avoids a collision, except about 0.019 times, which is lower than with any other action."
+        "The chance of a collision is 2%, lower than with any other action."
     )
 
 
 def test_why_not_names_what_is_gained_and_what_is_given_up():
     assert Plan(junction()).why(versus="go").lines == (
         "The best action is to wait.",
-        "Why not go? Waiting avoids a collision (about 0 times, against 0.28).",
-        "On balance that outweighs the case for going, which avoids a delay (about 0 times, against 1.00).",
+        "Why not go? Waiting avoids a collision (otherwise a chance of 30%).",
+        "On balance that outweighs the case for going, which avoids a delay (otherwise a chance of 100%).",
+        "Figures cover the next 100 steps.",
     )
 
 
@@ -129,11 +130,8 @@ def test_the_other_two_templates():
     moves = {f"x{at}": (["action"], [[1 - p[at], p[at]] for p in chances.values()]) for at in range(3)}
     rewards = {name: ([name], [0, 1], {1: f"prize {name}"}) for name in moves}
     why = Plan(mdp(chances, dict.fromkeys(moves, "ny"), moves, rewards, discount=1, horizon=2)).why()
-    assert (
-        why.lines[1]
-        == "It is likely to lead to prize x0 about 0.90 times, which is as high as any other action."
-    )
-    assert why.lines[3] == "It is likely to lead to prize x1 about 0.50 times."
+    assert why.lines[1] == "The chance of prize x0 is 90%, as high as with any other action."
+    assert why.lines[3] == "The chance of prize x1 is 50%."
 
 
 def corridor():
@@ -146,7 +144,9 @@ def corridor():
 
 def test_a_sure_thing_is_not_passed_off_as_a_gamble():
     plan = Plan(corridor())
-    assert "arriving about 0.60 times (undiscounted, 1.00 in the next 100 steps)" in plan.why().text
+    assert (
+        "The chance of arriving is 100%, and that comes sooner than with any other action." in plan.why().text
+    )
     assert "Going leads sooner to arriving" in plan.why(versus="wait").text
 
 
@@ -156,8 +156,30 @@ def test_one_reward_term_gets_a_true_sentence():
     why = Plan(replace(model, rewards=(rewards,))).why()
     assert (
         why.text == 'The best action is to wait. It avoids "ego is hit" altogether, '
-        "which no other action does."
+        "which no other action does. Figures cover the next 100 steps."
     )
+
+
+def test_why_not_skips_an_action_that_does_the_same():
+    plan = Plan(junction(crash=(0, 0, 0.3), delay=(1, 1.5, 0), actions=("wait", "brake", "go")))
+    assert (plan.why().runner_up, plan.why(brief=True).runner_up) == ("brake", "go")
+
+
+def test_what_can_happen_twice_is_counted_in_steps_and_not_as_a_chance():
+    moves = {"ego": (["action", "ego"], [[[0.8, 0.2], [0, 1]], [[0.5, 0.5], [0, 1]]])}
+    rewards = {"time": (["ego"], [-1, 0], {-1: "waiting"})}
+    why = Plan(mdp(["creep", "go"], {"ego": ["line", "done"]}, moves, rewards, discount=0.95)).why(brief=True)
+    assert (
+        why.lines[1]
+        == "Why not creep? Going leads less often to waiting (2.0 steps on average, against 2.6)."
+    )
+
+
+def test_a_ruinous_penalty_does_not_turn_a_small_difference_into_a_tie():
+    model = junction(crash=(0, 0, 0.3), delay=(1, 1.05, 0), actions=("wait", "brake", "go"))
+    crash = replace(model.rewards[0], values=model.rewards[0].values * 1e7, says={})
+    why = Plan(replace(model, rewards=(crash, model.rewards[1]))).why()
+    assert (why.verdict, why.value - why.runner_up_value) == ("best", pytest.approx(0.05, abs=1e-3))
 
 
 def test_a_tie_is_called_a_tie():

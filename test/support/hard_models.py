@@ -63,7 +63,9 @@ def hard_model(seed, most_features=10):
         if name not in observed
     ]
     exact = {f"ks:{k}": share * scale for k, share in zip(STEPS, shares, strict=True)}
-    slack = 1e-6 * scale + 2e-4 * exact["ks:3"].sum(axis=1, keepdims=True) * (family in (hazard, forbidden, endless))
+    slack = 1e-6 * scale + 2e-4 * exact["ks:3"].sum(axis=1, keepdims=True) * (
+        family in (hazard, forbidden, endless)
+    )
     return Hard(family.__name__, model, beliefs, exact, np.transpose(doubts), slack)
 
 
@@ -78,7 +80,9 @@ def hazard(rng):
     reward = np.array([[-1, -1, 0, 0], [-creep, -creep, 0, 0], [-1, -1 - crash, 0, 0]])
     busy = rng.choice([comes, 0.3])
     start = np.array([1 - busy, busy, 0, 0])
-    return _on_grid(Arrays(moves, sensing, reward, rng.choice(DISCOUNTS), start, {"place": 2, "lane": 2}), rng)
+    return _on_grid(
+        Arrays(moves, sensing, reward, rng.choice(DISCOUNTS), start, {"place": 2, "lane": 2}), rng
+    )
 
 
 def forbidden(rng):
@@ -122,10 +126,14 @@ def far(rng):
 
     at, left = rng.integers(sign + 1, size=BELIEFS), _chances(rng)
     at[:4], left[0] = 0, 0.5
-    blind = np.maximum(after(at, prize * np.maximum(left, 1 - left)), after(np.maximum(sign - at, 1) + sign, prize))
+    blind = np.maximum(
+        after(at, prize * np.maximum(left, 1 - left)), after(np.maximum(sign - at, 1) + sign, prize)
+    )
     shares, is_seen = (after(at, prize) - blind)[:, None], rng.random() < 0.75
     start = _placed(done + 1, [0], np.array([rng.choice([0.5, rng.random()])]))[0]
-    arrays = Arrays(moves, sensing, reward, discount, start, {"place": done + 1, "prize": 2}, ("place",) * is_seen)
+    arrays = Arrays(
+        moves, sensing, reward, discount, start, {"place": done + 1, "prize": 2}, ("place",) * is_seen
+    )
     return arrays, _placed(done + 1, at, left), [shares if is_seen else np.hstack([0 * shares, shares])] * 2
 
 
@@ -215,7 +223,9 @@ def _chances(rng, shape=BELIEFS):
 
 def _placed(places, at, second):
     """Beliefs at these places, with this chance of the second of two hidden states."""
-    return (np.eye(places)[at][:, :, None] * np.stack([1 - second, second], axis=1)[:, None]).reshape(len(at), -1)
+    return (np.eye(places)[at][:, :, None] * np.stack([1 - second, second], axis=1)[:, None]).reshape(
+        len(at), -1
+    )
 
 
 def _joints(rng, count):
@@ -231,7 +241,9 @@ def _shapley(values, count):
     shares = np.zeros((BELIEFS, count))
     for subset, value in values.items():
         for feature in subset:
-            shares[:, feature] += (value - values[subset - {feature}]) / (count * math.comb(count - 1, len(subset) - 1))
+            shares[:, feature] += (value - values[subset - {feature}]) / (
+                count * math.comb(count - 1, len(subset) - 1)
+            )
     return shares
 
 
@@ -249,7 +261,10 @@ def _on_grid(arrays, rng):
             part = (second - GRID[below]) / (GRID[below + 1] - GRID[below])
             node = below + len(GRID) * np.arange(places)
             rows = np.broadcast_to(np.arange(len(beliefs))[:, None, None], node.shape)
-            entries = np.ravel([chance * (1 - part), chance * part]), (np.ravel([rows] * 2), np.ravel([node, node + 1]))
+            entries = (
+                np.ravel([chance * (1 - part), chance * part]),
+                (np.ravel([rows] * 2), np.ravel([node, node + 1])),
+            )
             yield sparse.csr_array(entries, (len(beliefs), places * len(GRID)))
 
     nodes = _placed(places, np.arange(places).repeat(len(GRID)), np.tile(GRID, places))

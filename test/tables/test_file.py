@@ -49,6 +49,23 @@ def test_a_file_of_format_1_opens_whole():
     assert tables.model_hash == reference.tables("two_lanes").model_hash
 
 
+def test_format_1_keeps_its_one_error_and_does_not_call_what_it_hides_nothing():
+    """It was built with a precision of 50, for shares of 16."""
+    tables = sip_ros.load_tables(STORED.with_name("gate.v1.tables"))
+    found = tables.explain([[0.7, 0.3, 0, 0], [0, 0, 0.7, 0.3]])
+    assert found.error.tolist() == [tables.packed.ratings["ks:3"].error] * 2
+    assert found.cannot_tell.tolist() == [True, False]
+
+
+def test_a_file_of_format_2_opens_whole():
+    """Nor is this file ever written again."""
+    tables = sip_ros.load_tables(STORED.with_name("gate.v2.tables"))
+    found = tables.explain([[0.7, 0.3, 0, 0], [0, 0, 0.7, 0.3]])
+    assert found.shares[:, 0] == pytest.approx([16, 0], abs=0.05)
+    assert found.error[1] < 1e-3 < found.error[0] < 0.5
+    assert tables.why([0.7, 0.3, 0, 0]).action == "wait"
+
+
 def test_a_truncated_or_damaged_file_is_refused_or_harmless(path):
     whole, beliefs = path.read_bytes(), reference.beliefs("two_lanes")
     for size in (0, 3, len(whole) // 2, len(whole) - 1):
