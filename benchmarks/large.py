@@ -17,17 +17,13 @@ from timing import fastest, load, print_header, print_row
 
 import sip_ros
 from sip_ros.model.flat import flatten
-from sip_ros.model.simulate import Simulator
-from sip_ros.study.rollouts import planner
+from sip_ros.study.rollouts import live_steps, planner
 
 
 def driven(tables, seed):
-    """The beliefs of twenty runs of the tables' own policy, while anything is at stake."""
-    simulator = Simulator(flatten(tables.model))
-    runs = simulator.run(planner(tables), 20, 40, np.random.default_rng(seed))
-    beliefs = np.vstack([step.beliefs for step in runs])
-    totals = tables.explain(beliefs).total
-    return beliefs[totals > 0.01 * totals.max()]
+    """The beliefs of forty runs of the tables' own policy, up to their ends."""
+    steps = live_steps(flatten(tables.model), planner(tables), 40, 60, np.random.default_rng(seed))
+    return np.vstack([step.beliefs[live] for step, live in steps])
 
 
 if __name__ == "__main__":
@@ -53,21 +49,26 @@ if __name__ == "__main__":
     beliefs = np.vstack([driven(tables, seed) for seed, tables in enumerate(builds)])
     first, second = (tables.explain(beliefs) for tables in builds)
     totals, apart = (first.total + second.total) / 2, np.abs(first.shares - second.shares)
+    counted = totals > 0.01 * totals.max()
     print_header(
-        f"of the total, on {len(beliefs)} beliefs", "median", "95th percentile", "worst", "within 5%"
+        f"of the total, on {counted.sum()} beliefs", "median", "95th percentile", "worst", "within 5%"
     )
     for name, gaps in (
         ("a share", apart),
         ("the worst share", apart.max(axis=1)),
         ("the total", abs(first.total - second.total)),
     ):
-        relative = (gaps.T / totals).ravel()
+        relative = (gaps[counted].T / totals[counted]).ravel()
         print_row(
             name, *(f"{x:.1%}" for x in (*np.quantile(relative, [0.5, 0.95, 1]), np.mean(relative <= 0.05)))
         )
     print(f"\nWithin the stated error: {np.mean(apart <= first.error[:, None]):.1%} of the shares.")
-    print(f"A '?' shows at {np.mean(first.opacity.any(axis=1)):.0%} of the beliefs.")
-    slowest = max(fastest(lambda b=belief: builds[0].explain(b, "ks:1"), 2) for belief in beliefs)
+    for seed, found in enumerate((first, second)):
+        lit, unsure = found.opacity.any(axis=1).mean(), found.cannot_tell.mean()
+        print(
+            f"Of all {len(beliefs)} beliefs, seed {seed} draws a '?' at {lit:.1%} and cannot tell at {unsure:.1%}."
+        )
+    slowest = max(fastest(lambda b=belief: builds[0].explain(b, "ks:1"), 2) for belief in beliefs[::8])
     print(f"The slowest ks:1 lookup among them takes {1e3 * slowest:.1f} ms.")
     if options.sarsop:
         with tempfile.TemporaryDirectory() as folder:

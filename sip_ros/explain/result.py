@@ -76,6 +76,11 @@ class Explanation:
         return self.rows[..., lookup.CANNOT_TELL] != 0
 
     @property
+    def q_error(self) -> Any:
+        """Actions whose Q differ by less cannot be told apart. Unlike `error`, it stays where nothing is at stake."""
+        return np.maximum(self.error, self._columns.packed.ratings["ks:1"].error)
+
+    @property
     def q(self) -> Floats:
         return self.rows[..., self._columns.q]
 

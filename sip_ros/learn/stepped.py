@@ -41,6 +41,10 @@ class Stepped:
         return self.subsets[:, -1]
 
     @property
+    def q_error(self) -> Floats:
+        return self.error
+
+    @property
     def discourages(self) -> Flags:
         return self.outcomes.discourages
 

@@ -95,7 +95,7 @@ class Comparison:
             ]
             kept, rows = np.array(same)[ours.action_index], np.arange(len(theirs.q))
             gain = theirs.q[rows, theirs.action_index] - theirs.q[rows, kept]
-            acts = (kept < 0) | (gain > ours.error + theirs.error)
+            acts = (kept < 0) | (gain > ours.q_error + theirs.q_error)
             changes = _changes(ours, theirs)
             self._found[batch] = Other(
                 tables.actions, theirs.action_index, theirs.shares, theirs.opacity, acts, gain, changes

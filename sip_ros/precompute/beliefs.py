@@ -7,7 +7,7 @@ belief space is too vast to cover, an eighth do. None is spent on a run that has
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sip_ros.arrays import Flags, Floats, Ints, Singles
+from sip_ros.arrays import Flags, Floats, Indices, Ints, Singles
 from sip_ros.errors import InputError
 from sip_ros.explain.belief import NOISE
 from sip_ros.jit import lean
@@ -67,6 +67,8 @@ class Sampler:
         self._exists[blocks.block_of, blocks.row_of] = True
         self._codes = np.zeros((len(hidden), *shape), np.int32)
         self._codes[:, blocks.block_of, blocks.row_of] = hidden
+        self._is_best = np.zeros((len(problem.motion.reward), *shape), np.bool_)
+        self._is_best[:, blocks.block_of, blocks.row_of] = problem.motion.reward == 0
         self._values = hidden.max(axis=1, initial=0) + 1
         self._is_live = np.bincount(blocks.block_of, ~problem.is_final) > 0
         self._is_live |= not self._is_live.any()
@@ -126,19 +128,38 @@ class Sampler:
         pool.weights[:] = normalised(weights)
 
     def _scattered(self, count: int) -> Pool:
-        """From flat to peaked: a third over joint states, the rest with independent features."""
+        """From flat to peaked: a quarter over joint states, a third between anchors, the rest of independent features."""
         rng = self.rng
         cells = rng.choice(np.flatnonzero(self._is_live), count).astype(np.int32)
         power = rng.choice(self._powers, (count, 1))
         weights = self._exists[cells].astype(np.float64)
-        joint = count // 3 if len(self._codes) > 1 else count // 2
+        joint, between = (count // 4, count // 3) if self.features > 1 else (count // 2, count // 4)
         weights[:joint] *= rng.standard_exponential((joint, weights.shape[1])) ** power[:joint]
-        everyone = np.arange(count - joint)[:, None]
+        everyone = np.arange(count - joint - between)[:, None]
+        rest = slice(joint, count - between)
         for codes, values in zip(self._codes, self._values, strict=True):
-            marginals = rng.standard_exponential((count - joint, values)) ** power[joint:]
-            weights[joint:] *= marginals[everyone, codes[cells[joint:]]]
+            marginals = rng.standard_exponential((len(everyone), values)) ** power[rest]
+            weights[rest] *= marginals[everyone, codes[cells[rest]]]
             weights /= weights.max(axis=1, keepdims=True)
+        last = slice(count - between, count)
+        weights[last] = sum(self._around_anchors(cells[last], power[last]) for _ in range(2))
         return Pool(cells, normalised(weights))
+
+    def _around_anchors(self, cells: Indices, power: Singles) -> Floats:
+        """Weights about an *anchor*: a state in which some action is best, each action as often as another.
+
+        With many features, no other random belief comes near the one state in hundreds in which all is clear.
+        """
+        rng, count = self.rng, len(cells)
+        is_best = self._is_best[rng.integers(len(self._is_best), size=count), cells]
+        anchors = ((is_best + rng.random(is_best.shape, np.float32)) * self._exists[cells]).argmax(axis=1)
+        weights = self._exists[cells].astype(np.float64)
+        for codes, values in zip(self._codes[:, cells], self._values, strict=True):
+            doubt = rng.random((count, 1)) ** (2 * power) / max(values - 1, 1)
+            weights *= np.where(codes == codes[np.arange(count), anchors, None], 1.0, doubt)
+        return np.asarray(
+            weights * rng.standard_exponential((count, 1)) ** power / weights.sum(axis=1, keepdims=True)
+        )
 
 
 def normalised(weights: Floats) -> Singles:

@@ -23,6 +23,7 @@ POOL_BYTES = 2**28
 PATIENCE = 16
 SLACK = 0.005
 GRACE = 0.2  # of the time limit
+CONVINCING = 512  # beliefs in a round, and a quarter as many tests: fewer cannot show that an error is rare
 SMALL = 8  # times fewer beliefs
 REHEARSED = 8  # subsets
 REHEARSAL = 0.05  # of the time limit, after which no further one is begun
@@ -48,7 +49,7 @@ class OutOfTimeError(Exception):
 
 
 def refine_levels(job: Job, deadline: float, pressed: bool, report: Report) -> tuple[Round, str]:
-    """The best round that was finished, and what stopped them: precision, time or size. The first always ends.
+    """The last round that was finished, and what stopped them: precision, time or size. The first always ends.
 
     When `pressed` for time, the first is a small one. It is time whenever the clock has shaped the result, which
     another run may then not repeat.
@@ -64,15 +65,16 @@ def refine_levels(job: Job, deadline: float, pressed: bool, report: Report) -> t
             assert done is not None
             return done, "time"
         gained = done is None or latest.error < 0.95 * done.error
-        done = latest if done is None or latest.error < done.error else done
-        now = time.monotonic()
-        if done.error <= job.precision:
+        done, now = latest, time.monotonic()
+        if done.error <= job.precision and count >= min(CONVINCING, most):
             return done, "time" if pressed or now > deadline else "precision"
-        if not gained and job.base_error > 0.7 * job.precision:  # only a better base would help
+        if (
+            not gained and count >= CONVINCING and job.base_error > 0.7 * job.precision
+        ):  # only a better base would help
             return done, "time"
         if count == most and not gained:
             return done, "size"
-        wanted = 2.0 if done.error < 2 * job.precision else 6.0
+        wanted = 2.0 if done.error < 2 * job.precision and 2 * count >= CONVINCING else 6.0
         growth = min(wanted, 0.75 * (deadline - now) / (now - began))
         if growth < 1.5:
             return done, "time"

@@ -12,6 +12,7 @@ from sip_ros.solve.layer import COUNT, Layer, from_matrices, matrix
 from sip_ros.solve.walk import Pool
 
 SLACK = 0.0005
+SUBSETS_PER_FACE, MOST_ENTRIES = 16, 2**22
 
 
 def stored_base(
@@ -26,6 +27,10 @@ def stored_base(
     homes, step, vectors = lower.problem.blocks, lower.search.step, lower.vectors()
     is_kept = job.is_rough and sampler.is_vast
     pool = merged(train, lower.witnesses(most=64 if is_kept else None))
+    # Every subset reads the base, on faces of its own, so with many subsets it needs far more beliefs than a level.
+    faces = min(len(train.cells) * (len(job.parts) // SUBSETS_PER_FACE), MOST_ENTRIES // sampler.height)
+    if faces and not is_kept:
+        pool = merged(pool, sampler.faces(sampler.draw(faces, job.imported)))
     pool = merged(lower.start, _corners(homes), pool.take(sampler.rng.permutation(len(pool.cells))))
     points = lessons(pool, homes)
     tolerance = min(effort.tolerance, max(job.precision / 2, job.base_error / 16))
