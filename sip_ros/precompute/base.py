@@ -41,6 +41,7 @@ class Base:
         self.sampler, self.lower, self.guide, self._aim = sampler, sampler.lower, guide, aim
         self.precision = aim(False)
         self.solved_to: float | None = None  # the error that met the target
+        self.is_near = False  # it has passed an audit, though perhaps not the other checks
         self._work = WORK * seconds
         self._search = FarSearch(self.lower, self._work)
         self._errors: list[float] = []
@@ -120,6 +121,7 @@ class Base:
         fresh = self._draw_roots(steer).take(slice(AUDITED))
         self._errors.append(error := nearly_all(gaps := lower.gaps(fresh, target)))
         if error <= target:
+            self.is_near = True
             for recorded in self.sampler.recalled(ROOTS):  # the vehicle goes there, so they get more care
                 lower.mend(recorded, FOLLOWING, lower.tolerance / 8, 4 * ROOTS)
             worst = fresh.take(np.argsort(-gaps, kind="stable")[:SEARCHED])
