@@ -56,11 +56,13 @@ class Clock:
         return self.stepped or (Era(self.start, self.end),)
 
     def era(self, moment: int) -> Era:
-        return self.eras[max(bisect_right(self.eras, moment, key=lambda era: era.start) - 1, 0)]
+        return self.eras[self._number(moment)]
 
     def steady(self, stamp: int, now: int) -> int:
         """A stamp as a moment. Its publisher's clock may have stepped with the recorder's or not."""
-        return min((stamp, *(stamp + era.shift for era in self.eras)), key=lambda moment: abs(moment - now))
+        number = self._number(now)
+        shifts = (era.shift for era in self.eras[max(number - 1, 0) : number + 2])
+        return min((stamp, *(stamp + shift for shift in shifts)), key=lambda moment: abs(moment - now))
 
     def moment(self, text: str, option: str = "--at") -> int:
         moment, miss = self._parse(text, option)
@@ -101,8 +103,9 @@ class Clock:
         if dated is None:
             return f"for {seconds} of simulated time"
         day, last = _local(dated.start - dated.shift), _local(self.end - self.eras[-1].shift)
-        zone = f" {day:%Z}" if day.utcoffset() == last.utcoffset() else ""
-        return f"from {self.short(self.start)} to {self.short(self.end)}{zone} on {day:%Y-%m-%d} ({seconds})"
+        end = self.short(self.end)
+        zone = f" {day:%Z}" if day.utcoffset() == last.utcoffset() and ":" in end else ""
+        return f"from {self.short(self.start)} to {end}{zone} on {day:%Y-%m-%d} ({seconds})"
 
     def time_of_day(self) -> tuple[int, int] | None:
         """From which moment on clock times are plain, and what to add to one to get the local time. Or never."""
@@ -113,6 +116,9 @@ class Clock:
         return (
             None if len(zones) > 1 else (era.start, round(zones.pop().total_seconds()) * SECOND - era.shift)
         )
+
+    def _number(self, moment: int) -> int:
+        return max(bisect_right(self.eras, moment, key=lambda era: era.start) - 1, 0)
 
     def _parse(self, text: str, option: str) -> tuple[int, int]:
         """The moment, and by how much it misses the bag."""

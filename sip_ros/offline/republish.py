@@ -3,10 +3,12 @@
 import math
 from collections import defaultdict, deque
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 
-from sip_ros.offline.bag.definitions import defined
+from sip_ros.errors import InputError
+from sip_ros.offline.bag.definitions import defined, known_topic, known_types, types_of
 from sip_ros.offline.bag.origin import ORIGIN, described, origin_of
 from sip_ros.offline.bag.reader import Bag
 from sip_ros.offline.bag.records import Row, Topic
@@ -33,8 +35,6 @@ class Republisher:
         # A marker lives for some periods, and 0 stands for ever: pausing the player then freezes the picture.
         self._lasting = replace(config, rate=math.inf)
         self._narrator, self._painter = Narrator(), Painter()
-        self._explanations = writer.topic(EXPLANATIONS, _EXPLANATION_ARRAY)
-        self._markers = writer.topic(MARKERS, MARKER_ARRAY) if config.markers else None
         self._foreign: list[str] = []
         self._keys: dict[int, int] = {}  # by the identity of a Topic, which is far quicker to hash
         self._copies: dict[Topic, int] = {}
@@ -42,6 +42,8 @@ class Republisher:
         if original:
             self._copy_all_but_messages(bag)
             self._originals = _originals(bag, start, end)
+        self._explanations = self._add_ours(EXPLANATIONS, _EXPLANATION_ARRAY)
+        self._markers = self._add_ours(MARKERS, MARKER_ARRAY) if config.markers else None
         writer.custom_data[ORIGIN] = origin_of(bag).part(start - bag.start, end - bag.start).text
         self._original = next(self._originals, None)
 
@@ -68,6 +70,18 @@ class Republisher:
                     f"{self._writer.path} has no place for {', '.join(lacking[:_MOST_NAMED])}{more}{advice}"
                 )
         return found
+
+    def _add_ours(self, name: str, type_name: str) -> int:
+        """SQLite holds one definition of a type, so the bag's is used where it means the same as ours."""
+        ours = known_topic(name, type_name)
+        for theirs in (defined(topic) for topic in self._copies if topic.type == type_name):
+            with suppress(InputError):
+                if types_of(theirs) is known_types():
+                    ours = replace(
+                        ours, definition=theirs.definition, definition_encoding=theirs.definition_encoding
+                    )
+                    break
+        return self._writer.add(ours)
 
     def _copy_all_but_messages(self, bag: Bag) -> None:
         names, writer = {topic.name for topic in bag.topics}, self._writer

@@ -12,14 +12,23 @@ def folder():
     return tables_folder()
 
 
-@pytest.fixture
-def zone(monkeypatch):
-    """UTC+2, in which the test bags begin at 00:13:20."""
-    with monkeypatch.context() as patch:
-        patch.setenv("TZ", "EET-2")
+def _in_zone(rules):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", rules)
         time.tzset()
         yield
     time.tzset()
+
+
+@pytest.fixture
+def zone():
+    """UTC+2, in which the test bags begin at 00:13:20."""
+    yield from _in_zone("EET-2")
+
+
+@pytest.fixture
+def berlin():
+    yield from _in_zone("CET-1CEST,M3.5.0,M10.5.0/3")
 
 
 @pytest.fixture(scope="session")

@@ -17,6 +17,7 @@ from rosbags.interfaces import Qos, QosDurability, QosHistory, QosLiveliness, Qo
 from rosbags.rosbag2 import Writer as FolderWriter
 
 from sip_ros.offline.bag.definitions import known_topic, known_types
+from sip_ros.offline.republish import MARKER_ARRAY
 from sip_ros.service.config import BELIEF
 
 OURS = ("/explainer/explanations", "/explainer/markers")
@@ -79,7 +80,8 @@ def mcap_records(path):
 def sqlite_records(path):
     mine = f"name NOT IN {OURS}"
     queries = (
-        f"SELECT name, type, serialization_format, offered_qos_profiles, type_description_hash FROM topics WHERE {mine}",
+        "SELECT name, type, serialization_format, offered_qos_profiles, type_description_hash "
+        f"FROM topics WHERE {mine}",
         f"SELECT timestamp, name, data FROM messages JOIN topics ON topic_id = topics.id WHERE {mine}",
         "SELECT topic_type, encoding, encoded_message_definition, message_definitions.type_description_hash "
         f"FROM message_definitions JOIN topics ON topic_type = type WHERE {mine}",
@@ -132,6 +134,10 @@ def test_every_record_of_a_sqlite_bag_is_kept_even_by_way_of_mcap(replay, tmp_pa
             text = writer.add_connection(
                 name, "std_msgs/msg/String", typestore=known_types(), offered_qos_profiles=[latched]
             )
+        marks = known_topic("/road", MARKER_ARRAY)
+        writer.add_connection(
+            marks.name, marks.type, msgdef=f"# As recorded.\n{marks.definition}", rihs01=marks.type_hash
+        )
         writer.write(text, at(0), b"\0\1\0\0\1\0\0\0\0")
         for k in range(30):
             writer.write(beliefs, at(k / 10), serialised(belief())[1])

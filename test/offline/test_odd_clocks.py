@@ -3,7 +3,6 @@
 import csv
 import json
 import re
-import time
 from itertools import chain
 
 import pytest
@@ -17,14 +16,7 @@ from sip_ros.offline.bag.reader import Bag
 from sip_ros.offline.recorded import recorded_beliefs
 from sip_ros.service.belief import SECOND, BeliefArray
 
-
-@pytest.fixture(autouse=True)
-def berlin(monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
-        time.tzset()
-        yield
-    time.tzset()
+pytestmark = pytest.mark.usefixtures("berlin")
 
 
 @pytest.fixture

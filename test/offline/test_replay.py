@@ -15,7 +15,6 @@ from mcap.reader import make_reader
 from recordings import CAMERA, blank, noisy_drive, record, serialised, sip_ros_command
 from rosbags.highlevel import AnyReader
 from served_models import at_the_light, random_at_the_light, tables
-from tiny_network import tiny_history, tiny_network
 
 import sip_ros
 from sip_ros.learn.network import load_network
@@ -244,6 +243,9 @@ def test_the_nodes_config_picks_topics_and_reads_other_types(table, tmp_path, en
 
 
 def test_a_learned_policy_is_replayed_from_its_first_step(tmp_path):
+    pytest.importorskip("torch")
+    from tiny_network import tiny_history, tiny_network
+
     network = load_network(tiny_network())
     observations, actions = tiny_history(6)
     fields = [

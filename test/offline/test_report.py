@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from belief_messages import anchor, at, belief
+from odd_clocks import CLOCKS, drive
 from recordings import blank, record, sip_ros_command
 from served_models import at_the_light, tables
 
@@ -71,6 +72,26 @@ def test_it_opens_at_the_largest_hesitation(report, junction, zone):
     assert figures == pytest.approx(found.shares, abs=0.02 * found.shares.max())
     second.locator("button").click()
     assert page.inner_text("#clock") == "00:13:24.0"
+
+
+@pytest.mark.parametrize("name", ["steady", "set after boot", "back 10 s", "end of summer time"])
+def test_the_pages_clock_leads_back_to_what_the_page_shows(report, folder, tmp_path, berlin, name):
+    bag = record(tmp_path / "bag.mcap", drive(CLOCKS[name][0]))
+    (tmp_path / "fast.yaml").write_text("/**: {ros__parameters: {rate: 30.0}}")
+    page, seen = report(bag, "--config", tmp_path / "fast.yaml"), []
+    for seconds in (4.96, 4.99, 5.02, 14.98, 15.03):
+        slide(page, seconds)
+        said = sip_ros_command("replay", bag, "--tables", folder, "--at", page.inner_text("#clock")).stdout
+        assert page.inner_text("#live") == "1 live"
+        seen.append("Nothing is worth" in said)
+        assert ("Nothing is worth" in page.inner_text("#moment")) == seen[-1]
+    assert set(seen) == {True, False}
+
+
+def test_an_unknown_action_is_shown_as_such(report, tmp_path):
+    page = report(record(tmp_path / "bag.mcap", [(at(0), TOPIC, belief(action="PROCEED"))]))
+    assert page.inner_text("#moment .action") == "unknown action"
+    assert "'PROCEED'" in page.inner_text("#problems")
 
 
 def test_a_hesitation_says_why(junction, folder, tmp_path):

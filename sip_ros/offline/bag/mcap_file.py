@@ -27,6 +27,7 @@ from sip_ros.offline.bag.mcap_outline import outline
 from sip_ros.offline.bag.records import (
     FOREVER,
     LARGEST_BLOCK,
+    ROS_NOTES,
     Batches,
     Extras,
     Row,
@@ -233,14 +234,15 @@ class McapFile:
 
     def _add(self, channel: Channel) -> None:
         schema = self._schemas.get(channel.schema_id) or Schema(id=0, data=b"", encoding="", name="")
+        qos, type_hash = (channel.metadata.get(key, "") for key in ROS_NOTES)
         topic = Topic(
             name=channel.topic,
             type=schema.name,
             definition=schema.data.decode(errors="surrogateescape"),
             definition_encoding=schema.encoding,
             serialization=channel.message_encoding,
-            qos=channel.metadata.get("offered_qos_profiles", ""),
-            type_hash=channel.metadata.get("topic_type_hash", ""),
+            qos=qos,
+            type_hash=type_hash,
             notes=tuple(channel.metadata.items()),
         )
         self.topics.setdefault(channel.id, topic)

@@ -18,6 +18,10 @@ LARGEST_BLOCK = 2**31  # of a chunk or a message once decompressed; rosbag2's ch
 LEAST_STEP = 150_000_000  # nanoseconds; a smaller fall in a topic's times is jitter, and is sorted out
 SILENCE = 5_000_000_000  # of every topic, past which the clock is suspected
 NEAR = 20  # messages on either side of a jump in time, by which it is judged
+ROS_NOTES = (
+    "offered_qos_profiles",
+    "topic_type_hash",
+)  # the keys of a channel's metadata that rosbag2 writes
 _LATCHED = re.compile(r"durability: (1|transient_local)\b")
 
 

@@ -9,113 +9,36 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, Protocol
 
 import yaml
 from mcap.records import Attachment, Metadata
-from mcap.writer import Writer
-from rosbags.interfaces import Connection, ConnectionExtRosbag2, MessageDefinition, MessageDefinitionFormat
-from rosbags.rosbag2.storage_sqlite3 import Sqlite3Writer
 
 from sip_ros.atomic import failure, replacing
 from sip_ros.errors import InputError
 from sip_ros.file_kinds import Kind, require_kind
 from sip_ros.offline.bag.definitions import known_topic
+from sip_ros.offline.bag.mcap_output import McapOutput
 from sip_ros.offline.bag.reader import METADATA, has_metadata, storage_files
 from sip_ros.offline.bag.records import FOREVER, Topic
 
 SUFFIXES = (".mcap", ".db3", "")
-_FORMATS = {"ros2msg": MessageDefinitionFormat.MSG, "ros2idl": MessageDefinitionFormat.IDL}
-_ROS_NOTES = ("offered_qos_profiles", "topic_type_hash")
 
 
-class _Mcap:
-    identifier = "mcap"
+class Output(Protocol):
+    """One file of a bag. `left_out` has, in words and in order, what was given and has no place in it."""
 
-    def __init__(self, file: BinaryIO, replay: bool) -> None:
-        self.left_out: dict[str, None] = {}
-        self._writer = Writer(file)
-        self._writer.start(profile="ros2", library="sip_ros replay" if replay else "sip_ros")
-        self._schemas = {("", "", b""): 0}  # a channel with no schema has the id 0
-        self.write = self._writer.add_message
+    identifier: str
+    left_out: dict[str, None]
 
-    def add(self, topic: Topic) -> int:
-        schema = (topic.type, topic.definition_encoding, topic.definition.encode(errors="surrogateescape"))
-        if schema not in self._schemas:
-            self._schemas[schema] = self._writer.register_schema(*schema)
-        notes = dict(
-            zip(_ROS_NOTES, (topic.qos, topic.type_hash), strict=True) if topic.notes is None else topic.notes
-        )
-        return self._writer.register_channel(topic.name, topic.serialization, self._schemas[schema], notes)
-
-    def attach(self, record: Attachment | Metadata) -> None:
-        if isinstance(record, Metadata):
-            self._writer.add_metadata(record.name, record.metadata)
-        else:
-            times = record.create_time, record.log_time
-            self._writer.add_attachment(*times, record.name, record.media_type, record.data)
-
-    def finish(self, metadata: dict[str, Any]) -> None:
-        # rosbag2 takes the name of an MCAP file from the file, so its bytes need not depend on what it is called.
-        inside = {**metadata, "relative_file_paths": [], "files": []}
-        self._writer.add_metadata("rosbag2", {"serialized_metadata": yaml.safe_dump(inside)})
-        self._writer.finish()  # type: ignore[no-untyped-call]
-
-
-class _Database(Sqlite3Writer):
-    """That of `rosbags`, in a file of our choice and with no journal beside it."""
-
-    def __init__(self, connection: sqlite3.Connection, replay: bool) -> None:
-        self.conn, self.cursor = connection, connection.cursor()
-        mark = int.from_bytes(b"SIPp" if replay else b"SIPr", "big")
-        settings = f"PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF; PRAGMA application_id={mark};"
-        connection.executescript(settings + self.SQLITE_SCHEMA)
-
-
-class _Sqlite:
-    identifier = "sqlite3"
-
-    def __init__(self, database: _Database) -> None:
-        self.left_out: dict[str, None] = {}
-        self._database = database
-        self._connections: list[Connection] = []
-        self._definitions: dict[str, str] = {}
-
-    def add(self, topic: Topic) -> int:
-        form = _FORMATS.get(topic.definition_encoding, MessageDefinitionFormat.NONE)
-        text = topic.definition.encode(errors="replace").decode()
-        connection = Connection(
-            *(len(self._connections) + 1, topic.name, topic.type, MessageDefinition(form, text)),
-            *(topic.type_hash, 0, ConnectionExtRosbag2(topic.serialization, []), self),
-        )
-        if text and form != MessageDefinitionFormat.NONE and topic.type not in self._definitions:
-            self._definitions[topic.type] = text
-            self._database.add_msgtype(connection)
-        if text and self._definitions.get(topic.type) != text:
-            self.left_out[f"the {topic.definition_encoding} schema of {topic.name}"] = None
-        if any(key not in _ROS_NOTES for key, _ in topic.notes or ()):
-            self.left_out[f"the channel metadata of {topic.name}"] = None
-        self._database.add_connection(connection, topic.qos)
-        self._connections.append(connection)
-        return connection.id
-
-    def write(self, key: int, time: int, data: bytes, published: int, sequence: int) -> None:
-        self._database.write(self._connections[key - 1], time, data)
-        if published != time:
-            self.left_out["publish times"] = None
-        if sequence:
-            self.left_out["sequence numbers"] = None
-
-    def attach(self, record: Attachment | Metadata) -> None:
-        if isinstance(record, Attachment) or record.name != "rosbag2":  # that one is written anew
-            self.left_out[f"the {type(record).__name__.lower()} {record.name}"] = None
-
-    def finish(self, metadata: dict[str, Any]) -> None:
-        self._database.close(metadata["version"], yaml.safe_dump(metadata))
+    def add(self, topic: Topic) -> int: ...
+    def write(self, key: int, time: int, data: bytes, published: int, sequence: int, /) -> None: ...
+    def attach(self, record: Attachment | Metadata) -> None: ...
+    def finish(self, metadata: dict[str, Any]) -> None: ...
 
 
 class BagWriter:
-    def __init__(self, path: Path, storage: _Mcap | _Sqlite) -> None:
+    def __init__(self, path: Path, storage: Output) -> None:
         self.path, self._storage = path, storage
         self.ros_distro = ""
         self.custom_data: dict[str, str] = {}
@@ -125,7 +48,6 @@ class BagWriter:
 
     @property
     def left_out(self) -> list[str]:
-        """In words, what was given and has no place in this format."""
         return list(self._storage.left_out)
 
     def topic(self, name: str, type_name: str) -> int:
@@ -193,12 +115,14 @@ def writing(path: str | os.PathLike[str], *, replay: bool = False) -> Iterator[B
     with ExitStack() as last, replacing(file) as draft, ExitStack() as stack:
         with _naming(path):
             if file.suffix.lower() == ".db3":
+                from sip_ros.offline.bag.sqlite_output import SqliteOutput  # it is slow to import
+
                 connection = sqlite3.connect(
                     f"{draft.as_uri()}?nolock=1", uri=True
                 )  # a draft has its own lock
-                writer = BagWriter(path, _Sqlite(_Database(stack.enter_context(closing(connection)), replay)))
+                writer = BagWriter(path, SqliteOutput(stack.enter_context(closing(connection)), replay))
             else:
-                writer = BagWriter(path, _Mcap(stack.enter_context(draft.open("wb")), replay))
+                writer = BagWriter(path, McapOutput(stack.enter_context(draft.open("wb")), replay))
         yield writer
         metadata = writer.finish(file.name)
         if file != path:  # it follows the file at once, so that no failure leaves half of a folder

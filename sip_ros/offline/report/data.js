@@ -13,6 +13,7 @@ async function loadDrive(base64) {
   for (const [name, length] of Object.entries(drive.columns)) {
     drive[name] = unpackColumn(bytes.subarray(at, (at += 4 * length)), length);
   }
+  drive.crowded = new Set(drive.crowded.map(tick => drive.times[tick]));
   indexTracks(drive);
   return drive;
 }
@@ -92,12 +93,14 @@ function tickAt(drive, time) {
   return Math.abs(drive.times[low] - time) < drive.step ? drive.times[low] : time;
 }
 
-// As `Clock.short`: rounded up to a millisecond, so that `--at` leads back to the same moment.
-function clockText(drive, time, exact = true) {
+// In a form that leads `--at` back to the same beliefs: to a millisecond, rounded up, unless the next one is nearer.
+function clockText(drive, time, withFraction = true) {
   const isOffset = drive.localOrigin === null || time < drive.localSince;
-  const milliseconds = Math.ceil(((isOffset ? 0 : drive.localOrigin) + time) * 1000 - 1e-4);
-  const text = new Date(milliseconds).toISOString(), fraction = exact ? text.slice(19, 23).replace(/00$/, "") : "";
-  return isOffset ? `+${Math.floor(milliseconds / 1000)}${fraction} s` : text.slice(11, 19) + fraction;
+  const unit = drive.crowded.has(time) ? 1 : 1e6;
+  const nanoseconds = Math.ceil(Math.round(((isOffset ? 0 : drive.localOrigin) + time) * 1e9) / unit) * unit;
+  const seconds = Math.floor(nanoseconds / 1e9), digits = String(nanoseconds % 1e9).padStart(9, "0");
+  const fraction = withFraction ? `.${digits.replace(/0{1,8}$/, "")}` : "";
+  return isOffset ? `+${seconds}${fraction} s` : new Date(1000 * seconds).toISOString().slice(11, 19) + fraction;
 }
 
 const shareText = (model, units) => (units * model.unit).toFixed(Math.min(12, Math.max(0, Math.round(-Math.log10(model.unit)))));

@@ -40,6 +40,7 @@ class Samples:
         self.stride = 1  # one tick in this many is kept
         self._models, self._default_frame = models, default_frame
         self._times: list[int] = []
+        self._crowded: set[int] = set()  # ticks that a belief follows within a millisecond
         self._tracks: dict[tuple[str, str], int] = {}
         self._frames: dict[int, str] = {}
         self._objects = {"": 1}  # 0 stands for no anchor
@@ -49,6 +50,10 @@ class Samples:
     def add(self, block: Block) -> None:
         numbers = range(len(self._times), len(self._times) + len(block.ticks))
         self._times += [tick.time for tick in block.ticks]
+        times = np.array(self._times[-len(block.ticks) - 1 :], np.int64)
+        arrivals = np.array(block.arrivals, np.int64)
+        before, soon = (np.searchsorted(arrivals, times + ahead, "right") for ahead in (0, SECOND // 1000))
+        self._crowded.update(times[before < soon].tolist())
         kept = [pair for pair in zip(numbers, block.ticks, strict=True) if pair[0] % self.stride == 0]
         readings = [reading for _, tick in kept for reading in tick.readings]
         tracks = self._tracks
@@ -100,6 +105,7 @@ class Samples:
         header = {
             **header,
             "times": [round((time - origin) / SECOND, 9) for time in self._times[:: self.stride]],
+            "crowded": [at for at, time in enumerate(self._times[:: self.stride]) if time in self._crowded],
             "statuses": [status.words for status in Status],
             "models": [
                 _describe(model, unit) for model, unit in zip(self._models.values(), units, strict=True)
