@@ -16,6 +16,9 @@ _WRAPPING = re.compile(
     r"|(?<!\S)(?:-|---)(?!\S)"  # the dashes of a YAML list, and the end of an echoed message
 )
 _END_OF_MESSAGE = re.compile(r"(?m)^---\s*$")
+_FAULT = r"#N/A|#[A-Z/0]+[!?]"  # what a spreadsheet puts in a cell that it cannot compute
+_ROW = re.compile(rf'(?:(?={_FAULT})|(?!\s*#|sep=|```))[\s,;"]*[^\s,;"]')  # neither a comment nor empty
+_NO_HEADING = re.compile(rf"[-+]?([\d.,]+(e[-+]?\d+)?%?|nan|inf)|n/?a|{_FAULT}", re.IGNORECASE)
 _NOT_JSON = "this is not a JSON list, such as [0.7, 0.3]"
 
 
@@ -63,11 +66,13 @@ def json_rows(text: str, otherwise: str = _NOT_JSON) -> Rows:
 
 def _table_rows(text: str, states: int, names: Callable[[], Sequence[str]]) -> Rows:
     numbered = enumerate(text.split("\n"), 1)
-    lines = [(at, line) for at, line in numbered if re.match(r'(?!\s*#|sep=)[\s,;"]*[^\s,;"]', line)]
+    lines = [(at, line) for at, line in numbered if _ROW.match(line)]
     if not lines:
         return
     separator = next((mark for mark in ";\t," if mark in lines[-1][1].strip()), " ")
     rows = [(f"line {at}", _cells(line, separator)) for at, line in lines]
+    if not any(cells[0] for _, cells in rows):  # a sheet that begins in its second column
+        rows = [(place, cells[1:]) for place, cells in rows]
     order = list[int]()
     if _is_heading(rows, separator):
         heading = rows.pop(0)[1]
@@ -96,7 +101,7 @@ def _cells(line: str, separator: str) -> list[str]:
 def _is_heading(rows: list[tuple[str, list[str]]], separator: str) -> bool:
     """Words alone, or the column numbers that pandas writes."""
     place, cells = rows[0]
-    if not any(re.fullmatch(r"(?i)[-+]?([\d.,]+(e[-+]?\d+)?%?|nan|inf)", cell) for cell in cells):
+    if not any(_NO_HEADING.fullmatch(cell) for cell in cells):
         return True
     named = cells if cells[0] else cells[1:]
     if len(rows) == 1 or len(named) < 2 or named != [str(at) for at in range(len(named))]:

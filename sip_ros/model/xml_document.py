@@ -62,6 +62,8 @@ class Document:
             return "a bare ampersand (`&`) is not XML; write `&amp;`"
         if before.endswith(b"<") or rest.startswith(b"<"):
             return f"{expat.ErrorString(error.code)}; if this `<` is text, write `&lt;`"
+        if rest and rest[0] < ord(" "):
+            return "this is a control character; remove it"
         if rest.decode(errors="replace").startswith("\ufffd"):
             return 'this is not UTF-8; save it as UTF-8, or declare encoding="ISO-8859-1" on the first line'
         return f"{expat.ErrorString(error.code)}; correct it"
