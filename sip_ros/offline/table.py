@@ -132,7 +132,7 @@ def writing_table(path: Path, clock: Clock, compared: bool) -> Iterator[TableWri
         ThreadPoolExecutor(1) as thread,
     ):
         # Arrow encodes without the GIL, so one group of rows is written while the next is replayed.
-        latest, waiting = thread.submit(lambda: None), [schema.empty_table()]
+        latest, waiting = thread.submit(lambda: None), list[Any]()
 
         def encode(rows: Any) -> None:
             try:
@@ -142,7 +142,8 @@ def writing_table(path: Path, clock: Clock, compared: bool) -> Iterator[TableWri
 
         def write(rows: Any, least: int = _ROW_GROUP) -> None:
             nonlocal latest
-            waiting.append(rows)
+            if len(rows):  # at an empty part, older releases of Arrow repeat the heading of a CSV
+                waiting.append(rows)
             if sum(map(len, waiting)) >= least:
                 latest.result()
                 latest = thread.submit(encode, pa.concat_tables(waiting))

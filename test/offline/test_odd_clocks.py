@@ -2,6 +2,7 @@
 
 import csv
 import json
+import random
 import re
 from itertools import chain
 
@@ -126,6 +127,26 @@ def test_a_silence_stays_a_silence_and_is_named_where_it_could_be_the_clock(run,
     paused = [(at(k), TOPIC, belief(step=k + 1)) for k in (0, 1, 2, 3600, 3601)]
     with Bag(record(tmp_path / "paused.mcap", paused)) as bag:
         assert (bag.end, bag.seconds, bag.warnings) == (at(3601), 3, [])
+
+
+@pytest.mark.parametrize("suffix", [".mcap", ".db3"])
+def test_whatever_the_clock_does_each_message_is_read_once_and_in_order(tmp_path, suffix):
+    generator = random.Random(0)
+    for _ in range(15):
+        now, sent = at(0), []
+        for k in range(1500):
+            jump = generator.choice([-3600, -7, -0.4, 9, 10**6]) if generator.random() < 0.002 else 0.004
+            now += round(jump * SECOND)
+            logged = generator.choice([0, now - 3 * SECOND]) if generator.random() < 0.002 else now
+            sent.append((logged, f"/t{k % 3}", (CAMERA, b"%d" % k + bytes(2000))))
+        with Bag(record(tmp_path / f"a{suffix}", sent)) as bag:
+            whole = [row for batch in bag.read(for_copy=True) for row in batch]
+            assert sorted((row[3], row[2]) for row in whole) == sorted((t, data) for t, _, (_, data) in sent)
+            times, middle = [row[0] for row in whole], whole[700][0]
+            assert times == sorted(times)
+            halves = chain(bag.read(end=middle), bag.read(start=middle + 1))
+            assert [row[0] for batch in halves for row in batch] == times
+            assert 0 <= bag.clock.moment(bag.clock.short(middle)) - middle < 10**6
 
 
 def test_a_message_logged_at_zero(run, samples):
