@@ -3,7 +3,7 @@
   ros__parameters:
     # tables: /path/to/folder    # of *.tables and *.onnx files
     autostart: true
-    topics: ["/pomdp/*/belief"]  # patterns of sip_ros/Belief and sip_ros/BeliefArray topics
+    topics: ["pomdp/*/belief"]   # of sip_ros/Belief or BeliefArray; relative to the node's namespace
     rate: 10.0                   # Hz
 
     probe: ""                    # ks:K, ge:LAMBDA or my:K; empty: each model's default

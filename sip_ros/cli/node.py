@@ -29,8 +29,7 @@ def command(tables: Path | None, config: str | None, ros_arguments: tuple[str, .
     require_ros()
     from sip_ros.node.loop import run
 
-    arguments = ["--ros-args", "--params-file", config] if config else []
-    arguments += ros_arguments
+    arguments = list(ros_arguments)
     if tables is not None:
         arguments += ["--ros-args", "-p", f"tables:={json.dumps(str(tables), ensure_ascii=False)}"]
-    run(arguments)
+    run(arguments, config)

@@ -1,13 +1,14 @@
 """What an active explainer does on each tick."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sip_ros.node.inbox import Inbox
 from sip_ros.node.outbox import Outbox
 from sip_ros.service.health import Health, Report
 from sip_ros.service.service import Service
+from sip_ros.service.slow import SlowModels
 
 _DISCOVERY = 0.5  # seconds between looks at the graph
 _INPUT_SHARE = 0.5  # of a tick, for reading and looking up messages
@@ -20,15 +21,17 @@ class Cycle:
         self._clock = node.get_clock()
         self._service = service
         self._inbox = Inbox(node, service)
+        self._slow = SlowModels(service)
         self._outbox = outbox
         self._next_discovery = 0.0
         self._has_time = True
 
-    def tick(self) -> None:
+    def tick(self, rehearsed: Mapping[str, float]) -> None:
         start, now = time.monotonic(), self._now()
         config = self._service.config
+        self._slow.sort(rehearsed)
         arrivals = self._inbox.drain(now, start + _INPUT_SHARE / config.rate)
-        tick = self._service.tick(now)
+        tick = self._slow.complete(self._service.tick(now), arrivals)
         self._outbox.explain(tick, config)
         seconds = time.monotonic() - start
         self._outbox.draw(tick, config)
@@ -37,8 +40,8 @@ class Cycle:
         if start >= self._next_discovery and self._inbox.discover(start + _BUSY_SHARE / config.rate):
             self._next_discovery = start + _DISCOVERY - 0.5 / config.rate
 
-    def report(self, errors: Sequence[str]) -> Report:
-        warnings = list(self._inbox.problems.values())
+    def report(self, errors: Sequence[str], warnings: Sequence[str]) -> Report:
+        warnings = [*warnings, *self._inbox.problems, *self._slow.warnings()]
         if not self._has_time:
             warnings.append("use_sim_time is set, but /clock is silent or zero; going by the system's time")
         report = self.health.report(time.monotonic(), self._inbox.dropped, errors, warnings)

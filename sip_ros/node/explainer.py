@@ -18,10 +18,12 @@ from sip_ros.errors import InputError
 from sip_ros.node import parameters
 from sip_ros.node.cycle import Cycle
 from sip_ros.node.outbox import Outbox
-from sip_ros.node.preparation import check_probe, prepare, prepare_in_background
+from sip_ros.node.preparation import check_probe, prepare
+from sip_ros.service.config import is_ours
 from sip_ros.service.health import ERROR, WARN, Report
 from sip_ros.service.library import Library
 from sip_ros.service.service import Service
+from sip_ros.service.slow import in_background
 
 
 class Explainer(LifecycleNode):
@@ -31,12 +33,15 @@ class Explainer(LifecycleNode):
         super().__init__("explainer", automatically_declare_parameters_from_overrides=True, **options)
         self.config = parameters.declare(self)
         self.problems: tuple[str, ...] = ()  # of the latest attempt to load tables
+        self.warnings: Sequence[str] = ()  # about how it was started
         self.cycle: Cycle | None = None
         self._library = Library()
         self._service: Service | None = None
         self._outbox: Outbox | None = None
         self._wanted: set[str] = set()  # the parameters for which something must be prepared
-        self._preparing: Future[tuple[Library, str]] | None = None
+        self._preparing: Future[Library] | None = None
+        self._prepared_probe = ""
+        self._changed: set[str] = set()  # parameters that were set since the last tick
         self._answers: list[Any] = []
         self._failure = self._warned = ""
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
@@ -44,9 +49,9 @@ class Explainer(LifecycleNode):
             Trigger, "~/reload_tables", self._on_reload, callback_group=ReentrantCallbackGroup()
         )
         self.add_on_set_parameters_callback(self._check_parameters)
-        self.add_post_set_parameters_callback(self._apply_parameters)
 
     def on_configure(self, state: Any) -> Any:
+        self._apply_parameters()
         try:
             self._library = prepare(self.config, Library(), reload=True)
         except InputError as error:
@@ -85,13 +90,14 @@ class Explainer(LifecycleNode):
     on_shutdown = on_error = on_cleanup
 
     def tick(self) -> None:
+        self._apply_parameters()
         if self._service is None:
             return
         self._follow_preparation(self._service)
         if self.cycle is None:
             return
         try:
-            self.cycle.tick()
+            self.cycle.tick(self._library.rehearsed)
         except Exception as error:  # the planner's input must not be able to stop the node
             self.get_logger().error(traceback.format_exc(), throttle_duration_sec=5.0)
             self._failure = f"a tick failed: {error!r}"
@@ -101,7 +107,7 @@ class Explainer(LifecycleNode):
         errors = [*self.problems, *filter(None, [self._failure])]
         self._failure = ""
         if self.cycle is not None:
-            report = self.cycle.report(errors)
+            report = self.cycle.report(errors, self.warnings)
             if report.level == WARN and report.message != self._warned:
                 reasons = [
                     f"{key}: {text}" for key, text in report.values.items() if key.startswith("instance ")
@@ -131,13 +137,18 @@ class Explainer(LifecycleNode):
             check_probe(self._library, config.probe)
         except InputError as error:
             return SetParametersResult(successful=False, reason=str(error))
+        self._changed.update(filter(is_ours, (change.name for change in changes)))
         return SetParametersResult(successful=True)
 
-    def _apply_parameters(self, changes: Sequence[Any]) -> None:
-        self.config = parameters.propose(self, changes, configured=False)
+    def _apply_parameters(self) -> None:
+        """Humble has no callback for parameters that have been set, so they are read when next needed."""
+        if not self._changed:
+            return
+        changed, self._changed = self._changed, set()
+        self.config = parameters.propose(self, (), configured=False)
         if self._service is not None:
             self._serve(self._service, self._library, self._service.config.probe)
-            self._wanted |= {change.name for change in changes} & {"tables", "probe"}
+            self._wanted |= changed & {"tables", "probe"}
 
     async def _on_reload(self, request: Any, response: Any) -> Any:
         if self._service is None:
@@ -153,7 +164,7 @@ class Explainer(LifecycleNode):
         if self._preparing is not None and self._preparing.done():
             finished, self._preparing = self._preparing, None
             try:
-                self._serve(service, *finished.result())
+                self._serve(service, finished.result(), self._prepared_probe)
                 self._tell(self._library.problems)
             except Exception as error:  # whatever went wrong, the old tables go on serving
                 self._tell((str(error),))
@@ -161,8 +172,8 @@ class Explainer(LifecycleNode):
                 served = f"serving {', '.join(self._library.models)}"
                 self._answer(not self.problems, "; ".join((*self.problems, served)))
         if self._wanted and self._preparing is None:
-            self._preparing = prepare_in_background(self.config, self._library, "tables" in self._wanted)
-            self._wanted = set()
+            self._preparing = in_background(prepare, self.config, self._library, "tables" in self._wanted)
+            self._wanted, self._prepared_probe = set(), self.config.probe
 
     def _serve(self, service: Service, library: Library, probe: str) -> None:
         service.serve(library.models, replace(self.config, probe=probe))

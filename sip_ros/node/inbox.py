@@ -3,21 +3,30 @@
 They are kept out of the executor, which would rebuild its wait set for every message.
 """
 
+import heapq
 import importlib
 import time
-from dataclasses import dataclass, field
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from rclpy.callback_groups import ReentrantCallbackGroup
-from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
+from rclpy.subscription import SubscriptionEventCallbacks  # its own module was renamed after Humble
 
+from sip_ros.node import hearing
 from sip_ros.node.senders import Senders
 from sip_ros.service import wire
+from sip_ros.service.config import BELIEF_ARRAY
 from sip_ros.service.foreign import Input
+from sip_ros.service.instance import Unnamed
 from sip_ros.service.reading import Reading
 from sip_ros.service.service import Service
+
+_SURVEYS = 4  # topics whose publishers are looked at in one discovery, since each look walks the graph
+_GRACE = 2.0  # seconds that a new topic has for its first message, at least
 
 
 class _NeverExecuted(ReentrantCallbackGroup):
@@ -31,14 +40,18 @@ class _Topic:
     type: str
     subscription: Any
     via: Input | None
+    reliable: bool
+    senders: Senders
+    subscribed: float
     heard: float
-    senders: Senders = field(default_factory=Senders)
+    ever_heard: bool = False
+    surveyed: float = 0.0
 
 
 @dataclass(slots=True)
 class _Letter:
     topic: _Topic
-    sender: int
+    sender: Hashable
     data: bytes
     content: Any = None  # once decoded: the message, or the reason why there is none
 
@@ -53,19 +66,20 @@ class _Letter:
 def take(subscription: Any) -> tuple[bytes, bytes | None, int | None] | None:
     """The next message, still serialised, with its publisher's id and sequence number where known.
 
-    This is the node's one use of an interface that rclpy does not document. Jazzy and Kilted both have it.
+    This is the node's one use of an interface that rclpy does not document. Humble, Jazzy and Kilted have it.
     """
     taken = subscription.handle.take_message(subscription.msg_type, True)
     if taken is None:
         return None
     data, about = taken
     gid = about.get("publisher_gid")
-    return data, gid["data"] if gid else None, about.get("publication_sequence_number")
+    return data, bytes(gid["data"]) if gid else None, about.get("publication_sequence_number")
 
 
 class Inbox:
     def __init__(self, node: Any, service: Service) -> None:
-        self.problems: dict[str, str] = {}  # by topic
+        self._problems: dict[str, str] = {}  # by topic
+        self._elsewhere: list[str] = []
         self._dropped = 0
         self._node = node
         self._service = service
@@ -78,6 +92,10 @@ class Inbox:
     @property
     def topics(self) -> int:
         return len(self._topics)
+
+    @property
+    def problems(self) -> list[str]:
+        return hearing.first_few([*self._problems.values(), *self._elsewhere])
 
     @property
     def dropped(self) -> int:
@@ -94,7 +112,9 @@ class Inbox:
                 self._unsubscribe(topic)  # it has ended, or has come back with another type
                 graph.pop(topic.name, None)
         self._ignored &= graph.keys()
-        self.problems = {name: text for name, text in self.problems.items() if name in graph}
+        self._problems = {name: text for name, text in self._problems.items() if name in graph}
+        for topic in heapq.nsmallest(_SURVEYS, self._topics.values(), key=lambda topic: topic.surveyed):
+            self._survey(topic, now)
         for name in sorted(graph.keys() - self._topics.keys() - self._ignored):
             if not config.listens_to(name, namespace):
                 self._ignored.add(name)
@@ -102,6 +122,7 @@ class Inbox:
                 self._subscribe(name, graph[name])
                 if time.monotonic() > deadline:
                     return False
+        self._elsewhere = [] if self._topics else hearing.elsewhere(graph, config, namespace)
         return True
 
     def drain(self, now: int, deadline: float) -> list[Reading]:
@@ -120,15 +141,20 @@ class Inbox:
                 used += len(letter.data)
                 letter.decode()
 
-        readings = []
+        readings, counts = [], self._service.counts
         for letter in letters:
             topic, content = letter.topic, letter.content
             if content is None:
-                self._dropped += 1
+                topic.senders.leave_out(1)
             elif isinstance(content, str):
                 readings.append(self._service.reject(topic.name, content, now, letter.sender))
             else:
-                readings += self._service.receive(topic.name, content, now, letter.sender, topic.via)
+                skipped = counts.skipped
+                readings += (
+                    found := self._service.receive(topic.name, content, now, letter.sender, topic.via)
+                )
+                if counts.skipped > skipped and not topic.senders.numbered:
+                    topic.senders.skip((counts.skipped - skipped) // len(found))
         self._service.evaluate()
         if used:
             self._cost = (time.thread_time() - cpu) / used
@@ -142,30 +168,57 @@ class Inbox:
         """The messages that wait, with the newest of each publisher decoded."""
         config = self._service.config
         letters: list[_Letter] = []
-        newest = {}
+        if (
+            topic.type == BELIEF_ARRAY
+        ):  # a second publisher's first list must not end the instances of the first
+            topic.senders.recount()
         while len(letters) < 2 * config.queue_depth and (taken := take(topic.subscription)):
             data, gid, sequence = taken
-            letter = _Letter(topic, topic.senders.identify(gid, sequence, clock), data)
+            letter = _Letter(topic, topic.senders.identify(gid, sequence), data)
             if len(data) > config.max_message_mb * 1e6:
                 reason = f"a message of {len(data) / 1e6:.1f} MB is larger than `max_message_mb` allows"
                 letter.data, letter.content = b"", reason
             letters.append(letter)
-            newest[letter.sender] = letter
-            topic.heard = clock
-        for letter in newest.values():
+        if not letters:
+            return letters
+        if not topic.ever_heard:
+            self._problems.pop(topic.name, None)
+        topic.heard, topic.ever_heard = clock, True
+        if (excess := len(letters) - config.queue_depth) > 0:
+            topic.senders.leave_out(excess)
+            del letters[:excess]
+        # Among unnamed publishers, the newest of each is not known; the last few most likely hold them.
+        newest = {letter.sender: letter for letter in letters if type(letter.sender) is not Unnamed}
+        for letter in newest.values() or letters[-topic.senders.publishers :]:
             if letter.content is None:
                 letter.decode()
         return letters
+
+    def _survey(self, topic: _Topic, clock: float) -> None:
+        """Follow the topic's publishers, and say so if they have never been heard."""
+        config, publishers = self._service.config, self._node.get_publishers_info_by_topic(topic.name)
+        topic.surveyed = clock
+        topic.senders.recount(len(publishers))
+        if topic.reliable and not hearing.can_be_reliable(publishers):
+            self._unsubscribe(topic)  # and subscribed to again, by best effort
+        elif (
+            not topic.ever_heard and publishers and clock - topic.subscribed > max(config.stale_after, _GRACE)
+        ):
+            self._problems[topic.name] = hearing.why_unheard(topic.name, publishers)
+        elif not publishers:
+            self._problems.pop(topic.name, None)
 
     def _subscribe(self, name: str, type_names: list[str]) -> None:
         config, namespace = self._service.config, self._node.get_namespace()
         wanted = [type_name for type_name in type_names if config.topic_matches(name, type_name, namespace)]
         if not wanted:
-            self.problems[name] = (
+            self._problems[name] = (
                 f"{name} carries {', '.join(type_names)}, which no entry of `inputs` describes"
             )
             return
-        reliable = config.reliability == "reliable"
+        reliable = config.reliability == "reliable" and hearing.can_be_reliable(
+            self._node.get_publishers_info_by_topic(name)
+        )
         policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
         try:
             module, _, kind = wanted[0].replace("/", ".").rpartition(".")
@@ -173,22 +226,24 @@ class Inbox:
                 getattr(importlib.import_module(module), kind),
                 name,
                 lambda _: None,
-                QoSProfile(depth=config.queue_depth, reliability=policy),
+                QoSProfile(depth=config.queue_depth + 1, reliability=policy),  # so that an overflow shows
                 callback_group=self._group,
                 event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
                 raw=True,
             )
         except (ImportError, AttributeError, RuntimeError) as error:
-            self.problems[name] = (
+            self._problems[name] = (
                 f"cannot subscribe to {name} ({error}); source the workspace that has {wanted[0]}"
             )
             return
-        self.problems.pop(name, None)
+        self._problems.pop(name, None)
         via = config.input_for(name, wanted[0], namespace)
-        self._topics[name] = _Topic(name, wanted[0], subscription, via, time.monotonic())
+        senders, now = Senders(partial(self._node.count_publishers, name)), time.monotonic()
+        self._topics[name] = _Topic(name, wanted[0], subscription, via, reliable, senders, now, now)
 
     def _unsubscribe(self, topic: _Topic) -> None:
         self._dropped += topic.senders.lost
         self._node.destroy_subscription(topic.subscription)
         del self._topics[topic.name]
+        self._problems.pop(topic.name, None)
         self._turn = 0

@@ -5,6 +5,7 @@ a tick, so a /clock at 1 kHz costs one callback per tick and not a hundred.
 """
 
 import signal
+import sys
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -15,12 +16,16 @@ from rclpy.lifecycle import TransitionCallbackReturn
 
 from sip_ros.errors import InputError
 from sip_ros.node.explainer import Explainer
+from sip_ros.node.parameters import misaddressed
 from sip_ros.node.startup import start_ros
+from sip_ros.node.transport import harmless_transport
+from sip_ros.service.config import read_parameters, read_sections
 
 _LONGEST_SLEEP = 0.15  # seconds for which a signal may wait
 _IDLE_POLL = 0.25  # seconds between looks at the executor, which cost as much as a tick's lookups
 _ATTENTION = 5.0  # seconds after a callback during which it is looked at before every tick
 _DIAGNOSTICS = 1.0
+_SWITCH = 0.0005  # seconds for which another thread may keep a tick waiting, each time it calls a kernel
 
 
 class _Interrupt:
@@ -38,16 +43,28 @@ class _Interrupt:
             raise KeyboardInterrupt
 
 
-def run(ros_arguments: Sequence[str]) -> None:
+def run(ros_arguments: Sequence[str], config_file: str | None = None) -> None:
     """Serve until SIGINT or SIGTERM. Raise InputError if the node cannot start."""
     interrupt = _Interrupt()
     node = None
+    sys.setswitchinterval(_SWITCH)
+    if config_file is not None:
+        read_sections(config_file)  # for a plainer message than ROS has
+        ros_arguments = ["--ros-args", "--params-file", config_file, *ros_arguments]
     try:
-        start_ros("explainer", ros_arguments)
-        node = Explainer()
+        with harmless_transport(rclpy.get_rmw_implementation_identifier()) as warning:
+            start_ros("explainer", ros_arguments)
+            node = Explainer()
+        if config_file is not None:
+            read_parameters(config_file, node.get_fully_qualified_name())
+        node.warnings = misaddressed(ros_arguments, node.get_fully_qualified_name())
+        if warning:
+            node.get_logger().warning(warning)
         if node.config.autostart:
             if node.trigger_configure() != TransitionCallbackReturn.SUCCESS:
-                raise InputError("; ".join(node.problems) or "the node could not be configured")
+                raise InputError(
+                    "; ".join((*node.problems, *node.warnings)) or "the node could not be configured"
+                )
             node.trigger_activate()
         interrupt.can_wait = True
         _serve(node, interrupt)

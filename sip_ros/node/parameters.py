@@ -1,12 +1,14 @@
 """Declaring the service's configuration as ROS parameters, and checking changes to them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 
 from rcl_interfaces.msg import ParameterDescriptor
 
 from sip_ros.errors import InputError
-from sip_ros.service.config import RULES, Config, parse_config
+from sip_ros.service.config import RULES, Config, applies, is_ours, parse_config, read_sections
 
 
 def declare(node: Any) -> Config:
@@ -35,6 +37,18 @@ def propose(node: Any, changes: Sequence[Any], configured: bool) -> Config:
         if fixed and configured:
             raise InputError(f"{change.name} can change only while the node is unconfigured")
     return parse_config(_values(node) | {change.name: change.value for change in changes})
+
+
+def misaddressed(ros_arguments: Sequence[str], node: str) -> list[str]:
+    """A warning for each parameter file that is meant for an explainer, and of which ROS gave this one nothing."""
+    warnings = []
+    for path in (value for option, value in pairwise(ros_arguments) if option == "--params-file"):
+        with suppress(InputError, OSError):  # ROS has read it, and has the last word on its form
+            sections = read_sections(path)
+            meant = [name for name, values in sections.items() if 2 * sum(map(is_ours, values)) > len(values)]
+            if meant and not any(applies(name, node) for name in meant):
+                warnings.append(f"{path} has parameters for {', '.join(meant)}, but this node is {node}")
+    return warnings
 
 
 def _values(node: Any) -> dict[str, Any]:

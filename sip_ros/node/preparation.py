@@ -1,7 +1,7 @@
 """Loading tables and compiling kernels, so that no tick has to."""
 
-import threading
-from concurrent.futures import Future
+from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -27,31 +27,29 @@ def check_probe(library: Library, probe: str) -> None:
 def prepare(config: Config, library: Library, reload: bool) -> Library:
     if reload:
         library = load_library(config.tables, probe=config.probe, previous=library)
-    for model in library.models.values():
-        _rehearse(model, config)
-    return library
+    return replace(
+        library, rehearsed={name: _rehearse(model, config) for name, model in library.models.items()}
+    )
 
 
-def prepare_in_background(config: Config, library: Library, reload: bool) -> Future[tuple[Library, str]]:
-    """The library and the probe that are ready. Unlike a pool's thread, this one does not hold up an exit."""
-    future: Future[tuple[Library, str]] = Future()
-
-    def work() -> None:
-        try:
-            future.set_result((prepare(config, library, reload), config.probe))
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=work, name="prepare", daemon=True).start()
-    return future
+def _rehearse(model: Any, config: Config) -> float:
+    """Explain as a tick would, which compiles what that needs. Return the seconds that a demanding belief takes."""
+    service = Service({model.name: model}, config)
+    for belief in _examples(model):
+        service.engines[model.name].take_cost()
+        (reading,) = service.receive("", belief, 1)
+        explanation_fields(reading, put_into_words(reading))
+    return service.engines[model.name].take_cost()[0]
 
 
-def _rehearse(model: Any, config: Config) -> None:
-    """Explain one belief as a tick would. Whatever that needs, and nothing else, is then compiled."""
+def _examples(model: Any) -> list[Belief]:
+    """An easy belief, then one that knows nothing of what is hidden."""
     belief = Belief(model.name, step=1, action=model.actions[0])
-    if has_tables(model):
-        belief = belief._replace(probabilities=np.eye(1, model.states)[0])
-    else:
-        belief = belief._replace(observation=np.zeros(model.observation_size))
-    (reading,) = Service({model.name: model}, config).receive("", belief, 1)
-    explanation_fields(reading, put_into_words(reading))
+    if not has_tables(model):
+        return [belief._replace(observation=np.zeros(model.observation_size))] * 2
+    parts = (
+        np.eye(1, len(each.values))[0] if each.observed else np.ones(len(each.values))
+        for each in model.model.features
+    )
+    vague = reduce(np.kron, parts)
+    return [belief._replace(probabilities=row) for row in (np.eye(1, model.states)[0], vague / vague.sum())]

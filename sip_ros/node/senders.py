@@ -1,50 +1,58 @@
-"""Telling the publishers on one topic apart, and counting what was lost on the way.
+"""Who sent each message on one topic, and how many were lost, from whatever the middleware tells.
 
-Kilted's rclpy says who sent a message; Jazzy's gives only its sequence number. Each publisher counts upwards
-by itself, so there a message continues the sequence that it follows most closely, or else starts another.
+Kilted's rclpy names the publisher. Fast DDS numbers each publisher's messages, from Jazzy on. Cyclone and
+Humble give neither, which leaves the number of publishers, a queue that overflows, and the beliefs' `step`.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable
 
-_MEMORY = 10.0  # seconds for which a silent publisher is remembered
-_MOST = 256
+from sip_ros.service.instance import Unnamed
 
-
-@dataclass(eq=False)
-class _Sender:
-    name: int
-    gid: bytes | None
-    sequence: int
-    heard: float
+_MOST = 256  # publishers that are remembered
 
 
 class Senders:
-    def __init__(self) -> None:
-        self.lost = 0
-        self._senders: list[_Sender] = []  # the latest to be heard comes last
-        self._named = 0
-        self._doubtful = 0  # a gap that the next message may show to be a second publisher's head start
+    def __init__(self, count_publishers: Callable[[], int]) -> None:
+        self.numbered = False
+        self._count = count_publishers  # it walks the graph, so it is asked only when the answer matters
+        self.publishers = 0  # as last counted; 0: to be counted again
+        self._sequences: dict[bytes | None, int] = {}
+        self._mixed = False  # the latest message was one of several unnamed publishers'
+        self._gaps = self._left_out = self._skipped = 0
 
-    def identify(self, gid: bytes | None, sequence: int | None, now: float) -> int:
-        """A number that stays the same for one publisher. With nothing to go by, all are one."""
-        sequence = sequence or 0
-        senders = self._senders
-        last = senders[-1] if senders and not self._doubtful else None
-        if last is not None and last.gid == gid and sequence in (0, last.sequence + 1):
-            last.sequence, last.heard = sequence, now
-            return last.name
-        senders[:] = [sender for sender in senders[-_MOST:] if now - sender.heard < _MEMORY]
-        known = [s for s in reversed(senders) if s.gid == gid and (gid or s.sequence < sequence)]
-        if known:
-            sender = max(known, key=lambda sender: sender.sequence)
-            senders.remove(sender)
-            self.lost += self._doubtful
-        else:
-            self._named += 1
-            sender = _Sender(self._named, gid, sequence, now)
-        gap = max(sequence - sender.sequence - 1, 0)
-        self.lost += gap if gid else 0
-        self._doubtful = 0 if gid else gap
-        sender.sequence, sender.heard = sequence, now
-        senders.append(sender)
-        return sender.name
+    @property
+    def lost(self) -> int:
+        """At least so many. A message that was left out shows again as a skipped step."""
+        return self._gaps + max(self._left_out, self._skipped)
+
+    def recount(self, publishers: int = 0) -> None:
+        """Note the number of publishers, or with none, that it must be asked for anew."""
+        self.publishers = publishers
+
+    def identify(self, gid: bytes | None, sequence: int | None) -> Hashable:
+        """What `Service.receive` takes as the publisher."""
+        gap = 0
+        if sequence:
+            self.numbered = True
+            gap = sequence - self._sequences.pop(gid, sequence - 1) - 1
+            self._sequences[gid] = sequence
+            if len(self._sequences) > _MOST:
+                del self._sequences[next(iter(self._sequences))]
+        mixed, self._mixed = self._mixed, gid is None and self._are_several(check=gap != 0)
+        if self._mixed:
+            return Unnamed(sequence or 0)
+        self._gaps += 0 if mixed else max(gap, 0)
+        return gid
+
+    def leave_out(self, messages: int) -> None:
+        self._left_out += messages
+
+    def skip(self, steps: int) -> None:
+        """A message came this many steps late. Between two publishers, that means nothing."""
+        if not self._are_several(check=True):
+            self._skipped += steps
+
+    def _are_several(self, check: bool) -> bool:
+        if self.publishers == 0 or (check and self.publishers == 1):
+            self.publishers = max(self._count(), 1)
+        return self.publishers > 1

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -19,7 +20,8 @@ def require_ros() -> None:
         try:
             importlib.import_module(module)
         except ImportError as error:
-            raise InputError(f"the node needs {what}: {error}. {_HOW_TO_BUILD}") from None
+            cause = str(error).partition("\n")[0]
+            raise InputError(f"{sys.executable} cannot load {what}: {cause}. {_HOW_TO_BUILD}") from None
 
 
 def start_ros(name: str, ros_arguments: Sequence[str] = ()) -> None:

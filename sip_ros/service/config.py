@@ -16,7 +16,7 @@ from sip_ros.service.foreign import Input, parse_input
 
 BELIEF = "sip_ros/msg/Belief"
 BELIEF_ARRAY = "sip_ros/msg/BeliefArray"
-_OF_ROS = ("use_sim_time", "start_type_description_service", "qos_overrides")
+_NEAR = 0.8  # the similarity from which a name is taken for a slip; `frame_rate` and `vehicle_height` are not
 
 
 class _Loader(yaml.SafeLoader):
@@ -66,7 +66,10 @@ class Config:
         "", "Folder of *.tables and *.onnx files. Setting it loads them anew.", live=True
     )
     autostart: bool = _parameter(True, "Configure and activate without a lifecycle manager.")
-    topics: tuple[str, ...] = _parameter(("/pomdp/*/belief",), "Patterns of Belief and BeliefArray topics.")
+    topics: tuple[str, ...] = _parameter(
+        ("pomdp/*/belief",),
+        "Patterns of Belief and BeliefArray topics; a relative one starts at the namespace.",
+    )
     rate: float = _parameter(10.0, "Ticks per second.", 0.5, 200)
     probe: str = _parameter("", "ks:K, ge:LAMBDA or my:K. Empty: each model's default.", live=True)
     floor: float = _parameter(0.05, "An opacity below this becomes zero.", live=True)
@@ -120,7 +123,7 @@ RULES: dict[str, Rule] = {entry.name: entry.metadata["rule"] for entry in fields
 
 
 def parse_config(parameters: Mapping[str, Any]) -> Config:
-    """From ROS parameters, with nested names joined by dots."""
+    """From ROS parameters, with nested names joined by dots. Those meant for other nodes are ignored."""
     values: dict[str, Any] = {}
     inputs: dict[str, dict[str, Any]] = {}
     for name, value in parameters.items():
@@ -130,16 +133,27 @@ def parse_config(parameters: Mapping[str, Any]) -> Config:
         elif group == "inputs" and "." in rest:
             entry, _, key = rest.partition(".")
             inputs.setdefault(entry, {})[key] = value
-        elif group not in _OF_ROS:
-            near = difflib.get_close_matches(name, RULES, n=1)
-            advice = f"did you mean {near[0]!r}?" if near else f"use one of {', '.join(RULES)}, inputs"
-            raise InputError(f"unknown parameter {name!r}; {advice}")
+        elif meant := _near_miss(name):
+            raise InputError(f"unknown parameter {name!r}; did you mean {meant!r}?")
     config = Config(**values, inputs=tuple(parse_input(name, inputs[name]) for name in sorted(inputs)))
     if config.forget_after < config.stale_after:
         raise InputError(f"forget_after is less than stale_after; raise it to {config.stale_after:g}")
     if not config.marker_frame.strip("/ "):
         raise InputError("marker_frame is empty; name a frame, such as map")
     return config
+
+
+def is_ours(name: str) -> bool:
+    return name in RULES or name.startswith("inputs.")
+
+
+def _near_miss(name: str) -> str:
+    """The parameter that was meant, if this is a slip of the keyboard."""
+    group, dot, _ = name.casefold().partition(".")
+    ours = ["inputs"] if dot else [*RULES, "inputs"]
+    swapped = [known for known in ours if sorted(known) == sorted(group)]
+    meant = next(iter(swapped or difflib.get_close_matches(group, ours, n=1, cutoff=_NEAR)), "")
+    return "inputs.NAME.KEY" if meant == "inputs" else meant
 
 
 def load_config(path: str | os.PathLike[str] | None = None, node: str = "explainer") -> Config:
@@ -154,7 +168,28 @@ def load_config(path: str | os.PathLike[str] | None = None, node: str = "explain
 
 
 def read_parameters(path: str | os.PathLike[str], node: str = "explainer") -> dict[str, Any]:
-    """The sections of a parameter file that apply to a node of this name, in whichever namespace."""
+    """What a parameter file gives to a node: a full name as ROS matches it, or a bare one in any namespace."""
+    sections = read_sections(path)
+    applying = [values for section, values in sections.items() if applies(section, node)]
+    if not applying:
+        there = f", only for {', '.join(sections)}" if sections else ""
+        name = node.rpartition("/")[2]
+        raise InputError(
+            f"{path}: nothing for {node!r}{there}; put it under `/**/{name}:` and `ros__parameters:`"
+        )
+    return {name: value for values in applying for name, value in values.items()}
+
+
+def applies(section: str, node: str) -> bool:
+    if not node.startswith("/"):
+        return fnmatchcase(node, section.rpartition("/")[2])
+    parts = section.strip("/").split("/")
+    wildcards = {"*": r"/\w+", "**": r"(/\w+)*"}
+    return bool(re.fullmatch("".join(wildcards.get(part, f"/{re.escape(part)}") for part in parts), node))
+
+
+def read_sections(path: str | os.PathLike[str]) -> dict[str, dict[str, Any]]:
+    """The parameters in a file, by the pattern of the nodes that they are for."""
     try:
         text = Path(path).read_text(encoding="utf-8-sig")
         flat = dict(_flatten(yaml.load(text, _Loader)))
@@ -162,13 +197,11 @@ def read_parameters(path: str | os.PathLike[str], node: str = "explainer") -> di
         raise InputError(f"{path}: this is not UTF-8 text; save it as UTF-8") from None
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
-    found = {}
+    found: dict[str, dict[str, Any]] = {}
     for key, value in flat.items():
         section, marked, name = key.partition(".ros__parameters.")
-        if marked and fnmatchcase(node, section.replace(".", "/").rpartition("/")[2]):
-            found[name] = value
-    if not found:
-        raise InputError(f"{path}: nothing for {node!r}; put it under `{node}:` and `ros__parameters:`")
+        if marked:
+            found.setdefault(re.sub(r"/*\./*", "/", section), {})[name] = value
     return found
 
 

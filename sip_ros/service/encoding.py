@@ -60,15 +60,15 @@ def encode_markers(drawing: Drawing, time: int, config: Config, *, delete_all: b
         changes.append((Mark("", 0, config.marker_frame, 0, 0, 0, "", 0, (0, 0, 0), 0), DELETE_ALL))
     stamp, empty, none = _stamp(time), _field(""), _count(0)
     lifetime = _stamp(round(_LIFETIME_TICKS / config.rate * SECOND))
-    locked = _count(1)  # placed by the latest transform, since none may exist yet for the tick's time
     texture = empty + _stamp(0) + empty + empty + none
-    before_text = lifetime + locked + none + none + texture + none
+    # A locked mark is placed by the latest transform, since none may exist yet for the tick's time.
+    dated, locked = (lifetime + _count(flag) + none + none + texture + none for flag in (0, 1))
     after_text = empty + empty + none + b"\0"  # no mesh
     out = bytearray(_PREAMBLE + _count(len(changes)))
-    for (ns, number, frame, x, y, z, text, size, color, alpha), action in changes:
+    for (ns, number, frame, x, y, z, text, size, color, alpha, held), action in changes:
         out += (
             bytes(-len(out) & 3)
-            + stamp
+            + (_stamp(held) if held else stamp)
             + _field(frame)
             + _field(ns)
             + _identity(number, _TEXT_VIEW_FACING, action)
@@ -77,7 +77,7 @@ def encode_markers(drawing: Drawing, time: int, config: Config, *, delete_all: b
         space = size / 3  # RViz takes a text's scale.x as the width of a space
         out += (
             _look(x, y, z, 0, 0, 0, 1, space, size, size, *color, alpha)
-            + before_text
+            + (dated if held else locked)
             + _field(text)
             + after_text
         )

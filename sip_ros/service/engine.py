@@ -6,7 +6,8 @@ node, and once in thousands of beliefs in a replay. The numbers are the same eit
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar, cast
@@ -16,10 +17,11 @@ import numpy as np
 from sip_ros.arrays import Flags, Floats, Ints
 from sip_ros.service.config import Config
 from sip_ros.service.status import Refused, Status
-from sip_ros.service.window import ACTION, Window, Windows
+from sip_ros.service.window import ACTION, JOINED, RESTART, Window, Windows
 
 Derived = TypeVar("Derived")
 
+NO_ACTION, UNKNOWN_ACTION = -1, -2
 _MOST_ROWS = 4096
 _MOST_NUMBERS = 2_000_000
 
@@ -36,7 +38,7 @@ class Results:
     inputs: Floats  # the probabilities, or a learned policy's observations
     explanation: Any  # as `Tables.lookup` returns it
     fault: Flags
-    planner_action: Ints  # -1: not given, or not one of the model's
+    planner_action: Ints  # an index, NO_ACTION or UNKNOWN_ACTION
     what_if: Any  # as `Tables.what_if` returns it
     window: Window
 
@@ -54,6 +56,21 @@ class Results:
         loss = np.abs(found.q[rows, found.action_index] - found.q[rows, self.planner_action])
         differs: Flags = (self.planner_action >= 0) & (loss > found.error)
         return differs
+
+
+class ActionIndex(dict[str, int]):
+    """The index of each action, by its name in any letter case. The exact name wins where two differ only so."""
+
+    def __init__(self, actions: Sequence[str]) -> None:
+        super().__init__({"": NO_ACTION} | {name: index for index, name in enumerate(actions)})
+        folded = [name.casefold() for name in actions]
+        self._folded = {name: index for index, name in enumerate(folded) if folded.count(name) == 1}
+
+    def __missing__(self, name: str) -> int:
+        return self._folded.get(name.strip().casefold(), UNKNOWN_ACTION)
+
+    def __contains__(self, name: object) -> bool:
+        return self[str(name)] >= 0
 
 
 class Batch:
@@ -89,7 +106,9 @@ class Engine:
         self.model = model
         self.probe: str = model.resolve(config.probe or None)
         self.hashes = ("", model.model_hash)  # that a belief may have
-        self.action_index = {name: index for index, name in enumerate(model.actions)}
+        self.action_index = ActionIndex(model.actions)
+        self.apart = False  # its beliefs are looked up elsewhere: see `slow`
+        self._cost = (0.0, 0)
         self._size = self._input_size()
         self._most = max(1, min(_MOST_ROWS, _MOST_NUMBERS // max(self._size, 1)))
         self._floor = config.floor
@@ -100,10 +119,15 @@ class Engine:
 
     def retune(self, config: Config) -> None:
         self.evaluate()
-        self._floor = config.floor
+        self._floor, self._cost = config.floor, (0.0, 0)
         if (probe := self.model.resolve(config.probe or None)) != self.probe:
             self.probe = probe
             self._windows.clear()
+
+    def take_cost(self) -> tuple[float, int]:
+        """Seconds of CPU and the beliefs that they looked up, since this was last asked."""
+        cost, self._cost = self._cost, (0.0, 0)
+        return cost
 
     def take_slot(self) -> int:
         if self._free:
@@ -130,7 +154,7 @@ class Engine:
             self.evaluate()
             batch = self._open = Batch(self)
         batch.inputs.append(values)
-        batch.rows += row
+        batch.rows += (*row[:3], JOINED) if row[3] == RESTART and step != 1 else row
         return batch
 
     def evaluate(self) -> None:
@@ -141,8 +165,11 @@ class Engine:
         rows = np.array(batch.rows, np.int64).reshape(-1, 4)
         actions = rows[:, ACTION].copy()
         inputs = np.array(batch.inputs, np.float64)
+        rows[actions < 0, ACTION] = NO_ACTION
+        start = time.thread_time()
         explanation, what_if, fault = self._look_up(inputs, rows)
-        rows[fault, ACTION] = -1
+        self._cost = (self._cost[0] + time.thread_time() - start, self._cost[1] + len(rows))
+        rows[fault, ACTION] = NO_ACTION
         influence = np.ascontiguousarray(what_if.influence, np.float64)
         blamed = what_if.outcomes.holds_back(actions) & (explanation.opacity > 0)
         window = self._windows.slide(rows, self._slots, influence, blamed)

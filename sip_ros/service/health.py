@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sip_ros.service.belief import SECOND
+from sip_ros.service.engine import UNKNOWN_ACTION
 from sip_ros.service.fields import explanation_fields
 from sip_ros.service.reading import Reading, Tick
 from sip_ros.service.service import Counts
-from sip_ros.service.status import Status
+from sip_ros.service.status import NAME_LIMIT, Status
 
 OK, WARN, ERROR = 0, 1, 2
 _PERIODS = 10  # reports over which rates and percentiles are taken, and for which a loss is announced
@@ -76,6 +77,7 @@ class Health:
 
         losses = dropped + counts.evicted
         warnings = [*warnings, *(f"{n} {status.words}" for status, n in sorted(statuses.items()) if status)]
+        warnings += _unknown_actions(readings)
         if losses > first.losses:
             warnings.append("past its capacity, or losing messages: the oldest input is dropped")
         if self.missed_ticks > first.missed_ticks:
@@ -84,6 +86,20 @@ class Health:
         if errors or warnings:
             return Report(ERROR if errors else WARN, "; ".join((*errors, *warnings)), values)
         return Report(OK, f"explaining {len(readings)}" if readings else "waiting for beliefs", values)
+
+
+def _unknown_actions(readings: Sequence[Reading]) -> list[str]:
+    found = {
+        (reading.belief.action[:NAME_LIMIT], reading.batch.model)
+        for reading in readings
+        if reading.batch is not None
+        and reading.batch.engine.action_index[reading.belief.action] == UNKNOWN_ACTION
+    }
+    texts = (
+        f"the planner's action {action!r} is none of {model.name}'s ({', '.join(model.actions)})"
+        for action, model in found
+    )
+    return sorted(texts)[:_MOST_NAMED]
 
 
 def _percentiles(name: str, milliseconds: np.ndarray) -> dict[str, str]:  # type: ignore[type-arg,unused-ignore]

@@ -1,7 +1,7 @@
 """One live POMDP: who publishes it, how fresh it is, and where its messages stand in their sequence."""
 
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, NamedTuple
 
 from sip_ros.service.belief import SECOND
 from sip_ros.service.engine import Engine
@@ -14,10 +14,16 @@ _ANOTHER_CLOCK = 60 * SECOND  # a stamp further behind than this is not late, bu
 _LONGEST_GAP = 1_000_000  # steps; keeps the count of missed ones within its field
 
 
+class Unnamed(NamedTuple):
+    """One of several publishers on a topic, where the middleware does not say which."""
+
+    sequence: int = 0  # of the message, in its publisher's own count; 0: unknown
+
+
 class Instance:
     __slots__ = (
         *("conflict", "conflict_until", "engine", "former", "fresh", "heard"),
-        *("reading", "slot", "source", "stamp", "step"),
+        *("place", "reading", "setback", "slot", "source", "stamp", "step"),
     )
 
     def __init__(self, source: Source, now: int) -> None:
@@ -29,6 +35,8 @@ class Instance:
         self.fresh = now  # when the latest belief held, on the service's clock
         self.stamp = 0  # as published; 0: none
         self.step = 0  # of the latest belief that was queued for lookup
+        self.place = 0  # of the latest message of an unnamed publisher, in its sequence
+        self.setback: int | None = None  # when that last went back
         self.engine: Engine | None = None
         self.slot = -1
         self.reading: Reading
@@ -37,12 +45,21 @@ class Instance:
         """A new source takes over, as after a restart. One that comes back is a second publisher."""
         self.former = {other: heard for other, heard in self.former.items() if now - heard <= patience}
         if self.former.pop(source, None) is not None:
-            topics = " and ".join(sorted({source[0], self.source[0]}))
-            self.dispute(
-                f"two publishers on {topics} use this instance id; give each its own", now + patience
-            )
+            self.dispute(_shared(" and ".join(sorted({source[0], self.source[0]}))), now + patience)
         self.former[self.source] = self.heard
         self.source = source
+
+    def hear_unnamed(self, sequence: int, step: int, now: int, patience: int) -> None:
+        """One publisher's messages come in order. Going back once is a restart; twice takes a second publisher.
+
+        A step may be repeated, and starts again at 1 with each episode.
+        """
+        place = sequence or step
+        if place <= self.place if sequence else 1 < place < self.place:
+            if self.setback is not None and 0 <= now - self.setback <= patience:
+                self.dispute(_shared(self.source[0]), now + patience)
+            self.setback = now
+        self.place = place
 
     def dispute(self, reason: str, until: int) -> None:
         self.conflict, self.conflict_until = reason, until
@@ -85,6 +102,10 @@ class Instance:
         if self.engine is not None:
             self.engine.release(self.slot)
             self.engine = None
+
+
+def _shared(topics: str) -> str:
+    return f"two publishers on {topics} use this instance id; give each its own"
 
 
 def is_earlier(stamp: int, held: int, now: int, patience: int) -> bool:

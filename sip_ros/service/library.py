@@ -19,6 +19,7 @@ class Loaded(NamedTuple):
 class Library:
     files: Mapping[Path, Loaded] = field(default_factory=dict)
     problems: tuple[str, ...] = ()  # one for each file that could not be served
+    rehearsed: Mapping[str, float] = field(default_factory=dict)  # by model: seconds for a demanding belief
 
     @property
     def models(self) -> dict[str, Any]:

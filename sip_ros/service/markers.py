@@ -3,6 +3,9 @@
 A feature worth knowing gets a "?". Stale input gets a grey label, input that cannot be explained a red one,
 and an instance to which nothing is worth knowing gets nothing. Whatever has no anchor goes on a board: a row
 per instance, beside the origin of `marker_frame`.
+
+An anchor in a frame that moves, such as `base_link`, held only at its belief's time. Its mark carries that time,
+so that RViz places it by the transform of then and leaves it there.
 """
 
 import itertools
@@ -10,6 +13,7 @@ import zlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from sip_ros.service.belief import SECOND
 from sip_ros.service.config import Config
 from sip_ros.service.engine import Batch
 from sip_ros.service.reading import Reading, Tick
@@ -20,9 +24,12 @@ _GREY, _RED, _WHITE = (0.6, 0.6, 0.6), (1.0, 0.15, 0.15), (0.95, 0.95, 0.95)
 _LABEL_SCALE = 0.3
 _FARTHEST = 1e9  # metres; RViz draws in single precision
 _LONGEST_LABEL = 40
+_FIXED_FRAMES = ("map", "odom", "earth", "world")
+_TRANSFORM_DUE = SECOND // 20  # RViz hides a mark whose transform has not come yet
+_TRANSFORM_KEPT = 9 * SECOND  # or has been forgotten, which it is after 10 s
 
 _Key = tuple[str, ...]  # a namespace, then what makes the marker unique in it
-_Place = tuple[str, float, float, float]
+_Place = tuple[str, float, float, float, int]  # with a time in a moving frame, and otherwise 0
 
 
 class Mark(NamedTuple):
@@ -38,6 +45,7 @@ class Mark(NamedTuple):
     size: float
     color: tuple[float, ...]
     alpha: float
+    time: int = 0  # at which the place held. 0: it always does
 
 
 class Drawing(NamedTuple):
@@ -58,6 +66,7 @@ class Painter:
 
     def __init__(self) -> None:
         self._shown: dict[_Key, Mark] = {}
+        self._early: dict[_Key, _Place] = {}  # places whose transform may not have come yet
         self._rows: dict[str, int] = {}
         self._free_rows: Iterator[int] = itertools.count()
 
@@ -78,17 +87,40 @@ class Painter:
             else:
                 self._warn(reading, status, config, looks)
 
-        before, self._shown = self._shown, {}
+        before, early, self._shown, self._early = self._shown, self._early, {}, {}
         taken = {mark.id for mark in before.values()}
         for key, look in looks.items():
-            number = before.pop(key).id if key in before else _new_id(key, taken)
-            self._shown[key] = Mark(key[0], number, *look.place, look.text, look.size, look.color, look.alpha)
+            old = before.pop(key, None)
+            place = look.place
+            if place[-1]:
+                place = self._dated(key, place, old, early.get(key), tick.time)
+            frame, x, y, z, time = place
+            number = old.id if old else _new_id(key, taken)
+            self._shown[key] = Mark(
+                key[0], number, frame, x, y, z, look.text, look.size, look.color, look.alpha, time
+            )
         return Drawing(list(self._shown.values()), list(before.values()))
 
     def erase(self) -> Drawing:
         deleted = list(self._shown.values())
-        self._shown, self._rows = {}, {}
+        self._shown, self._early, self._rows = {}, {}, {}
         return Drawing([], deleted)
+
+    def _dated(self, key: _Key, place: _Place, old: Mark | None, early: _Place | None, now: int) -> _Place:
+        """The newest place in a moving frame that RViz can be expected to have the transform for."""
+        age = now - place[-1]
+        if not -_TRANSFORM_DUE < age < _TRANSFORM_KEPT:  # it is on another clock
+            return (*place[:4], 0)
+        if age >= _TRANSFORM_DUE:
+            return place
+        self._early[key] = place
+        if early is not None and -_TRANSFORM_DUE < now - early[-1] < _TRANSFORM_KEPT:
+            if now - early[-1] >= _TRANSFORM_DUE:
+                return early
+            self._early[key] = early
+        if old is not None and old.time and 0 < now - old.time < _TRANSFORM_KEPT:
+            return (old.frame, old.x, old.y, old.z, old.time)
+        return place
 
     def _ask(self, reading: Reading, config: Config, looks: dict[_Key, _Look]) -> None:
         assert reading.batch is not None
@@ -106,9 +138,9 @@ class Painter:
             anchor = anchors.get(feature)
             place = None if anchor is None else _above(anchor, reading, config)
             if anchor is None or place is None:
-                frame, x, y, z = place = self._on_board(reading, column, config)
-                below = (frame, x, y - 1.2 * config.marker_size, z)
-                looks[LABELS, *key[1:]] = _label(
+                frame, x, y, z, _ = place = self._on_board(reading, column, config)
+                below = (frame, x, y - 1.2 * config.marker_size, z, 0)
+                looks[LABELS, reading.instance, feature] = _label(
                     below, f"{feature}\n{_short(reading.instance)}", _WHITE, config
                 )
             elif anchor.object_id:
@@ -135,7 +167,7 @@ class Painter:
             self._rows[reading.instance] = next(self._free_rows)
         pitch = config.marker_size
         x, y = 6.5 * pitch * column, -3.0 * pitch * self._rows[reading.instance]
-        return (config.marker_frame.strip("/ "), x, y, config.marker_height)
+        return (config.marker_frame.strip("/ "), x, y, config.marker_height, 0)
 
 
 def _opacities(batch: Batch) -> list[list[float]]:
@@ -150,7 +182,8 @@ def _above(anchor: Any, reading: Reading, config: Config) -> _Place | None:
     frame = reading.frame[:NAME_LIMIT].strip("/ ") or config.marker_frame.strip(
         "/ "
     )  # tf2 refuses a leading slash
-    return (frame, x, y, z + config.marker_height)
+    moving = frame.rpartition("/")[2] not in _FIXED_FRAMES
+    return (frame, x, y, z + config.marker_height, reading.stamp if moving else 0)
 
 
 def _label(place: _Place, text: str, color: tuple[float, ...], config: Config) -> _Look:

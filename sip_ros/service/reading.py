@@ -25,6 +25,11 @@ class Reading(NamedTuple):
             return self.refusal
         return Status.INVALID_BELIEF if self.row in self.batch.results.faulty_rows else Status.OK
 
+    @property
+    def waiting(self) -> bool:
+        """It was accepted, and its lookup left to `slow`."""
+        return self.batch is None and self.refusal == Status.OK
+
     def refused(self, status: Status, reason: str) -> "Reading":
         return Reading(self.instance, self.stamp, self.frame, self.belief, None, 0, status, reason)
 

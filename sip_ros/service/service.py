@@ -10,7 +10,7 @@ from sip_ros.service.belief import SECOND, Belief
 from sip_ros.service.config import Config
 from sip_ros.service.engine import Engine, has_tables
 from sip_ros.service.foreign import Input
-from sip_ros.service.instance import Instance, Source, is_earlier, stamp_of
+from sip_ros.service.instance import Instance, Source, Unnamed, is_earlier, stamp_of
 from sip_ros.service.learned import LearnedEngine
 from sip_ros.service.reading import Reading, Tick
 from sip_ros.service.status import NAME_LIMIT, Refused, Status
@@ -24,6 +24,7 @@ class Counts:
 
     received: int = 0
     out_of_order: int = 0
+    skipped: int = 0  # steps that never came
     evicted: int = 0  # instances dropped because there were too many
 
 
@@ -57,6 +58,10 @@ class Service:
         """No instance is live."""
         return not self._instances
 
+    @property
+    def engines(self) -> Mapping[str, Engine]:
+        return self._engines
+
     def serve(self, models: Mapping[str, Any], config: Config) -> None:
         """Change the models and the live parameters, for the beliefs that follow.
 
@@ -80,9 +85,11 @@ class Service:
         """Take a Belief, a BeliefArray or, with `via`, another type. Its content never raises.
 
         Return a reading for each belief but those that came out of order. Nothing is looked up yet.
+        `publisher` tells a topic's publishers apart. It is None if there is only one, and may be `Unnamed`.
         """
         self._set_time(now)
-        source = (topic, publisher)
+        sequence = publisher.sequence if type(publisher) is Unnamed else None
+        source = (topic, publisher if sequence is None else None)
         if via is not None:
             engine = self._engines.get(via.model)
             try:
@@ -90,10 +97,10 @@ class Service:
             except InputError as error:
                 return [self.reject(topic, str(error), now, publisher)]
         elif hasattr(message, "beliefs"):
-            return self._take_array(message, source, now)
+            return self._take_array(message, source, sequence, now)
         header = message.header
         reading = self._take(
-            message, message.instance or topic, stamp_of(header), header.frame_id, source, now
+            message, message.instance or topic, stamp_of(header), header.frame_id, source, sequence, now
         )
         return [] if reading is None else [reading]
 
@@ -101,7 +108,8 @@ class Service:
         """Show that a message on this topic could not be decoded. The topic names the instance."""
         self._set_time(now)
         self.counts.received += 1
-        instance = self._instances.setdefault(topic, Instance((topic, publisher), now))
+        source = (topic, None if type(publisher) is Unnamed else publisher)
+        instance = self._instances.setdefault(topic, Instance(source, now))
         instance.heard = instance.fresh = now
         instance.reading = Reading(topic, now, "", Belief(), None, 0, Status.INVALID_BELIEF, reason)
         return instance.reading
@@ -150,9 +158,14 @@ class Service:
     def _end(self, name: str) -> None:
         self._instances.pop(name).release()
 
-    def _take_array(self, array: Any, source: Source, now: int) -> list[Reading]:
+    def _take_array(self, array: Any, source: Source, sequence: int | None, now: int) -> list[Reading]:
         stamp, frame = stamp_of(array.header), array.header.frame_id
-        instances, before = self._instances, self._lists.get(source, _List(0, now, set()))
+        names = [
+            belief.instance[: NAME_LIMIT + 1] or f"{source[0]}[{place}]"
+            for place, belief in enumerate(array.beliefs)
+        ]
+        owner = source if sequence is None else self._owner(source[0], names)
+        instances, before = self._instances, self._lists.get(owner, _List(0, now, set()))
         if (
             stamp
             and now - before.heard <= self._patience
@@ -165,31 +178,44 @@ class Service:
             return []
         members: set[str] = set()
         readings = []
-        for place, belief in enumerate(array.beliefs):
-            name, header = belief.instance[: NAME_LIMIT + 1] or f"{source[0]}[{place}]", belief.header
+        for name, belief in zip(names, array.beliefs, strict=True):
+            header = belief.header
             if name in members:
                 reason = f"one list on {source[0]} holds this instance id twice; give each its own"
                 instances[name].dispute(reason, now + self._patience)
                 instances[name].reading = instances[name].reading.refused(Status.CONFLICT, reason)
             members.add(name)
             reading = self._take(
-                belief, name, stamp_of(header) or stamp, header.frame_id or frame, source, now
+                belief, name, stamp_of(header) or stamp, header.frame_id or frame, source, sequence, now
             )
             if reading is not None:
                 readings.append(reading)
         for name in sorted(before.members - members):
             if name in instances and instances[name].source == source:
                 self._end(name)
-        self._lists[source] = _List(stamp, now, members)
+        self._lists[owner] = _List(stamp, now, members)
         return readings
 
+    def _owner(self, topic: str, names: list[str]) -> Source:
+        """An unnamed publisher's list follows the one with most of its instances. With none, it ends nothing."""
+        shared = {
+            owner: len(old.members.intersection(names))
+            for owner, old in self._lists.items()
+            if owner[0] == topic
+        }
+        if any(shared.values()):
+            return max(shared, key=shared.__getitem__)
+        return (topic, object() if names else "")
+
     def _take(
-        self, belief: Any, name: str, stamp: int, frame: str, source: Source, now: int
+        self, belief: Any, name: str, stamp: int, frame: str, source: Source, sequence: int | None, now: int
     ) -> Reading | None:
         self.counts.received += 1
         name = name[: NAME_LIMIT + 1]
         step = belief.step
         instance = self._instances.get(name)
+        if sequence is not None and instance is not None:
+            instance.hear_unnamed(sequence, step, now, self._patience)
         if instance is None:
             instance = self._instances[name] = Instance(source, now)
         elif source != instance.source:
@@ -212,8 +238,14 @@ class Service:
             ):
                 engine = self._admit(belief, name, instance, now)
             values = engine.input_of(belief)
-            action = engine.action_index.get(belief.action, -1)
+            if engine.apart:
+                instance.release()
+                instance.step = step
+                raise Refused(Status.OK, "")
+            action = engine.action_index[belief.action]
             advance = instance.advance(engine, step, same_time, time)
+            if advance > 1:
+                self.counts.skipped += advance - 1
             batch = engine.add(values, step, (instance.slot, time, action, advance))
             instance.reading = Reading(name, time, frame, belief, batch, len(batch.inputs) - 1)
         except Refused as refusal:

@@ -14,8 +14,10 @@ from sip_ros.service.belief import SECOND
 
 # The columns of a batch's rows. ADVANCE is the number of steps since the instance's last row.
 SLOT, TIME, ACTION, ADVANCE = range(4)
-RESTART, REPEAT = -1, 0
+JOINED, RESTART, REPEAT = -2, -1, 0  # JOINED: a restart, at a step that may not be the first
 _MISSED = 0  # a ring's steps use the slot's column for the number of steps that went missing before them
+# A slot's run of one action: its cause, its start, whether that is a bound, and when its history was joined.
+_CAUSE, _SINCE, _BOUND, _JOINED_AT = range(4)
 
 STEPS_PER_SECOND = 50  # a faster planner gets a shorter window
 _LEAST_CAUSE = 0.05  # bits per step below which a feature is not named as the cause of an action
@@ -29,12 +31,13 @@ class Window(NamedTuple):
     missed: Ints
     seconds: Floats
     cause: Ints  # the feature because of which the action is being taken, or -1
-    held: Floats  # seconds for which the action has been taken without a gap, within the window
-    held_longer: Flags  # and before the window too
+    held: Floats  # seconds for which the action has been taken without a gap; past the window, for that cause
+    held_longer: Flags  # and perhaps for longer
 
 
 class _Rings(NamedTuple):
     written: Ints  # (slots,)
+    runs: Ints  # (slots, 4)
     steps: Ints  # (slots, capacity, 3)
     influence: Floats  # (slots, capacity, features)
 
@@ -44,7 +47,10 @@ class Windows:
         self._span = round(seconds * SECOND)
         capacity = math.ceil(seconds * STEPS_PER_SECOND) + 1
         self._rings = _Rings(
-            np.zeros(0, np.int64), np.zeros((0, capacity, 3), np.int64), np.zeros((0, capacity, features))
+            np.zeros(0, np.int64),
+            np.zeros((0, 4), np.int64),
+            np.zeros((0, capacity, 3), np.int64),
+            np.zeros((0, capacity, features)),
         )
 
     def clear(self) -> None:
@@ -70,7 +76,14 @@ def with_rows(array: np.ndarray, rows: int) -> np.ndarray:  # type: ignore[type-
 
 @kernel
 def _slide(
-    written: Ints, steps: Ints, ring: Floats, span: int, rows: Ints, influence: Floats, blamed: Flags
+    written: Ints,
+    runs: Ints,
+    steps: Ints,
+    ring: Floats,
+    span: int,
+    rows: Ints,
+    influence: Floats,
+    blamed: Flags,
 ) -> tuple[Floats, Ints, Ints, Floats, Ints, Floats, Flags]:
     n, features = influence.shape
     capacity = steps.shape[1]
@@ -79,8 +92,9 @@ def _slide(
     longer = np.zeros(n, np.bool_)
     for i in range(n):
         slot, time, action, advance = rows[i, SLOT], rows[i, TIME], rows[i, ACTION], rows[i, ADVANCE]
-        if advance == RESTART:
+        if advance < 0 or written[slot] == 0:
             written[slot] = 0
+            runs[slot, _CAUSE], runs[slot, _JOINED_AT] = -1, -1 if advance == RESTART else time
         is_new = advance != REPEAT or written[slot] == 0
         if is_new:
             written[slot] += 1
@@ -95,12 +109,11 @@ def _slide(
 
         cause[i] = -1
         in_run = action >= 0
-        first = final = time
+        first = final = since = time
         for back in range(min(written[slot], capacity)):
             at = (last - back + capacity) % capacity
             in_run = in_run and steps[slot, at, ACTION] == action
             if time - steps[slot, at, TIME] >= span:
-                longer[i] = in_run
                 break
             missed[i] += steps[slot, at, _MISSED]
             if steps[slot, at, ACTION] < 0:
@@ -113,12 +126,18 @@ def _slide(
             for f in range(features):
                 total[i, f] += ring[slot, at, f]
             if in_run:  # so far `total` covers only the run of this action
-                held[i] = (time - first) / SECOND
+                since = first
                 cause[i], most = -1, _LEAST_CAUSE * counted[i]
                 for f in range(features):
                     if blamed[i, f] and total[i, f] > most:
                         cause[i], most = f, total[i, f]
             in_run = in_run and steps[slot, at, _MISSED] == 0
+        # The run reaches past the window, or past a ring that a fast planner has filled.
+        beyond = in_run and written[slot] > counted[i]
+        if not (beyond and cause[i] == runs[slot, _CAUSE]):
+            runs[slot, _CAUSE], runs[slot, _SINCE], runs[slot, _BOUND] = cause[i], since, beyond
+        held[i] = (time - runs[slot, _SINCE]) / SECOND
+        longer[i] = beyond and (runs[slot, _BOUND] != 0 or runs[slot, _SINCE] == runs[slot, _JOINED_AT])
         seconds[i] = (final - first) / SECOND
         if counted[i] == 0:  # an instance that reports no actions has no gaps
             missed[i] = 0

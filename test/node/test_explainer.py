@@ -27,6 +27,7 @@ EAGER_RESENDING = """<profiles xmlns="http://www.eprosima.com">
 <data_writer profile_name="eager" is_default_profile="true"><times>
   <heartbeat_period><sec>0</sec><nanosec>5000000</nanosec></heartbeat_period>
 </times></data_writer></profiles>"""
+PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
 PARAMETERS = """
 explainer:
   ros__parameters:
@@ -121,8 +122,8 @@ def test_the_example_publisher_and_a_foreign_type_are_explained(peer):
     peer.feed("/planner/state", Float32MultiArray(data=at_the_light()))
     peer.feed(topic("text"), String())
     with Process(python(ROOT / "examples" / "publisher.py"), peer.domain):
-        assert peer.explanation(topic("door")).shares == pytest.approx(
-            tables("tiger").explain([0.5, 0.5]).shares
+        assert peer.explanation(topic("junction")).shares == pytest.approx(
+            tables("light").explain(at_the_light()).shares
         )
         assert peer.explanation("/planner/state").opacity[0] > 0
         peer.until(lambda: 7.0 in peer.display.questions() and len(peer.display.questions()) >= 2)
@@ -189,6 +190,8 @@ def test_each_fault_shows_in_the_message_on_screen_and_in_diagnostics(peer):
         assert np.isfinite([*found.shares, *found.opacity, *found.influence, found.total, found.value]).all()
         assert found.status_text
     peer.until(lambda: len(peer.display.of("unexplained")) == 4 and LIGHT_X in peer.display.questions())
+    peer.feed(topic("flying"), belief("flying", action="fly"))
+    peer.until(lambda: "action 'fly' is none of light's" in peer.status.message)
     peer.until(lambda: "1 unknown model; 1 wrong hash; 2 invalid belief" in peer.status.message)
     assert peer.status.level == peer.status.WARN
     assert "0123" in peer.health["instance hash"]
@@ -198,14 +201,37 @@ def test_each_fault_shows_in_the_message_on_screen_and_in_diagnostics(peer):
 def test_two_publishers_with_one_id_conflict_and_draw_no_question(peer):
     peer.feed(topic("one"), belief("across"))
     peer.feed(topic("two"), belief("across"))
-    peer.feed(topic("shared"), belief("within"))
-    peer.feeds["rival"] = (peer.node.create_publisher(Belief, topic("shared"), 10), lambda: belief("within"))
+    steps, rivals = itertools.count(1), itertools.count(500)  # which is all that Cyclone leaves to go by
+    peer.feed(topic("shared"), lambda: belief("within", step=next(steps)))
+    rival = peer.node.create_publisher(Belief, topic("shared"), 10)
+    peer.feeds["rival"] = (rival, lambda: belief("within", step=next(rivals)))
     for name in ("across", "within"):
         assert not peer.explanation(name, Explanation.CONFLICT).opacity
     peer.until(lambda: len(peer.display.of("unexplained")) == 2)
     assert peer.display.questions() == {}
     peer.hush("rival", topic("two"))
     peer.until(lambda: [found.status for found in peer.explained.values()] == [0, 0])
+
+
+@pytest.mark.parametrize("kind", [Belief, BeliefArray])
+def test_two_publishers_on_one_topic_are_both_explained_and_neither_is_accused(peer, kind):
+    before, name = count(peer, "dropped"), topic(f"both{kind.__name__}")
+    publishers = [peer.node.create_publisher(kind, name, 10) for _ in "ab"]
+    peer.until(lambda: all(publisher.get_subscription_count() for publisher in publishers))
+    peer.next_ticks(2)
+    for instance, publisher, steps in zip(
+        "ab", publishers, (itertools.count(1), itertools.count(900)), strict=True
+    ):
+
+        def make(instance=instance, steps=steps):
+            one = belief(instance, step=next(steps), stamp=peer.now())
+            return one if kind is Belief else BeliefArray(beliefs=[one])
+
+        peer.feeds[instance] = (publisher, make)
+    peer.until(lambda: len(peer.explained) == 2)
+    for tick in peer.next_ticks(15):
+        assert {found.instance: found.status for found in tick.explanations} == {"a": 0, "b": 0}
+    assert count(peer, "dropped") == before
 
 
 def test_stamps_out_of_order_or_in_the_future(peer):
@@ -243,7 +269,7 @@ def test_a_message_of_100_mb_is_refused_and_the_others_go_on(tmp_path):
     with (
         own_domain() as domain,
         Process(explainer(tables_folder(), reliability="reliable"), domain) as node,
-        Process(planner, domain, FASTDDS_DEFAULT_PROFILES_FILE=str(profile)),
+        Process(planner, domain, **dict.fromkeys(PROFILE_VARIABLES, str(profile))),
         Peer(domain) as peer,
     ):
         peer.watched = [node]

@@ -11,7 +11,7 @@ from launch import LaunchDescription
 from launch.actions import IncludeLaunchDescription, SetEnvironmentVariable
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch_checks import ARGUMENTS, check_explainer
-from ros_processes import ROOT, own_domain
+from ros_processes import LOCAL, ROOT, own_domain
 from served_models import tables_folder
 
 HELD = ExitStack()
@@ -23,7 +23,7 @@ def generate_test_description():
     source = PythonLaunchDescriptionSource(str(ROOT / "launch" / "explainer.launch.py"))
     actions = [
         SetEnvironmentVariable("ROS_DOMAIN_ID", str(domain)),
-        SetEnvironmentVariable("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST"),
+        *(SetEnvironmentVariable(*variable) for variable in LOCAL.items()),
         IncludeLaunchDescription(
             source, launch_arguments={**ARGUMENTS, "tables": str(tables_folder())}.items()
         ),

@@ -11,9 +11,10 @@ from served_models import tables_folder
 
 
 def test_the_arguments_reach_the_node_and_it_ends_cleanly():
-    command = python(ROOT / "scripts" / "explainer", "--ros-args", "--log-level", ARGUMENTS["log_level"])
+    command = python(ROOT / "scripts" / "explainer", "--config", ROOT / "config" / "explainer.yaml")
+    command += ["--ros-args", "--log-level", ARGUMENTS["log_level"]]
     command += ["--ros-args", "-r", "__node:=explainer", "-r", f"__ns:=/{ARGUMENTS['namespace']}"]
-    command += ["--params-file", ROOT / "config" / "explainer.yaml", "-p", f"tables:={tables_folder()}"]
+    command += ["-p", f"tables:={tables_folder()}"]
     command += [
         part for name in ("autostart", "use_sim_time") for part in ("-p", f"{name}:={ARGUMENTS[name]}")
     ]

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from sip_ros.errors import InputError
-from sip_ros.service.config import BELIEF, RULES, Config, load_config, parse_config, read_parameters
+from sip_ros.service.config import BELIEF, RULES, Config, applies, load_config, parse_config, read_parameters
 
 ROOT = Path(__file__).parents[2]
 SHIPPED = ROOT / "config" / "explainer.yaml"
@@ -33,6 +33,9 @@ def test_only_the_explainers_sections_are_read(tmp_path, section):
     ("parameters", "says"),
     [
         ({"flor": 0.1}, "did you mean 'floor'"),
+        ({"rtae": 5}, "did you mean 'rate'"),
+        ({"Marker_Colour": 5}, "did you mean 'marker_color'"),
+        ({"input.a.topic": "/x"}, "did you mean 'inputs.NAME.KEY'"),
         ({"floor": 2}, "floor: found 2; expected a number from 0 to 1"),
         ({"rate": float("nan")}, "rate"),
         ({"rate": True}, "rate"),
@@ -59,7 +62,32 @@ def test_a_bad_file_is_named(tmp_path, text):
         load_config(path)
 
 
+def test_parameters_that_a_launch_gives_every_node_are_ignored():
+    names = "wheel_radius wheel_base front_overhang vehicle_height max_steer_angle frame_rate map_frame gate qos.depth"
+    assert parse_config(dict.fromkeys(names.split(), 1.0)) == Config()
+
+
+@pytest.mark.parametrize(
+    ("section", "fits"),
+    [
+        ("/**", True),
+        ("/**/explainer", True),
+        ("/*/explainer", True),
+        ("car1/explainer", True),
+        ("explainer", False),
+        ("/car2/explainer", False),
+        ("/*", False),
+    ],
+)
+def test_a_full_name_is_matched_as_ros_does(section, fits):
+    assert applies(section, "/car1/explainer") == fits
+
+
 def test_patterns():
+    assert [Config().listens_to(name, "/car1") for name in ("/car1/pomdp/a/belief", "/pomdp/a/belief")] == [
+        True,
+        False,
+    ]
     assert Config().topic_matches("/pomdp/left/belief", BELIEF)
     assert not Config().topic_matches("/pomdp/left/belief", "std_msgs/msg/String")
     assert not Config().topic_matches("/pomdp/left/action", BELIEF)

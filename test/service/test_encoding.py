@@ -6,6 +6,7 @@ from served_models import at_the_light
 
 from sip_ros.service.encoding import encode_explanations, encode_markers
 from sip_ros.service.fields import explanation_fields
+from sip_ros.service.instance import stamp_of
 from sip_ros.service.markers import Painter
 from sip_ros.service.sentences import Narrator
 
@@ -49,7 +50,8 @@ def test_rclpy_reads_what_is_encoded(beliefs):
         place = (marker.header.frame_id, position.x, position.y, position.z)
         assert (marker.ns, marker.id, *place, marker.text, marker.scale.z) == mark[:8]
         assert (color.r, color.g, color.b, color.a) == pytest.approx((*mark.color, mark.alpha))
-        assert (marker.frame_locked, marker.lifetime.nanosec) == (True, 500_000_000)
+        assert (marker.frame_locked, marker.lifetime.nanosec) == (not mark.time, 500_000_000)
+        assert stamp_of(marker.header) == (mark.time or tick.time)
     display.receive(
         deserialize_message(encode_markers(painter.erase(), 0, served.config, delete_all=True), MarkerArray)
     )

@@ -66,3 +66,28 @@ def test_without_a_usable_anchor_marks_go_on_the_board(anchors):
     assert len({(mark.x, mark.y) for mark in marks}) == len(marks)
     assert all(abs(mark.x) < 100 for mark in marks)
     assert {"?", "light\na", "light\nb"} <= {mark.text for mark in marks}
+
+
+@pytest.mark.parametrize("period", [1, 10])
+def test_in_a_moving_frame_a_mark_stays_on_its_object(period):
+    """The vehicle drives at 10 m/s towards a light at 100 m. RViz has each transform 40 ms after its time."""
+    served, painter = service(), Painter()
+    for step in range(30):
+        if step % period == 0:
+            stamp = at(step / 10)
+            served.receive(
+                "a", belief("a", stamp, "base_link", anchors=[anchor("light", 100.0 - step)]), stamp
+            )
+        now = at(step / 10 + 0.01)
+        (mark,) = [
+            each for each in painter.draw(served.tick(now), served.config).marks if each.frame == "base_link"
+        ]
+        assert mark.x + 10 * (mark.time - at(0)) / 1e9 == pytest.approx(100)
+        assert step == 0 or 40e6 < now - mark.time < (period + 1) * 1e8
+
+
+@pytest.mark.parametrize(
+    ("frame", "stamp"), [("map", at(0)), ("car1/odom", at(0)), ("base_link", 5), ("base_link", at(99))]
+)
+def test_a_fixed_frame_or_a_stamp_on_another_clock_takes_the_latest_transform(frame, stamp):
+    assert {mark.time for mark in draw(belief("a", stamp, frame, anchors=LIGHT)).marks} == {0}

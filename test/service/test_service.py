@@ -6,7 +6,9 @@ from served_models import at_the_light, random_at_the_light, tables
 from sip_ros.errors import InputError
 from sip_ros.service.belief import Belief, BeliefArray
 from sip_ros.service.config import Config
+from sip_ros.service.engine import NO_ACTION, UNKNOWN_ACTION, ActionIndex
 from sip_ros.service.fields import explanation_fields
+from sip_ros.service.instance import Unnamed
 from sip_ros.service.status import Status
 
 OK, STALE, CONFLICT = Status.OK, Status.STALE, Status.CONFLICT
@@ -85,6 +87,15 @@ def test_an_action_that_is_not_the_best_is_flagged():
     assert "none of stop, edge, go" in unknown["status_text"]
 
 
+def test_an_action_matches_in_any_letter_case_and_an_unknown_one_is_not_replaced():
+    assert fields_of(belief(action="STOP")) == fields_of(belief(action="stop")) | {"planner_action": "STOP"}
+    for action, index in (("Go", 2), ("", NO_ACTION), ("fly", UNKNOWN_ACTION)):
+        (reading,) = service().receive(TOPIC, belief(action=action, step=1), at(0))
+        assert reading.batch.results.planner_action[0] == index
+    assert fields_of(belief(action="fly", step=1))["influence_steps"] == 0
+    assert [ActionIndex(["go", "Go"])[name] for name in ("go", "Go", "GO")] == [0, 1, UNKNOWN_ACTION]
+
+
 def test_silence_makes_an_instance_stale_and_then_ends_it():
     served = service()
     served.receive(TOPIC, belief(), at(0))
@@ -134,6 +145,26 @@ def test_a_new_publisher_takes_over_and_two_at_once_conflict():
         served.receive(TOPIC, belief(), at(turn / 10), publisher)
         seen.append(statuses(served, at(turn / 10))["a"])
     assert seen == [OK] * 4 + [CONFLICT] * 16 + [OK] * 6
+
+
+@pytest.mark.parametrize("by_step", [False, True])
+@pytest.mark.parametrize(
+    ("numbers", "status"), [([5, 900, 6, 901, 7], CONFLICT), ([5, 7, 9, 11], OK), ([900, 901, 2, 3, 4], OK)]
+)
+def test_unnamed_publishers_conflict_only_if_one_could_not_have_sent_it_all(numbers, status, by_step):
+    served = service()
+    for turn, number in enumerate(numbers):
+        message = belief(stamp=at(turn / 10), step=number * by_step)
+        served.receive(TOPIC, message, at(turn / 10), Unnamed(0 if by_step else number))
+    assert statuses(served, at(0.5)) == {"a": status}
+
+
+def test_the_lists_of_unnamed_publishers_end_only_their_own_instances():
+    served, live = service(), []
+    for turn, names in enumerate(["ab", "xy", "", "bc", "y", "c"]):
+        served.receive(TOPIC, BeliefArray([belief(name) for name in names]), at(turn / 10), Unnamed())
+        live.append("".join(sorted(statuses(served, at(turn / 10)))))
+    assert live == ["ab", "abxy", "abxy", "bcxy", "bcy", "cy"]
 
 
 def test_an_instance_that_is_absent_from_its_array_has_ended():

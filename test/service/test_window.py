@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from belief_messages import TOPIC, at, belief, service
@@ -63,8 +65,20 @@ def test_the_cause_of_waiting_is_named_with_its_duration():
     played = play(waiting(range(1, 60)))
     assert played[0]["because"] == "It is waiting because of the traffic light."
     assert played[20]["because"] == "It has been waiting for 2 s because of the traffic light."
-    assert played[-1]["because"] == "It has been waiting for at least 3 s because of the traffic light."
+    assert played[-1]["because"] == "It has been waiting for 6 s because of the traffic light."
     assert play(waiting([*range(1, 20), 25]))[-1]["because"] == played[0]["because"]
+
+
+@pytest.mark.parametrize("rate", [1, 10, 200])
+def test_a_wait_has_its_true_length_at_any_rate(rate):
+    steps = [(n / rate, n + 1, "stop", at_the_light()) for n in range(9 * rate + 1)]
+    assert "waiting for 9 s" in play(steps)[-1]["because"]
+    assert "waiting for at least 7 s" in play(steps[2 * rate :])[-1]["because"]
+
+
+def test_a_cause_is_not_blamed_for_the_wait_before_it():
+    steps = [(n / 10, n, "stop", at_the_light(0.5 if n > 200 else 0)) for n in range(1, 251)]
+    assert re.search("waiting for at least [5-8] s", play(steps)[-1]["because"])
 
 
 def test_influence_alone_does_not_make_a_cause():

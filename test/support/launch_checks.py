@@ -8,7 +8,7 @@ ARGUMENTS = {"namespace": "car", "autostart": "false", "use_sim_time": "true", "
 
 def check_explainer(domain):
     with Peer(domain, "/car/explainer") as peer:
-        peer.feed(topic("a"), belief("a"))
+        peer.feed("/car" + topic("a"), belief("a"))
         assert peer.state() == "unconfigured"
         assert peer.change_state("configure")
         assert peer.change_state("activate")

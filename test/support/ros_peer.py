@@ -12,6 +12,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from rclpy.serialization import deserialize_message
 from rclpy.signals import SignalHandlerOptions
+from ros_processes import LOCAL
 from rviz_display import MarkerDisplay
 from sip_ros.msg import ExplanationArray
 from visualization_msgs.msg import MarkerArray
@@ -23,7 +24,7 @@ PATIENCE = 180  # seconds; enough to compile every kernel on a busy machine
 
 class Peer:
     def __init__(self, domain, target="/explainer", name="peer"):
-        os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+        os.environ.update(LOCAL)
         self.context = rclpy.Context()
         rclpy.init(
             args=[], context=self.context, domain_id=domain, signal_handler_options=SignalHandlerOptions.NO

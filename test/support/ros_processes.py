@@ -15,6 +15,11 @@ import psutil
 
 DOMAINS = range(20, 90)
 ROOT = Path(__file__).parents[2]
+LOCAL = {
+    "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
+    "ROS_LOCALHOST_ONLY": "1",
+}  # Humble knows only the second
+SHARED_MEMORY = {"FASTDDS_BUILTIN_TRANSPORTS": "DEFAULT"}  # a setting of the user, so the node adds none
 
 
 @contextmanager
@@ -34,7 +39,7 @@ def own_domain():
 
 
 def environment(domain, **more):
-    return {**os.environ, "ROS_DOMAIN_ID": str(domain), "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", **more}
+    return {**os.environ, "ROS_DOMAIN_ID": str(domain), **LOCAL, **more}
 
 
 class Process:
@@ -52,7 +57,7 @@ class Process:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                process_group=0,
+                start_new_session=True,
             )
         self.pid = self.popen.pid
         self._timer = threading.Timer(limit, self.kill)

@@ -1,0 +1,35 @@
+"""What the node cannot hear, in words for its diagnostics."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
+
+from sip_ros.service.config import BELIEF, BELIEF_ARRAY, Config
+
+_MOST_NAMED = 5
+
+
+def can_be_reliable(publishers: Sequence[Any]) -> bool:
+    """A reliable subscription hears nothing of a best-effort publisher."""
+    return all(each.qos_profile.reliability != ReliabilityPolicy.BEST_EFFORT for each in publishers)
+
+
+def why_unheard(topic: str, publishers: Sequence[Any]) -> str:
+    if any(each.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL for each in publishers):
+        return f"{topic} is latched, and what was sent before the node subscribed is not heard; send it again"
+    return f"{topic} has a publisher, but nothing has been heard on it"
+
+
+def elsewhere(graph: Mapping[str, Sequence[str]], config: Config, namespace: str) -> list[str]:
+    """For a node that has found no planner."""
+    return [
+        f"{name} carries beliefs, but `topics` ({', '.join(config.topics)}, in {namespace}) does not match it"
+        for name, types in sorted(graph.items())
+        if (BELIEF in types or BELIEF_ARRAY in types) and not config.listens_to(name, namespace)
+    ]
+
+
+def first_few(problems: Sequence[str]) -> list[str]:
+    rest = len(problems) - _MOST_NAMED
+    return [*problems[:_MOST_NAMED], *([f"{rest} more topics are not heard"] if rest > 0 else [])]
