@@ -1,5 +1,6 @@
 """The demo, with RViz: ros2 launch sip_ros demo.launch.py"""
 
+import os
 from pathlib import Path
 
 from launch import LaunchDescription
@@ -47,6 +48,7 @@ def generate_launch_description():
             *arguments,
             SetEnvironmentVariable("ROS_DOMAIN_ID", LaunchConfiguration("domain")),
             SetEnvironmentVariable("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST"),
+            SetEnvironmentVariable("ROS_LOCALHOST_ONLY", "1" if os.getenv("ROS_DISTRO") == "humble" else "0"),
             rviz,
             demo,
         ]

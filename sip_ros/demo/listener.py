@@ -14,7 +14,7 @@ from sip_ros.node.inbox import take
 from sip_ros.node.scenario import LATCHED
 from sip_ros.service.instance import stamp_of
 
-EXPLANATIONS = "/explainer/explanations"
+EXPLANATIONS, ROAD = "/explainer/explanations", "/scenario/road"
 
 
 class Heard(NamedTuple):
@@ -37,7 +37,7 @@ class Listener:
         self._has_beliefs = False
         # In the order of cause and effect, which a recording then keeps.
         topics = {
-            "/scenario/road": MarkerArray,
+            ROAD: MarkerArray,
             **dict.fromkeys(map(topic, instances), Belief),
             "/scenario/traffic": MarkerArray,
             EXPLANATIONS: ExplanationArray,
@@ -60,5 +60,5 @@ class Listener:
         self._node.destroy_node()
 
     def _subscribe(self, name: str, kind: Any) -> Any:
-        quality = LATCHED if name == "/scenario/road" else QoSProfile(depth=100)
+        quality = LATCHED if name == ROAD else QoSProfile(depth=100)
         return self._node.create_subscription(kind, name, lambda _: None, quality, raw=True)

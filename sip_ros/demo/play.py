@@ -49,7 +49,7 @@ def play(
     summary = Summary()
     with ExitStack() as stack:
         signals = stack.enter_context(_noting_signals())
-        folder = {"tables": str(tables)}
+        folder = {"tables": str(tables.resolve())}
         explainer = Child("explainer", ("sip_ros", "node"), folder | _MARKERS, logs)
         stack.callback(explainer.stop)
         drive = {"seed": seed, "listeners": 2}  # the explainer, and we

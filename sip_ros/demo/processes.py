@@ -28,7 +28,10 @@ def private_network(domain: int | None, logs: Path) -> Iterator[int]:
         for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"):
             os.environ.pop(name, None)
         os.environ.update(
-            ROS_DOMAIN_ID=str(domain), ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_LOG_DIR=str(logs)
+            ROS_DOMAIN_ID=str(domain),
+            ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST",
+            ROS_LOG_DIR=str(logs.resolve()),
+            ROS_LOCALHOST_ONLY="1" if os.getenv("ROS_DISTRO") == "humble" else "0",  # Jazzy warns of it
         )
         yield domain
 
@@ -51,11 +54,11 @@ class Child:
     ) -> None:
         self.name, self._log = name, logs / f"{name}.log"
         settings = [f"{key}:={json.dumps(value, ensure_ascii=False)}" for key, value in parameters.items()]
-        # -P: a checkout in the working folder must not hide an installed package and its messages.
-        command = [sys.executable, "-P", "-m", *module, "--ros-args"]
+        command = [sys.executable, "-m", *module, "--ros-args"]
         with self._log.open("wb") as log:
             self._process = subprocess.Popen(
                 [*command, *(part for setting in settings for part in ("-p", setting))],
+                cwd=logs,  # a checkout in the working folder must not hide an installed package and its messages
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -2,19 +2,39 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
-from sip_ros.demo.listener import Heard
+import yaml
+
+from sip_ros.demo.listener import ROAD, Heard
+from sip_ros.offline.bag.definitions import known_topic
 from sip_ros.offline.bag.reader import Bag
 from sip_ros.offline.bag.writer import writing
 from sip_ros.offline.report.page import write_report
 from sip_ros.offline.settings import load_settings
 
+# As rosbag2 describes a reliable, transient-local publisher. Every release reads the policies as numbers.
+_NEVER = {"sec": 9223372036, "nsec": 854775807}
+_LATCHED = yaml.safe_dump(
+    [
+        {"history": 1, "depth": 1, "reliability": 1, "durability": 1, "liveliness": 1}
+        | {name: dict(_NEVER) for name in ("deadline", "lifespan", "liveliness_lease_duration")}
+        | {"avoid_ros_namespace_conventions": False}
+    ]
+)
+
 
 @contextmanager
 def recording(path: Path) -> Iterator[Callable[[Heard], None]]:
     with writing(path) as bag:
-        yield lambda heard: bag.write(bag.topic(heard.topic, heard.type_name), heard.time, heard.data)
+
+        @cache
+        def key(name: str, type_name: str) -> int:
+            return bag.add(replace(known_topic(name, type_name), qos=_LATCHED if name == ROAD else ""))
+
+        yield lambda heard: bag.write(key(heard.topic, heard.type_name), heard.time, heard.data)
 
 
 def report(bag_path: Path, tables: Path, path: Path) -> None:
