@@ -21,9 +21,31 @@ ament_get_python_install_dir(python_dir)
 install(DIRECTORY sip_ros DESTINATION "${python_dir}" PATTERN "__pycache__" EXCLUDE)
 install(DIRECTORY msg/ DESTINATION "${python_dir}/${PROJECT_NAME}/definitions")
 
-install(PROGRAMS scripts/explainer scripts/scenario scripts/sip-ros DESTINATION lib/${PROJECT_NAME})
-install(PROGRAMS scripts/sip-ros DESTINATION bin)
+# The programs run under the Python that builds them, so that its virtual environment need not be active.
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+foreach(name explainer playback scenario sip-ros)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS scripts/${name})
+  file(READ scripts/${name} text)
+  string(REPLACE "/usr/bin/env python3" "${Python3_EXECUTABLE}" text "${text}")
+  set(program "${CMAKE_CURRENT_BINARY_DIR}/scripts/${name}")
+  file(GENERATE OUTPUT "${program}" CONTENT "${text}"
+    FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+  install(PROGRAMS "${program}" DESTINATION lib/${PROJECT_NAME})
+endforeach()
+install(PROGRAMS "${CMAKE_CURRENT_BINARY_DIR}/scripts/sip-ros" DESTINATION bin)
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN "__pycache__" EXCLUDE)
+
+if(BUILD_TESTING)
+  find_package(ament_cmake_pytest REQUIRED)
+  find_package(launch_testing_ament_cmake REQUIRED)
+  # They run in the build folder, since in this one the sources would hide the generated messages.
+  set(options WORKING_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}" TIMEOUT 3600 PYTHON_EXECUTABLE "${Python3_EXECUTABLE}"
+    APPEND_ENV "PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/test/support")
+  add_launch_test(test/node/test_explainer_launch.py ${options})
+  # The pytest plugin of launch_testing would import each test by its bare name, and fails with pytest 9.
+  ament_add_pytest_test(pytest test ${options}
+    ENV PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1)
+endif()
 
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()

@@ -2,26 +2,47 @@
 
 PYTHON ?= python3
 JOBS ?= $(shell nproc)
-VENV := $(CURDIR)/.venv
-BIN := .venv/bin
-DONE := .venv/done
+# `make test` also tries two more stacks, each in a folder of .venv. PYENV_VERSION lets pyenv's shims answer.
+python = $(shell PYENV_VERSION=$(1) python$(1) -c 'import sys; print(sys.executable)' 2>/dev/null)
+PYTHON_jazzy ?= $(call python,3.12)
+PYTHON_oldest ?= $(call python,3.10)
+STACK :=
+FOLDER := .venv$(if $(STACK),/$(STACK))
+VENV := $(CURDIR)/$(FOLDER)
+BIN := $(FOLDER)/bin
+DONE := $(FOLDER)/done
+PIP := $(BIN)/python -m pip install --quiet --no-compile
+DEVELOP := requirements/develop.txt
+EXTRAS := mine,train
+PYTEST := OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses $(JOBS) --dist loadfile
 
-ifdef ROS_DISTRO
+ifeq ($(STACK),oldest)
+ROS := none
+INSTALL := $(PIP) --constraint requirements/pins-oldest.txt
+DEVELOP := requirements/test.txt
+else ifdef ROS_DISTRO
 # A sourced ROS is used as it is, with the system's NumPy, for which its binaries were built.
 ROS := $(ROS_DISTRO)
 VENV_OPTIONS := --system-site-packages
-INSTALL := $(BIN)/python -m pip install --quiet --no-compile
+INSTALL := $(PIP) --constraint requirements/workspace.txt
 # The pytest plugin of launch_testing loads itself. It fails with pytest 9, and on two test files of one name.
 TEST_PACKAGES := "pytest<9"
 export PY_IGNORE_IMPORTMISMATCH := 1
 else
 ROS := wheels
-INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint requirements/pins.txt
-ROS_PACKAGES := --requirement requirements/ros.txt
+INSTALL := $(PIP) --constraint requirements/pins-$(or $(STACK),kilted).txt
+ROS_PACKAGES := --requirement requirements/$(or $(STACK),kilted).txt
 CMAKE_ENV := PATH="$(VENV)/bin:$$PATH" AMENT_PREFIX_PATH="$(VENV)" CMAKE_PREFIX_PATH="$(VENV)"
 endif
 
-.PHONY: help demo test lint format messages develop kernels picture clean same-ros
+ifeq ($(STACK),jazzy)
+DEVELOP := requirements/test.txt
+EXTRAS := bags
+TESTS := test/node test/demo test/offline/test_live.py test/service/test_wire.py test/service/test_encoding.py
+endif
+
+.PHONY: help demo test test-here test-jazzy test-oldest prepare-jazzy prepare-oldest
+.PHONY: lint format messages develop kernels picture clean same-ros
 .DELETE_ON_ERROR:
 
 help:
@@ -30,8 +51,19 @@ help:
 demo: messages ## play a drive with 20 POMDPs and explain it live; options go in ARGS
 	@$(BIN)/sip-ros demo $(ARGS)
 
-test: develop kernels ## run the tests; pytest's options go in ARGS
-	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/python -P -m pytest --numprocesses $(JOBS) --dist loadfile $(ARGS)
+test: test-here $(if $(ARGS)$(ROS_DISTRO),,test-jazzy test-oldest) ## run the tests; with pytest's options in ARGS, on one stack only
+
+test-here: develop kernels
+	$(PYTEST) $(TESTS) $(ARGS)
+
+on_stack = if [ -n "$(PYTHON_$*)" ]; then $(MAKE) --no-print-directory STACK=$* PYTHON="$(PYTHON_$*)" $(1); \
+  else echo "No Python was found for $@; name one as PYTHON_$*. See docs/install.md."; test -z "$(EVERY_STACK)"; fi
+
+test-jazzy test-oldest: test-%:
+	+@$(call on_stack,test-here)
+
+prepare-jazzy prepare-oldest: prepare-%:
+	+@$(call on_stack,develop kernels)
 
 lint: $(DONE)/develop ## check style, types and the direction of imports
 	$(BIN)/ruff check
@@ -45,7 +77,7 @@ format: $(DONE)/develop ## reformat the code
 
 messages: $(DONE)/messages ## install what the node needs, and build sip_ros.msg if msg/ has changed
 
-develop: $(DONE)/develop messages ## also install every extra and the development tools
+develop: $(DONE)/develop $(if $(filter none,$(ROS)),,messages) ## also install every extra and the development tools
 
 kernels: $(DONE)/runtime ## compile the kernels now, instead of on first use
 	$(BIN)/python tools/warm.py
@@ -58,9 +90,9 @@ clean: ## remove .venv
 	rm -rf .venv
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' \
-	  || { echo "sip_ros needs Python 3.11 or newer. Name one, as in: make demo PYTHON=python3.12"; exit 2; }
-	$(PYTHON) -m venv $(VENV_OPTIONS) .venv || { rm -rf .venv; exit 2; }
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10))' \
+	  || { echo "sip_ros needs Python 3.10 or newer. Name one, as in: make demo PYTHON=python3.12"; exit 2; }
+	$(PYTHON) -m venv $(VENV_OPTIONS) $(FOLDER) || { rm -rf $(BIN); exit 2; }
 
 # The libraries of two ROS installs must never meet in one process.
 same-ros: | $(BIN)/python
@@ -68,29 +100,29 @@ same-ros: | $(BIN)/python
 	@test "$$(cat $(DONE)/ros)" = $(ROS) || { echo "The ROS of .venv is '$$(cat $(DONE)/ros)', and this" \
 	  "shell's is '$(ROS)'. Use a shell like the one that made it, or run: make clean"; exit 2; }
 
-$(DONE)/runtime: pyproject.toml requirements/ros.txt requirements/pins.txt | same-ros
-	@echo "Installing sip_ros into .venv (ROS: $(ROS))"
+$(DONE)/runtime: pyproject.toml $(wildcard requirements/*.txt) | same-ros
+	@echo "Installing sip_ros into $(FOLDER) (ROS: $(ROS))"
 	@$(INSTALL) $(ROS_PACKAGES) --editable ".[bags]"
 	@site=$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))') \
 	  && printf '%s\nimport sip_ros_checkout\n' "$(CURDIR)/tools" > "$$site/sip_ros_checkout.pth"
 	@touch $@
 
-$(DONE)/develop: requirements/develop.txt $(DONE)/runtime
+$(DONE)/develop: $(DONE)/runtime
 	@echo "Installing the extras and the development tools"
-	@$(INSTALL) --requirement requirements/develop.txt $(TEST_PACKAGES) --editable ".[mine,train]"
+	@$(INSTALL) --requirement $(DEVELOP) $(TEST_PACKAGES) --editable ".[$(EXTRAS)]"
 	@touch $@
 
 # The folder is listed so that a removed message counts as a change. The generators miss some changes, so
 # each build starts afresh.
 $(DONE)/messages: msg $(wildcard msg/*.msg) CMakeLists.txt package.xml requirements/ros.txt | $(DONE)/runtime
 	@echo "Building the messages"
-	@rm -rf .venv/ros-build
+	@rm -rf $(FOLDER)/ros-build
 	@( export $(CMAKE_ENV) CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) \
-	  && cmake -S . -B .venv/ros-build -DCMAKE_PROJECT_INCLUDE="$(CURDIR)/tools/venv.cmake" -DBUILD_TESTING=OFF \
+	  && cmake -S . -B $(FOLDER)/ros-build -DCMAKE_PROJECT_INCLUDE="$(CURDIR)/tools/venv.cmake" -DBUILD_TESTING=OFF \
 	    -DPython3_EXECUTABLE="$(VENV)/bin/python" -DPYTHON_INSTALL_DIR=lib/python \
 	    -DCMAKE_INSTALL_PREFIX="$(VENV)/ros" -DCMAKE_INSTALL_RPATH="$(VENV)/ros/lib" \
-	  && cmake --build .venv/ros-build && rm -rf .venv/ros && cmake --install .venv/ros-build \
-	) > .venv/messages.log 2>&1 || { tail -n 30 .venv/messages.log; \
-	  echo "The messages did not build; see .venv/messages.log. They need a C++ compiler and Python's headers."; exit 2; }
-	@rm -rf .venv/ros-build
+	  && cmake --build $(FOLDER)/ros-build && rm -rf $(FOLDER)/ros && cmake --install $(FOLDER)/ros-build \
+	) > $(FOLDER)/messages.log 2>&1 || { tail -n 30 $(FOLDER)/messages.log; \
+	  echo "The messages did not build; see $(FOLDER)/messages.log. They need a C++ compiler and Python's headers."; exit 2; }
+	@rm -rf $(FOLDER)/ros-build
 	@touch $@

@@ -20,6 +20,7 @@ ARGUMENTS = {
     "use_sim_time": ("", "Follow /clock. Empty: as in the parameter file, or else false"),
     "autostart": ("", "Configure and activate at once. Empty: as in the parameter file, or else true"),
     "rviz": ("false", "Start RViz"),
+    "rviz_config": (str(CONFIG / "explainer.rviz"), "What RViz shows"),
     "log_level": ("info", "debug, info, warn, error or fatal"),
 }
 
@@ -31,7 +32,7 @@ def nodes(context):
         if LaunchConfiguration(name).perform(context)
     }
     params_file = LaunchConfiguration("params_file").perform(context)
-    if not Path(params_file).is_file():  # launch_ros would only warn, and go on with the defaults
+    if not Path(params_file).is_file():
         raise FileNotFoundError(f"params_file: there is no file {params_file}")
     namespace = LaunchConfiguration("namespace").perform(context).strip("/")
     explainer = Node(
@@ -39,14 +40,15 @@ def nodes(context):
         executable="explainer",
         name="explainer",
         namespace=namespace,
-        parameters=[params_file, *([given] if given else [])],
+        arguments=["--config", params_file],  # which, unlike ROS, refuses a file for another node
+        parameters=[given] if given else [],
         ros_arguments=["--log-level", LaunchConfiguration("log_level")],
         output="screen",
     )
     rviz = Node(
         package="rviz2",
         executable="rviz2",
-        arguments=["-d", str(CONFIG / "explainer.rviz")],
+        arguments=["-d", LaunchConfiguration("rviz_config")],
         parameters=[{"use_sim_time": given.get("use_sim_time", False)}],
         remappings=[("/explainer/markers", f"/{namespace}/explainer/markers")] if namespace else [],
         condition=IfCondition(LaunchConfiguration("rviz")),

@@ -1,7 +1,12 @@
 import sys
+from importlib.util import find_spec
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+# Under colcon, the extras may be absent.
+_NEEDS = {"learn/*": "torch", "study/test_learning.py": "torch", "explain/test_counterfactual.py": "shapiq"}
+collect_ignore_glob = [pattern for pattern, package in _NEEDS.items() if not find_spec(package)]
 
 settings.register_profile(
     "seeded",

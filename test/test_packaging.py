@@ -5,12 +5,13 @@ import re
 import shutil
 import subprocess
 import sys
-import tomllib
 import zipfile
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+
+tomllib = pytest.importorskip("tomllib" if sys.version_info >= (3, 11) else "tomli")
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
@@ -85,11 +86,47 @@ def test_the_manifests_agree():
     assert MANIFEST.findtext("version") == PROJECT["version"]
     assert MANIFEST.findtext("license") == PROJECT["license"]
     names = {re.split("[<>=]", entry)[0].replace("pyyaml", "yaml") for entry in PROJECT["dependencies"]}
-    assert {key for key in DECLARED if key.startswith("python3-")} == {f"python3-{name}" for name in names}
+    assert {key for key in DECLARED if key.startswith("python3-")} == {
+        f"python3-{name}" for name in names - {"numba"}
+    }
+
+
+def listed(name):
+    lines = (ROOT / "requirements" / name).read_text().splitlines()
+    return {line for line in lines if line and not line.startswith("#")}
+
+
+def test_a_workspace_gets_what_the_package_and_its_bags_need():
+    assert listed("workspace.txt") == {
+        *PROJECT["dependencies"],
+        *PROJECT["optional-dependencies"]["bags"],
+        "numpy<2",
+    }
+
+
+def test_the_oldest_libraries_are_the_oldest_that_are_allowed():
+    entries = [
+        *PROJECT["dependencies"],
+        *(e for extra in PROJECT["optional-dependencies"].values() for e in extra),
+    ]
+    assert {entry.split(",")[0].replace(">=", "==") for entry in entries if ">=" in entry} <= listed(
+        "pins-oldest.txt"
+    )
+
+
+@pytest.mark.parametrize("script", ["explainer", "scenario", "sip-ros"])
+def test_the_wrong_python_gets_one_line_that_names_it_and_the_package(script):
+    command = [sys.executable, "-S", ROOT / "scripts" / script]
+    result = subprocess.run(
+        command, env=os.environ | {"PYTHONPATH": str(ROOT)}, capture_output=True, text=True
+    )
+    assert (result.returncode, result.stderr.count("\n")) == (2, 1)
+    assert sys.executable in result.stderr
+    assert "has no click" in result.stderr
 
 
 def test_every_ros_package_that_is_imported_is_declared():
-    pattern = r"(?m)^\s*(?:from|import) (rcl\w+|launch\w*|ament_\w+|\w+_(?:msgs|srvs|interfaces))\b"
+    pattern = r"(?m)^\s*(?:from|import) (rcl\w+|ros\w+_py|launch\w*|ament_\w+|\w+_(?:msgs|srvs|interfaces))\b"
     sources = [*(ROOT / "sip_ros").rglob("*.py"), *(ROOT / "launch").glob("*.py")]
     imported = {name for path in sources for name in re.findall(pattern, path.read_text())}
     assert "rclpy" in imported
