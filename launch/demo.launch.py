@@ -48,7 +48,7 @@ def generate_launch_description():
             *arguments,
             SetEnvironmentVariable("ROS_DOMAIN_ID", LaunchConfiguration("domain")),
             SetEnvironmentVariable("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST"),
-            SetEnvironmentVariable("ROS_LOCALHOST_ONLY", "1" if os.getenv("ROS_DISTRO") == "humble" else "0"),
+            SetEnvironmentVariable("ROS_LOCALHOST_ONLY", "1" if os.getenv("ROS_DISTRO") == "humble" else ""),
             rviz,
             demo,
         ]

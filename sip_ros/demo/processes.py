@@ -31,7 +31,7 @@ def private_network(domain: int | None, logs: Path) -> Iterator[int]:
             ROS_DOMAIN_ID=str(domain),
             ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST",
             ROS_LOG_DIR=str(logs.resolve()),
-            ROS_LOCALHOST_ONLY="1" if os.getenv("ROS_DISTRO") == "humble" else "0",  # Jazzy warns of it
+            ROS_LOCALHOST_ONLY="1" if os.getenv("ROS_DISTRO") == "humble" else "",  # Jazzy warns of it
         )
         yield domain
 

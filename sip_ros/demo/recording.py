@@ -17,7 +17,7 @@ from sip_ros.offline.settings import load_settings
 
 # As rosbag2 describes a reliable, transient-local publisher. Every release reads the policies as numbers.
 _NEVER = {"sec": 9223372036, "nsec": 854775807}
-_LATCHED = yaml.safe_dump(
+LATCHED = yaml.safe_dump(
     [
         {"history": 1, "depth": 1, "reliability": 1, "durability": 1, "liveliness": 1}
         | {name: dict(_NEVER) for name in ("deadline", "lifespan", "liveliness_lease_duration")}
@@ -32,7 +32,7 @@ def recording(path: Path) -> Iterator[Callable[[Heard], None]]:
 
         @cache
         def key(name: str, type_name: str) -> int:
-            return bag.add(replace(known_topic(name, type_name), qos=_LATCHED if name == ROAD else ""))
+            return bag.add(replace(known_topic(name, type_name), qos=LATCHED if name == ROAD else ""))
 
         yield lambda heard: bag.write(key(heard.topic, heard.type_name), heard.time, heard.data)
 

@@ -33,7 +33,7 @@ def variables_for(environment: Mapping[str, str]) -> dict[str, str]:
         profile, more = "locator", {}
     elif reach == "LOCALHOST" and not has_peers:
         # For this range ROS adds shared memory to any profile, so ours does the confining in its place.
-        profile, more = "localhost", {_RANGE: "SYSTEM_DEFAULT", "ROS_LOCALHOST_ONLY": "0"}
+        profile, more = "localhost", {_RANGE: "SYSTEM_DEFAULT", "ROS_LOCALHOST_ONLY": ""}
     else:
         profile, more = "subnet" if unconfined else "locator", {}
     # Without its profile, Fast DDS would go on with defaults that reach the whole subnet.

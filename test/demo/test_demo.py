@@ -98,6 +98,13 @@ def test_the_scenario_publishes_the_drive_and_the_explainer_explains_it(finished
         np.testing.assert_allclose(item.shares, shares[item.instance, item.step], atol=1e-9)
 
 
+def test_only_the_road_is_recorded_as_latched(finished):
+    with Bag(finished[0] / "drive") as bag:
+        offered = {source.name: source.qos for batch in bag.read() for _, source, _ in batch}
+    assert [name for name, qos in offered.items() if qos] == ["/scenario/road"]
+    assert yaml.safe_load(offered["/scenario/road"])[0]["durability"] == 1  # transient local
+
+
 def test_rviz_is_set_to_show_markers_that_it_accepts(recorded):
     settings = yaml.safe_load((ROOT / "config/demo.rviz").read_text())["Visualization Manager"]
     topics = [display["Topic"]["Value"] for display in settings["Displays"]]
