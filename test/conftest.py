@@ -5,7 +5,12 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 # Under colcon, the extras may be absent.
-_NEEDS = {"learn/*": "torch", "study/test_learning.py": "torch", "explain/test_counterfactual.py": "shapiq"}
+_NEEDS = {
+    "learn/*": "torch",
+    "study/test_learning.py": "torch",
+    "offline/test_replay.py": "torch",
+    "explain/test_counterfactual.py": "shapiq",
+}
 collect_ignore_glob = [pattern for pattern, package in _NEEDS.items() if not find_spec(package)]
 
 settings.register_profile(

@@ -133,7 +133,7 @@ def test_every_ros_package_that_is_imported_is_declared():
     assert imported <= DECLARED
 
 
-@pytest.mark.skipif("sip_ros_checkout" not in sys.modules, reason="not in the environment that make creates")
+@pytest.mark.skipif(not Path(sys.prefix, "done/messages").exists(), reason="make has built no messages here")
 @pytest.mark.parametrize("inside", [True, False])
 def test_the_messages_join_the_live_sources_from_any_folder(inside, tmp_path):
     (tmp_path / "sip_ros").mkdir()  # as beside a clone of that name
