@@ -1,4 +1,4 @@
-"""The explainer node's cost, measured from outside its process. Usage: run.py {cpu,ticks,capacity,soak}
+"""The explainer node's cost, measured from outside its process. Usage: run.py {cpu,transport,ticks,capacity,soak}
 
 Every figure is of real processes over DDS, on simulated drives of the four built-in models. Linux only.
 """
@@ -20,7 +20,7 @@ sys.path.append(str(HERE.parents[1] / "test" / "support"))
 import rclpy  # noqa: E402
 from diagnostic_msgs.msg import DiagnosticArray  # noqa: E402
 from rclpy.serialization import deserialize_message  # noqa: E402
-from ros_processes import Process, environment, explainer, own_domain, python  # noqa: E402
+from ros_processes import SHARED_MEMORY, Process, environment, explainer, own_domain, python  # noqa: E402
 from sip_ros.msg import ExplanationArray  # noqa: E402
 from visualization_msgs.msg import MarkerArray  # noqa: E402
 
@@ -35,9 +35,11 @@ CASES = (
 
 class Measured(NamedTuple):
     cpu: float  # percent of one core, over all the process's threads
+    planner_cpu: float
     starts: np.ndarray  # of each tick, in seconds
     delays: np.ndarray  # from its start until its explanations were handed to DDS, in ms
     sizes: np.ndarray  # explanations in it
+    transits: np.ndarray  # from DDS to the listener's queue, in ms
     health: dict
     megabytes: float
     threads: int
@@ -46,8 +48,8 @@ class Measured(NamedTuple):
 class Bench:
     """A node under load, and a listener that decodes nothing but diagnostics."""
 
-    def __init__(self, process, markers):
-        self.process, self.health = process, {}
+    def __init__(self, process, planner, markers):
+        self.process, self.planner, self.health = process, planner, {}
         self.node = rclpy.create_node("listener")
         kinds = {"/explainer/explanations": ExplanationArray, "/diagnostics": DiagnosticArray}
         kinds |= {"/explainer/markers": MarkerArray} if markers else {}
@@ -66,31 +68,46 @@ class Bench:
                     if kind is ExplanationArray:
                         sec, nanosec, size = struct.unpack_from("<iI8xI", taken[0], 4)
                         stamp = sec * 10**9 + nanosec
-                        ticks.append((stamp / 1e9, (taken[1]["source_timestamp"] - stamp) / 1e6, size))
+                        sent, received = taken[1]["source_timestamp"], taken[1]["received_timestamp"]
+                        ticks.append((stamp / 1e9, (sent - stamp) / 1e6, size, (received - sent) / 1e6))
                     elif kind is DiagnosticArray:
                         (status,) = deserialize_message(taken[0], kind).status
                         self.health = {"message": status.message, **{v.key: v.value for v in status.values}}
-        share = 100 * (self.cpu_seconds() - cpu) / (time.monotonic() - start)
+        share, planner = 100 * (self.cpu_seconds() - cpu) / (time.monotonic() - start)
         pages = int(Path(f"/proc/{self.process.pid}/statm").read_text().split()[1])
-        columns = np.array(ticks).reshape(-1, 3).T
+        columns = np.array(ticks).reshape(-1, 4).T
         return Measured(
-            share, *columns, self.health, pages * os.sysconf("SC_PAGESIZE") / 1e6, len(self.threads())
+            share,
+            planner,
+            *columns,
+            self.health,
+            pages * os.sysconf("SC_PAGESIZE") / 1e6,
+            len(threads(self.process)),
         )
 
-    def threads(self):
-        return list(Path(f"/proc/{self.process.pid}/task").iterdir())
-
     def cpu_seconds(self):
-        return sum(int((thread / "schedstat").read_text().split()[0]) for thread in self.threads()) / 1e9
+        """Of the node, and of the planner."""
+        return np.array(
+            [
+                sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads(process)) / 1e9
+                for process in (self.process, self.planner)
+            ]
+        )
+
+
+def threads(process):
+    return list(Path(f"/proc/{process.pid}/task").iterdir())
 
 
 @contextmanager
-def bench(command, count, mode, markers=True, explained=None):
+def bench(command, count, mode, markers=True, explained=None, **variables):
     domain, folder = click.get_current_context().obj
     with ExitStack() as stack:
-        process = stack.enter_context(Process(command, domain, limit=3600))
-        stack.enter_context(Process(python(HERE / "planners.py", folder, count, mode), domain, limit=3600))
-        running = Bench(process, markers)
+        process = stack.enter_context(Process(command, domain, limit=3600, **variables))
+        planner = stack.enter_context(
+            Process(python(HERE / "planners.py", folder, count, mode), domain, limit=3600)
+        )
+        running = Bench(process, planner, markers)
         stack.callback(running.node.destroy_node)
         deadline = time.monotonic() + 180
         while running.listen(1).sizes.max(initial=0) < (explained or count) and time.monotonic() < deadline:
@@ -140,6 +157,35 @@ def cpu(seconds):
     print(f"tutorial: CPU {baseline.cpu:.1f}%; {len(baseline.sizes) / seconds:.0f} beliefs/s")
     print(f"explainer: {describe(ours)}; {ours.threads} threads")
     print(f"ratio: {ours.cpu / baseline.cpu:.3f}")
+
+
+@main.command()
+@click.option("--seconds", default=10)
+@click.option("--rounds", default=3)
+def transport(seconds, rounds):
+    """What keeping out of shared memory costs, in turns with a node that uses it."""
+    for mode, count in (("topics", 20), ("array", 200), ("array", 1000)):
+        rows = {"shared memory": [], "UDP": []}
+        for _ in range(rounds):
+            for name, variables in zip(rows, (SHARED_MEMORY, {}), strict=True):
+                with bench(explainer(tables()), count, mode, **variables) as running:
+                    found = running.listen(seconds)
+                rows[name].append(
+                    (
+                        found.cpu,
+                        found.planner_cpu,
+                        np.median(found.delays),
+                        np.median(found.transits),
+                        int(found.health["dropped"]),
+                    )
+                )
+        for name, measured in rows.items():
+            node, planner, tick, transit, dropped = np.median(measured, axis=0)
+            print(
+                f"{mode}:{count} by {name}: CPU {node:.2f}%, planner's {planner:.2f}%; tick {tick:.2f} ms; "
+                f"explanations in transit {transit:.2f} ms; dropped {dropped:.0f}",
+                flush=True,
+            )
 
 
 @main.command()

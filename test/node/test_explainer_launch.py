@@ -14,6 +14,7 @@ from launch_checks import ARGUMENTS, check_explainer
 from ros_processes import LOCAL, ROOT, own_domain
 from served_models import tables_folder
 
+__test__ = False  # launch_testing runs these classes, and pytest must not do so by itself
 HELD = ExitStack()
 
 
