@@ -26,7 +26,7 @@ from sip_ros.service.reading import Reading
 from sip_ros.service.service import Service
 
 _SURVEYS = 4  # topics whose publishers are looked at in one discovery, since each look walks the graph
-_GRACE = 2.0  # seconds that a new topic has for its first message, at least
+_GRACE = 5.0  # seconds that a new topic has for its first message, at least
 
 
 class _NeverExecuted(ReentrantCallbackGroup):

@@ -30,7 +30,8 @@ _REPORTS = 2  # a second apart, so that the explainer has looked at the graph be
 @click.option("--start-offset", default=0.0)
 @click.option("--delay", default=0.0)
 def command(bag: str, explainer: str, start_offset: float, delay: float) -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _interrupt_once)
     start_ros("playback")
     with suppress(KeyboardInterrupt):
         node = rclpy.create_node("playback")
@@ -45,6 +46,12 @@ def command(bag: str, explainer: str, start_offset: float, delay: float) -> None
         while True:  # latched messages last as long as their publisher
             rclpy.spin_once(node, timeout_sec=0.2)
     rclpy.try_shutdown()
+
+
+def _interrupt_once(number: int, frame: Any) -> None:
+    """Ctrl-C comes both from the terminal and from launch."""
+    signal.signal(number, signal.SIG_IGN)
+    raise KeyboardInterrupt
 
 
 def _await_explainer(node: Any, name: str) -> None:

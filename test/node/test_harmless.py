@@ -26,7 +26,7 @@ def uses_shared_memory(process):
 
 
 def listens_for_multicast(process, domain):
-    sockets = psutil.Process(process.pid).net_connections("udp")
+    sockets = (each for each in psutil.net_connections("udp") if each.pid == process.pid)
     return any(each.laddr.port == 7400 + 250 * domain for each in sockets)  # as RTPS numbers its ports
 
 

@@ -15,12 +15,13 @@ from rcl_interfaces.srv import DescribeParameters
 from rclpy.qos import qos_profile_sensor_data
 from ros_beliefs import LIGHT_X, belief, time_of, topic
 from ros_peer import Peer
-from ros_processes import ROOT, Process, explainer, own_domain, python
+from ros_processes import Process, explainer, own_domain, python
 from rosgraph_msgs.msg import Clock
 from served_models import at_the_light, tables, tables_folder
 from sip_ros.msg import Explanation
 from std_srvs.srv import Trigger
 
+import sip_ros
 from sip_ros.service.config import RULES
 
 
@@ -164,7 +165,7 @@ def test_simulated_time_may_be_zero_pause_step_back_and_loop():
 
 def test_it_runs_from_a_read_only_install_and_home(tmp_path):
     install = shutil.copytree(
-        ROOT / "sip_ros", tmp_path / "sip_ros", ignore=shutil.ignore_patterns("__pycache__")
+        Path(sip_ros.__file__).parent, tmp_path / "sip_ros", ignore=shutil.ignore_patterns("__pycache__")
     )
     paths = [tmp_path, *tmp_path.rglob("*")]
     # Root obeys permissions only once it has given up the right not to.
@@ -176,6 +177,7 @@ def test_it_runs_from_a_read_only_install_and_home(tmp_path):
     for path in paths:
         path.chmod(0o555)
     variables = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "PYTHONPATH"), str(tmp_path))
+    variables["PYTHONPATH"] += os.pathsep + os.getenv("PYTHONPATH", "")
     try:
         command = [*obey, *explainer(tables_folder())]
         with started(command, **variables, ROS_LOG_DIR="", ROS_HOME="", NUMBA_CACHE_DIR="") as (node, peer):
