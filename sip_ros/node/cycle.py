@@ -1,9 +1,11 @@
 """What an active explainer does on each tick."""
 
 import time
+from collections import deque
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from sip_ros.node.hearing import dropped_datagrams
 from sip_ros.node.inbox import Inbox
 from sip_ros.node.outbox import Outbox
 from sip_ros.service.health import Health, Report
@@ -13,6 +15,7 @@ from sip_ros.service.slow import SlowModels
 _DISCOVERY = 0.5  # seconds between looks at the graph
 _INPUT_SHARE = 0.5  # of a tick, for reading and looking up messages
 _BUSY_SHARE = 0.8
+_REMEMBERED = 10  # reports for which a loss is announced
 
 
 class Cycle:
@@ -25,6 +28,7 @@ class Cycle:
         self._outbox = outbox
         self._next_discovery = 0.0
         self._has_time = True
+        self._datagrams = deque([dropped_datagrams()], maxlen=_REMEMBERED)
 
     def tick(self, rehearsed: Mapping[str, float]) -> None:
         start, now = time.monotonic(), self._now()
@@ -42,6 +46,9 @@ class Cycle:
 
     def report(self, errors: Sequence[str], warnings: Sequence[str]) -> Report:
         warnings = [*warnings, *self._inbox.problems, *self._slow.warnings()]
+        self._datagrams.append(dropped_datagrams())
+        if self._datagrams[-1] > self._datagrams[0]:
+            warnings.append("input overflows the socket's buffer and is lost; raise net.core.rmem_max")
         if not self._has_time:
             warnings.append("use_sim_time is set, but /clock is silent or zero; going by the system's time")
         report = self.health.report(time.monotonic(), self._inbox.dropped, errors, warnings)

@@ -1,6 +1,9 @@
 """What the node cannot hear, in words for its diagnostics."""
 
+import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
@@ -28,6 +31,18 @@ def elsewhere(graph: Mapping[str, Sequence[str]], config: Config, namespace: str
         for name, types in sorted(graph.items())
         if (BELIEF in types or BELIEF_ARRAY in types) and not config.listens_to(name, namespace)
     ]
+
+
+def dropped_datagrams() -> int:
+    """That found this process's sockets full. If each message loses a part so, nothing else would show it."""
+    links = set()
+    with suppress(OSError):  # not Linux
+        for entry in os.scandir("/proc/self/fd"):
+            with suppress(OSError):  # closed meanwhile
+                links.add(str(Path(entry).readlink()))
+        rows = (line.split() for line in Path("/proc/self/net/udp").read_text().splitlines()[1:])
+        return sum(int(row[-1]) for row in rows if f"socket:[{row[9]}]" in links)
+    return 0
 
 
 def first_few(problems: Sequence[str]) -> list[str]:

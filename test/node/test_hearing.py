@@ -1,5 +1,8 @@
 """The node is never green while it is deaf."""
 
+import array
+import signal
+
 import pytest
 
 pytest.importorskip("sip_ros.msg")
@@ -44,6 +47,16 @@ def test_in_a_vehicles_namespace_it_hears_its_own_planner_and_names_what_it_cann
         once.publish(belief("once"))
         peer.explanation("once")
         peer.until(lambda: "pomdp" not in peer.status.message)
+
+
+def test_messages_that_never_arrive_whole_are_named():
+    with own_domain() as domain, Process(explainer(tables_folder()), domain) as node, Peer(domain) as peer:
+        publisher = peer.connect(topic("a"), Belief)
+        peer.until(lambda: peer.status.message == "waiting for beliefs")
+        node.send(signal.SIGSTOP)
+        publisher.publish(Belief(probabilities=array.array("d", bytes(40_000_000))))
+        node.send(signal.SIGCONT)
+        peer.until(lambda: "net.core.rmem_max" in peer.status.message, seconds=30)
 
 
 @pytest.mark.parametrize("text", [FOR_ANOTHER, "explainer: {ros__parameters: {rate: 5.0}}"])
