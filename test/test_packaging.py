@@ -22,6 +22,7 @@ DECLARED = {element.text for element in MANIFEST if element.tag in ("depend", "e
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
     """An unpacked wheel, made from the source archive as a release would be."""
+    pytest.importorskip("setuptools", "77")  # Ubuntu's is older, and pip fetches its own
     folder = tmp_path_factory.mktemp("wheel")
     skipped = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "test")
     (folder / "source").mkdir()
