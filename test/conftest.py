@@ -8,7 +8,6 @@ from hypothesis import HealthCheck, settings
 _NEEDS = {
     "learn/*": "torch",
     "study/test_learning.py": "torch",
-    "offline/test_replay.py": "torch",
     "explain/test_counterfactual.py": "shapiq",
 }
 collect_ignore_glob = [pattern for pattern, package in _NEEDS.items() if not find_spec(package)]

@@ -7,12 +7,12 @@ import click
 
 from sip_ros.cli.belief_text import json_rows, parse_numbers
 from sip_ros.cli.inputs import text_of
-from sip_ros.cli.output import print_json, print_table, say
+from sip_ros.cli.output import asked, print_json, print_table, say
 from sip_ros.cli.records import records
 from sip_ros.errors import InputError
 from sip_ros.learn.network import load_network
 
-_FIELDS = ("action", "value", "q", "total", "shares", "subsets", "opacity", "error")
+_FIELDS = ("action", "value", "q", "total", "shares", "subsets", "opacity", "error", "cannot_tell")
 _NOT_A_STEP = 'this is not a step in UTF-8 JSON, such as {"observation": [0, 1], "action": "wait"}'
 
 
@@ -34,12 +34,10 @@ def explain(
         for row, record in enumerate(found):
             print_json(record | {"if_it_knew": network.if_it_knew(stepped, row)} if what_if else record)
         return
-    rows = []
-    for step, record in enumerate(found, 1):
-        asked = ", ".join(name for name, opacity in record["opacity"].items() if opacity)
-        rows.append(
-            [step, record["action"], record["total"], *record["shares"].values(), record["error"], asked]
-        )
+    rows = [
+        [step, record["action"], record["total"], *record["shares"].values(), record["error"], asked(record)]
+        for step, record in enumerate(found, 1)
+    ]
     print_table(["step", "action", f"total ({probe})", *network.features, "error", "?"], rows)
     say(f"At step {len(found)}: {network.if_it_knew(stepped, -1)}")
 

@@ -115,6 +115,8 @@ def _print_tables(ranking: "Ranking") -> None:
                 for row in ranking.features
             ],
         )
+    elif summary["cannot_tell"]:
+        say("Cannot tell whether anything was worth knowing: the error of the tables is too large.")
     elif summary["bags"]:
         say("Nothing was ever worth knowing.")
     if ranking.places:

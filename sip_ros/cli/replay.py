@@ -86,7 +86,7 @@ def _describe(fields: dict[str, Any], in_full: bool) -> None:
     from sip_ros.service.status import Status
 
     name = f"{fields['instance']} ({fields['model']}{', binding' if fields['binding'] else ''})"
-    if fields["status"]:
+    if not Status(fields["status"]).is_explained:
         say(f"{name}: {Status(fields['status']).words}. {fields['status_text']}")
         return
     action = fields["planner_action"] or fields["action"]

@@ -57,11 +57,11 @@ def if_it_knew(
     return IfItKnew(model.actions[action], cases, f"{doing[:1].upper()}{doing[1:]}. {rest}")
 
 
-def doubt(feature: Feature, action: int, chances: Floats, choices: Indices) -> str:
+def doubt(feature: Feature, action: int, chances: Floats, choices: Indices, verb: str = "is") -> str:
     """ "unsure whether the light is green": the likeliest value that would change the action, or else the likeliest."""
     possible = _possible(chances.tolist(), choices.tolist())
     value = (_likeliest_change(possible, action) or max(possible, default=(0.0, 0, 0)))[1]
-    return f"unsure whether {wording.label(feature)} is {wording.phrase(feature, value)}"
+    return f"unsure whether {wording.label(feature)} {verb} {wording.phrase(feature, value)}"
 
 
 def _possible(chances: list[float], choices: list[int]) -> list[_Outcome]:

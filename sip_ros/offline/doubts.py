@@ -20,7 +20,7 @@ from sip_ros.offline.stretches import Largest, Pace, Stretch, Stretches
 from sip_ros.service.belief import SECOND
 from sip_ros.service.engine import has_tables
 from sip_ros.service.reading import Reading
-from sip_ros.service.sentences import labels, put_into_words
+from sip_ros.service.sentences import put_into_words, unsure
 
 _WORTH_NAMING = 0.1  # the part of a stretch that a second action must fill
 
@@ -130,7 +130,8 @@ class Doubts:
         )
         if not peak.belief.action:
             activity = f"no action was reported; the tables would be {activity}"
-        link = " because of" if self._hesitations else ", unsure of"
+        link = " because it was" if self._hesitations else ","
+        doubted = unsure(peak.batch, peak.row, action, feature, "was")
         sentences = put_into_words(peak)
         return Doubt(
             start=stretch.start,
@@ -147,7 +148,7 @@ class Doubts:
             share=float(peak.batch.results.explanation.shares[peak.row, feature]),
             frame=peak.frame,
             position=position_of(peak, model.features[feature]),
-            text=f"{activity[:1].upper()}{activity[1:]} for {seconds:.1f} s{link} {labels(model)[feature]}.",
+            text=f"{activity[:1].upper()}{activity[1:]} for {seconds:.1f} s{link} {doubted}.",
             **sentences._asdict(),
         )
 

@@ -12,6 +12,7 @@ from sip_ros.offline.bag.records import FOREVER, Topic
 from sip_ros.service import wire
 from sip_ros.service.config import Config
 from sip_ros.service.foreign import Input
+from sip_ros.service.instance import Unnamed
 
 ANY_TOPIC = Config(topics=("*",))  # without a parameter file, a topic is known by its type alone
 
@@ -24,6 +25,9 @@ class Channel(NamedTuple):
     name: str
     decode: Callable[[bytes], Any]
     via: Input | None
+    publisher: Unnamed | None = (
+        None  # set where the topic had several, for a bag does not say which sent what
+    )
 
 
 class Undecodable(NamedTuple):
@@ -39,7 +43,10 @@ class Drive:
         for topic in bag.topics:
             if self.config.topic_matches(topic.name, topic.type):
                 try:
-                    self._channels[topic] = self._channel(topic)
+                    several = topic.qos.count("durability:") > 1  # rosbag2 lists a profile for each publisher
+                    self._channels[topic] = self._channel(topic)._replace(
+                        publisher=Unnamed() if several else None
+                    )
                 except InputError as error:
                     bag.lose(topic.name, f"not read, because {error}")
                     unusable.append(f"{topic.name}: {error}")

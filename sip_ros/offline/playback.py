@@ -66,7 +66,7 @@ def _blocks(drive: Drive, models: Mapping[str, Any], start: int, end: int) -> It
         if type(message) is Undecodable:
             readings = [service.reject(channel.name, message.reason, time)]
         else:
-            readings = receive(channel.name, message, time, None, channel.via)
+            readings = receive(channel.name, message, time, channel.publisher, channel.via)
         if time >= start:
             block.readings += readings
             block.arrivals += [time] * len(readings)

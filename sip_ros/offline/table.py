@@ -21,7 +21,7 @@ from sip_ros.offline.clock import Clock
 from sip_ros.offline.compare import Comparison
 from sip_ros.service.belief import SECOND
 from sip_ros.service.fields import explanation_fields
-from sip_ros.service.status import NAME_LIMIT
+from sip_ros.service.status import NAME_LIMIT, Status
 
 _TEXT = pa.string()
 _COLUMNS = {
@@ -87,7 +87,9 @@ class TableWriter:
             "action_differs": pa.array(np.repeat(differs(group), max(len(features), 1))),
             **{name: _numbers(getattr(found, name)[rows]) for name in ("value", "total", "ceiling", "error")},
             "probe": self._text([batch.probe]).take(first),
-            "status": self._text(["ok"]).take(first),
+            "status": self._text([Status.OK.words, Status.CANNOT_TELL.words]).take(
+                found.cannot_tell[rows].astype(np.int32)
+            ),
         }
         if features:
             part["feature"] = self._text(features).take(np.tile(np.arange(len(features)), len(group.rows)))

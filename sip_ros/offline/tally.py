@@ -13,6 +13,7 @@ _MOST_NAMED = 10
 @dataclass
 class Tally:
     explained: int = 0
+    cannot_tell: int = 0  # of those
     unexplained: Counter[str] = field(default_factory=Counter)  # by status
     examples: dict[str, str] = field(default_factory=dict)  # the first of each status
     unknown_actions: Counter[tuple[str, str]] = field(default_factory=Counter)  # by name, and what is known
@@ -20,6 +21,7 @@ class Tally:
     def add(self, block: Block) -> None:
         self.explained += len(block.readings) - len(block.unexplained)
         for group in block.groups:
+            self.cannot_tell += int(group.batch.results.explanation.cannot_tell[group.rows].sum())
             for place in group.places[group.unknown].tolist():
                 model, name = group.batch.model, block.readings[place].belief.action[:NAME_LIMIT]
                 key = (repr(name), f"{model.name} are {', '.join(model.actions)}")
@@ -35,10 +37,16 @@ class Tally:
     def problems(self) -> list[str]:
         if not (self.explained or self.unexplained):
             return ["no belief arrived in this time"]
-        return [
+        problems = [
             f"{count:,} not explained ({status}); the first was {self.examples[status]}"
             for status, count in self.unexplained.most_common()
         ] + [
             f"{count:,} with the unknown action {name}, and so in no hesitation; the actions of {model}"
             for (name, model), count in self.unknown_actions.items()
         ]
+        if self.cannot_tell:
+            problems.append(
+                f"at {self.cannot_tell:,} beliefs the error is too large to tell whether anything is worth knowing, "
+                "so hesitations may be missing; build the tables with more --time"
+            )
+        return problems

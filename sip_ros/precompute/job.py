@@ -68,7 +68,9 @@ class Job(NamedTuple):
     def floored(self) -> bool:
         """Whether the levels stand on the base: it is rough or vast, or there is no room or time to learn it all again."""
         least = 4 * len(self.parts) * self.sampler.lower.problem.motion.reward.size * len(self.levels)
-        return self.is_rough or self.sampler.is_vast or least > FLOORED_BYTES or self.affordable < FEWEST_TRAINED
+        return (
+            self.is_rough or self.sampler.is_vast or least > FLOORED_BYTES or self.affordable < FEWEST_TRAINED
+        )
 
 
 def require_room(model: Model) -> None:

@@ -59,11 +59,11 @@ def because(batch: Batch, row: int, action: int, cause: int, seconds: float, lon
     return f"It has been {activity} for {duration} because it is {unsure(batch, row, action, cause)}."
 
 
-def unsure(batch: Batch, row: int, action: int, feature: int) -> str:
+def unsure(batch: Batch, row: int, action: int, feature: int, verb: str = "is") -> str:
     """Such as "unsure whether the traffic light is green"."""
     model, outcomes = batch.model, batch.results.what_if.outcomes
     hidden = (model.model if has_tables(model) else model.words).hidden
-    return doubt(hidden[feature], action, outcomes.chance[row, feature], outcomes.choice[row, feature])
+    return doubt(hidden[feature], action, outcomes.chance[row, feature], outcomes.choice[row, feature], verb)
 
 
 def labels(model: Any) -> list[str]:

@@ -19,6 +19,10 @@ class Status(IntEnum):
     def words(self) -> str:
         return self.name.lower().replace("_", " ")
 
+    @property
+    def is_explained(self) -> bool:
+        return self in (Status.OK, Status.CANNOT_TELL)
+
 
 class Refused(Exception):
     """A belief that cannot be explained. It becomes its instance's status."""

@@ -6,10 +6,20 @@ from belief_messages import anchor, at, belief
 from recordings import record
 from served_models import at_the_light, tables_folder
 
+import sip_ros
+
 
 @pytest.fixture(scope="session")
 def folder():
     return tables_folder()
+
+
+@pytest.fixture(scope="session")
+def rough(tmp_path_factory):
+    """Tables of `light` whose error is larger than any share."""
+    folder = tmp_path_factory.mktemp("rough")
+    sip_ros.build(sip_ros.load_model("light"), precision=50).save(folder / "light.tables")
+    return folder
 
 
 def _in_zone(rules):

@@ -23,7 +23,7 @@ from sip_ros.offline.bag.definitions import known_topic, known_types
 from sip_ros.offline.bag.records import Topic
 from sip_ros.offline.bag.writer import writing
 from sip_ros.service.belief import BeliefArray
-from sip_ros.service.config import BELIEF
+from sip_ros.service.config import BELIEF, BELIEF_ARRAY
 
 TOPIC = "/pomdp/a/belief"
 
@@ -145,7 +145,7 @@ def test_original_topics_are_copied_and_never_decoded(replay, tmp_path):
 def test_at_says_what_was_going_on(replay, junction, zone):
     text = replay(junction, "--at", "00:13:32").stdout
     assert "At 00:13:32.0, 12.0 s into the bag: 2 live." in text
-    assert "because of the traffic light" in text
+    assert "because it is unsure whether the traffic light is green" in text
     assert "If it knew the traffic light was green (50% likely)" in text
     assert "other (light): stale" in text
     assert "Nothing is worth knowing" in replay(junction, "--at", "2").stdout
@@ -158,7 +158,7 @@ def test_hesitations_are_ranked_by_their_influence(replay, junction):
     step = tables("light").what_if(at_the_light(0.5, 0.05), [tables("light").actions.index("stop")]).influence
     assert (longer["start"], longer["end"], shorter["start"]) == (at(10), at(14.9), at(4))
     assert (longer["influence"], shorter["influence"]) == pytest.approx((50 * step[0, 0], 20 * step[0, 0]))
-    assert longer["text"] == "Waiting for 5.0 s because of the traffic light."
+    assert longer["text"] == "Waiting for 5.0 s because it was unsure whether the traffic light was green."
     assert longer["position"] == [105, 0]
 
 
@@ -264,6 +264,14 @@ def test_a_learned_policy_is_replayed_from_its_first_step(tmp_path):
     assert lines(sip_ros_command("replay", bag, "--tables", tiny_network(), "--json"))[-1]["explained"] == 6
 
 
+def test_two_publishers_of_lists_on_one_topic_are_both_explained(replay, tmp_path):
+    shared = replace(known_topic(TOPIC, BELIEF_ARRAY), qos="- durability: 2\n- durability: 2")
+    with writing(tmp_path / "bag.mcap") as bag:
+        for k in range(20):
+            bag.write(bag.add(shared), at(k / 10), serialised(BeliefArray([belief("ab"[k % 2])]))[1])
+    assert "2 live" in replay(tmp_path / "bag.mcap", "--at", "1.5").stdout
+
+
 def test_a_long_silence_and_simulated_time_cost_nothing(replay, tmp_path):
     messages = [(time, TOPIC, belief()._replace(header=header(0))) for time in (0, at(0))]
     replay(record(tmp_path / "bag.mcap", messages), "-o", tmp_path / "out.mcap")
@@ -315,6 +323,31 @@ def test_compare_finds_where_a_bolder_model_differs(replay, table, junction, fol
     assert row["other_share"] == pytest.approx(bold.explain(at_the_light(0.5, 0.05)).shares[0])
     (same,) = lines(replay(junction, "--compare", folder, "--json"))
     assert same["compared"] == {"beliefs": 280, "acts": 0, "wonders": 0}
+
+
+@pytest.mark.parametrize("precision", [0.02, 1.0, 30.0])
+def test_one_model_built_at_two_precisions_does_not_differ(replay, tmp_path, precision):
+    rng = np.random.default_rng(0)
+    messages = (
+        (at(k / 10), "/pomdp/a/belief", belief("a", at(k / 10), probabilities=random_at_the_light(rng)))
+        for k in range(300)
+    )
+    sip_ros.build(tables("light").model, precision=precision, seed=5).save(tmp_path / "other.tables")
+    bag = record(tmp_path / "random.mcap", messages)
+    (same,) = lines(replay(bag, "--compare", tmp_path / "other.tables", "--json"))
+    assert same["compared"] == {"beliefs": 300, "acts": 0, "wonders": 0}
+
+
+def test_rough_tables_never_pass_for_a_drive_without_doubt(junction, rough, tmp_path):
+    result = sip_ros_command("replay", junction, "--tables", rough, "--at", "12", "-o", tmp_path / "t.csv")
+    assert "main (light): stop" in result.stdout
+    assert "Cannot tell whether anything is worth knowing" in result.stdout
+    assert "the error is too large to tell" in result.stderr
+    assert '"cannot tell"' in (tmp_path / "t.csv").read_text()
+    mined = sip_ros_command(
+        "mine", junction.parent, "--tables", rough, "--state", tmp_path / "state", "--jobs", 1
+    )
+    assert "Cannot tell whether anything was worth knowing" in mined.stdout
 
 
 def test_compare_refuses_tables_with_other_states(junction, folder):

@@ -65,7 +65,9 @@ def slide(page, seconds):
 def test_it_opens_at_the_largest_hesitation(report, junction, zone):
     page, found = report(junction), tables("light").explain(at_the_light(0.5, 0.05))
     first, second = page.locator("#hesitations li").all()
-    assert "Waiting for 5.0 s because of the traffic light." in first.inner_text()
+    assert (
+        "Waiting for 5.0 s because it was unsure whether the traffic light was green." in first.inner_text()
+    )
     assert "If it knew the traffic light was green" in first.inner_text()
     assert page.inner_text("#clock") == "00:13:30.0"
     figures = [float(text) for text in page.locator(".chosen .figure").all_inner_texts()]
@@ -194,3 +196,11 @@ def test_the_bags_own_markers_are_drawn_while_they_last(report, tmp_path, monkey
         slide(page, seconds)
         seen.append(page.evaluate(COUNT_PIXELS, ["map", 7, 200, 11]) > 500)
     assert seen == [fits, True, False]
+
+
+def test_cannot_tell_is_not_shown_as_nothing(report, junction, rough):
+    page = report(junction, served=rough)
+    slide(page, 12)
+    assert "Cannot tell whether anything is worth knowing" in page.inner_text("#moment")
+    assert "Nothing is worth knowing" not in page.inner_text("#moment")
+    assert "Cannot tell" in page.inner_text("#hesitations")

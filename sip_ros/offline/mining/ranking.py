@@ -54,6 +54,7 @@ def rank(surveys: Mapping[str, Survey], top: int) -> Ranking:
             "failed": len(names) - len(good),
             "seconds": math.fsum(found["seconds"] for found in good.values()),
             "beliefs": sum(found["beliefs"] for found in good.values()),
+            "cannot_tell": sum(found["cannot_tell"] for found in good.values()),
             "cost": total,
         },
     )

@@ -56,6 +56,7 @@ def _survey(bag: Bag, job: Job) -> Survey:
         "seconds": bag.seconds,
         "origin": origin_of(bag),
         "beliefs": tally.explained,
+        "cannot_tell": tally.cannot_tell,
         "problems": [*bag.losses, *bag.warnings, *tally.problems()],
         "costs": [[*key, *charge] for key, charge in doubts.charges.items()],
         "moments": moments,

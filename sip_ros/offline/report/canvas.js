@@ -1,7 +1,7 @@
 // What the drawings share: colours, text, and the time axis.
 
 const INK = "#1c2430", SOFT = "#5b6676", RULE = "#e4e8ee", AMBER = "#e99a00", UNLIT = "#c5ccd6";
-const GREY = "#8a93a1", RED = "#c62828", GUTTER = 210, MARGIN = 12;
+const GREY = "#8a93a1", RED = "#c62828", BLUE = "#1e9fd0", GUTTER = 210, MARGIN = 12;
 const ACTION_COLOURS = ["#34508c", "#8a63b8", "#2e9478", "#3f92c9", "#a8577e", "#6d7f2c", "#7a5c44", "#475569"];
 const FONT = 'system-ui, "Liberation Sans", sans-serif';
 

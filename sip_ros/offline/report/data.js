@@ -1,6 +1,6 @@
 // The samples of the drive, as `samples.py` packs them.
 
-const OK = 0, STALE = 1, ASSUMED = 64, BINDING = 128;
+const OK = 0, STALE = 1, CANNOT_TELL = 32, ASSUMED = 64, BINDING = 128;
 
 async function loadDrive(base64) {
   const text = atob(base64);
@@ -48,7 +48,8 @@ function indexTracks(drive) {
   });
 }
 
-const statusOf = (drive, sample) => drive.status[sample] % ASSUMED;
+const statusOf = (drive, sample) => drive.status[sample] % CANNOT_TELL;
+const cannotTell = (drive, sample) => !!(drive.status[sample] & CANNOT_TELL);
 const isAssumed = (drive, sample) => !!(drive.status[sample] & ASSUMED);
 const isBinding = (drive, sample) => drive.status[sample] >= BINDING;
 const isUnknown = (drive, sample) => drive.action[sample] < 0;

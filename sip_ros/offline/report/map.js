@@ -93,14 +93,14 @@ function makeMap(canvas, drive, view) {
     const visible = marks.filter(mark => inSight(screen(mark.place)));
     for (const { entry, feature } of visible) drawTrail(pen, entry, feature, screen);
     for (const { entry, feature, opacity, place, binding, chosen } of visible) {
-      const [x, y] = screen(place), bad = entry.status > STALE;
+      const [x, y] = screen(place), bad = entry.status > STALE, unclear = cannotTell(drive, entry.sample);
       pen.beginPath();
       pen.arc(x, y, chosen ? 5 : 3.5, 0, 2 * Math.PI);
-      pen.fillStyle = bad ? "#ff5a52" : entry.status === STALE ? GREY : chosen ? "#ffffff" : "#8fb4e8";
+      pen.fillStyle = bad ? "#ff5a52" : entry.status === STALE ? GREY : unclear ? BLUE : chosen ? "#ffffff" : "#8fb4e8";
       pen.fill();
-      const text = entry.status === OK ? entry.track.model.labels[feature] : `${bad ? "! " : ""}${drive.statuses[entry.status]}`;
+      const text = unclear ? "cannot tell" : entry.status === OK ? entry.track.model.labels[feature] : `${bad ? "! " : ""}${drive.statuses[entry.status]}`;
       const free = labelled.every(([u, v]) => Math.abs(u - x) > 110 || Math.abs(v - y) > 14);
-      if (free && (chosen || opacity || entry.status !== OK || visible.length < 16)) {
+      if (free && (chosen || opacity || unclear || entry.status !== OK || visible.length < 16)) {
         write(pen, text, x, y + 15, { colour: bad ? "#ff8a84" : chosen ? "#ffffff" : "#aab4c3", align: "center", room: 170 });
         labelled.push([x, y]);
       }

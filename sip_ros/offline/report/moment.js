@@ -19,7 +19,9 @@ function makeMoment(list, drive, view) {
     if (drive.best[sample] !== drive.action[sample]) {
       card.append(element("p", "note bad", `The tables' best action is ${model.actions[drive.best[sample]]}.`));
     }
-    if (!brightest) card.append(element("p", "note", "Nothing is worth knowing."));
+    if (cannotTell(drive, sample)) {
+      card.append(element("p", "note unclear", "Cannot tell whether anything is worth knowing: the error is too large here."));
+    } else if (!brightest) card.append(element("p", "note", "Nothing is worth knowing."));
     if (!brightest && track.name !== view.selected) return card;
     cells.forEach((cell, feature) => {
       const row = card.appendChild(element("div", "share")), bar = element("div", "bar");

@@ -10,17 +10,18 @@ function makeOverview(canvas, drive, view, hesitations) {
   for (const at of bucket) ticks[at]++;
   const strip = (name, colour) => ({ name, colour, sums: new Float32Array(count), total: 0 });
   const strips = new Map(drive.models.map(model => [model, model.features.map(name => strip(`${model.name} · ${name}`, AMBER))]));
-  const stale = strip("stale", GREY), unexplained = strip("not explained", RED);
+  const stale = strip("stale", GREY), unexplained = strip("not explained", RED), unclear = strip("cannot tell", BLUE);
   for (const track of drive.tracks) {
     const own = strips.get(track.model);
     for (let sample = track.first; sample < track.after; sample++) {
       const at = bucket[drive.tick[sample]], status = statusOf(drive, sample);
       if (status !== OK) (status === STALE ? stale : unexplained).sums[at]++;
+      else if (cannotTell(drive, sample)) unclear.sums[at]++;
       else for (let f = 0; f < own.length; f++) own[f].sums[at] += drive.opacity[cellOf(drive, track, sample, f)];
     }
   }
   const features = [...strips.values()].flat();
-  for (const row of [...features, stale, unexplained]) {
+  for (const row of [...features, stale, unexplained, unclear]) {
     row.sums = row.sums.map((sum, at) => sum / (ticks[at] || 1));
     row.total = row.sums.reduce((a, b) => a + b);
   }
@@ -32,7 +33,7 @@ function makeOverview(canvas, drive, view, hesitations) {
     listed.sums.fill(1, first, last + 1);
     listed.total++;
   }
-  rows.unshift(...[listed, stale, unexplained].filter(row => row.total));
+  rows.unshift(...[listed, stale, unexplained, unclear].filter(row => row.total));
   canvas.parentElement.style.height = `${rows.length * OVERVIEW_ROW + 24}px`;
 
   const scale = () => timeScale(drive.start, drive.end, canvas.clientWidth);

@@ -68,7 +68,7 @@ function fillLegend() {
   const entries = [
     ...actions.slice(0, ACTION_COLOURS.length).map(name => [name, actionColour(name)]),
     ["stale", GREY], ["not explained", RED], ["share with a “?”", AMBER], ["without", UNLIT],
-    ["binding", "#ff7300", 2], ["not the tables' best", INK, 2],
+    ["cannot tell", BLUE + "40"], ["binding", "#ff7300", 2], ["not the tables' best", INK, 2],
   ];
   for (const [name, background, height = 10] of entries) {
     const entry = byId("legend").appendChild(element("span", "", name)), swatch = element("i");

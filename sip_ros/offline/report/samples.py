@@ -26,7 +26,7 @@ _FARTHEST = 5e7
 _NO_ANCHOR = (0, 0.0, 0.0)
 
 _STATE = np.dtype([("track", "i4"), ("tick", "i4"), ("status", "u1"), ("action", "i2"), ("best", "i2")])
-_ASSUMED, _BINDING = 64, 128  # added to the status; assumed: the planner gave no action
+_CANNOT_TELL, _ASSUMED, _BINDING = 32, 64, 128  # added to the status; assumed: the planner gave no action
 _FEATURE = np.dtype(
     [
         *(("track", "i4"), ("tick", "i4"), ("feature", "u1"), ("share", "f4"), ("opacity", "u1")),
@@ -66,6 +66,7 @@ class Samples:
             states["status"][group.places] = _ASSUMED * (
                 (results.planner_action[group.rows] < 0) & (actions >= 0)
             )
+            states["status"][group.places[results.explanation.cannot_tell[group.rows]]] += _CANNOT_TELL
             states["action"][group.places] = actions
             best = results.explanation.action_index[group.rows]
             states["best"][group.places] = np.where(differs(group), best, actions)

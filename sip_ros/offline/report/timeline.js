@@ -66,6 +66,7 @@ function makeTimeline(canvas, drive, view) {
       if (statusOf(drive, sample) !== OK) return;
       const cell = cellOf(drive, track, sample, feature), lit = drive.opacity[cell] > 0;
       const height = Math.max(drive.share[cell] / track.model.largest * (SHARE_ROW - 2), +lit);
+      if (cannotTell(drive, sample)) box(pen, BLUE + "40", left, y + 1, width, SHARE_ROW - 2);
       if (height > 0) box(pen, lit ? AMBER : UNLIT, left, floor - height, width, height);
     });
   }
