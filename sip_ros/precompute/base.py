@@ -23,6 +23,7 @@ ROOTS, AUDITED, SEARCHED = 256, 192, 4  # beliefs
 BASE_ERROR = 0.4  # the part of the precision that the base may use up
 SEARCH_AFTER = 2**16  # backups
 WORK = 1e8  # instructions of a check, per second of the time limit: about a twentieth of it
+TRIES = 4  # each mends the holes that it finds; after so many, more ordinary work is the quicker way
 HOLE = 2  # times the precision
 PER_PAIR, PER_HOME = 48, 128  # backups that must find no hole: per pair of hidden states, and per home
 
@@ -125,7 +126,8 @@ class Base:
             for recorded in self.sampler.recalled(ROOTS):  # the vehicle goes there, so they get more care
                 lower.mend(recorded, FOLLOWING, lower.tolerance / 8, 4 * ROOTS)
             worst = fresh.take(np.argsort(-gaps, kind="stable")[:SEARCHED])
-            if self._has_no_holes(deadline) and self._withstands_search(fresh, worst, deadline):
+            is_whole = any(self._has_no_holes(deadline) for _ in range(TRIES))
+            if is_whole and self._withstands_search(fresh, worst, deadline):
                 self.solved_to = error
         # An audit that fails early is noisy, so a few are asked. Gains finer than this would only add vectors.
         elif lower.tolerance > max(self._errors[-4:]) / max(200, 10 * lower.problem.horizon):
@@ -138,7 +140,8 @@ class Base:
         left = int(min(wanted, self._work / lower.cost()))
         while left > 0:
             count = min(left, 2**20 // sampler.height + 1)
-            roots = sampler.faces(sampler.draw(max(count // 2, ROOTS), self.guide))
+            faces = sampler.faces(sampler.draw(max(count // 4, ROOTS), self.guide))
+            roots = merged(faces, sampler.ridges(faces))
             if lower.mend(roots, BRIEF, HOLE * self.precision, count) or time.monotonic() > deadline:
                 return False
             left -= count

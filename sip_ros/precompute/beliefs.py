@@ -21,7 +21,7 @@ from sip_ros.solve.walk import CELL, SIZE, Pool, any_of, begin, uniform
 
 STRAYING = Habits(wander=0.5, peek=0.6, informed=0.3, patience=2.0)
 OBEYING = Habits(wander=0.0, peek=0.0, informed=0.0, patience=4.0)
-PER_RUN = 8
+PER_RUN, RIDGE_DEPTH = 8, 3
 VAST = 64  # hidden states
 
 
@@ -117,6 +117,34 @@ class Sampler:
         self._reveal(faces.take(slice(len(pool.cells) // 5, None)), fewest=0.0, power=0.6)
         return faces
 
+    def ridges(self, pool: Pool) -> Pool:
+        """Beliefs at which two vectors tie, on the way from an anchor to another, or to a belief of the pool.
+
+        The true value is convex, so a missing vector stands out most there, however narrow its region.
+        """
+        cells, rows = pool.cells, np.arange(self.height)
+        near, far = ((self._anchors(cells)[:, None] == rows).astype(np.float32) for _ in range(2))
+        far[::2], middle = pool.weights[::2], pool.weights
+        for _ in range(RIDGE_DEPTH):  # a third vector may win where the two tie
+            gain = self.lower.vectors_at(Pool(cells, near)) - self.lower.vectors_at(Pool(cells, far))
+            lead, lag = (
+                (sign * gain * end).sum(axis=1, keepdims=True) for sign, end in ((1, near), (-1, far))
+            )
+            tie = normalised(np.where((lead > 0) & (lag > 0), lag * near + lead * far, middle))
+            is_nearer = self.rng.random((len(cells), 1)) < 0.5
+            near, far, middle = np.where(is_nearer, near, tie), np.where(is_nearer, tie, far), tie
+        return Pool(cells, middle)
+
+    def _anchors(self, cells: Indices) -> Ints:
+        """In each home, the row of an *anchor*: a state in which some action is best, each action as often as another.
+
+        With many features, no other random belief comes near the one state in hundreds in which all is clear.
+        """
+        is_best = self._is_best[self.rng.integers(len(self._is_best), size=len(cells)), cells]
+        return np.asarray(
+            ((is_best + self.rng.random(is_best.shape, np.float32)) * self._exists[cells]).argmax(axis=1)
+        )
+
     def _reveal(self, pool: Pool, fewest: float = 0.2, power: float = 1.0) -> None:
         """In place: tell each belief some features of a state drawn from it. A probe takes it to those faces."""
         rng, count = self.rng, len(pool.cells)
@@ -128,7 +156,7 @@ class Sampler:
         pool.weights[:] = normalised(weights)
 
     def _scattered(self, count: int) -> Pool:
-        """From flat to peaked: a quarter over joint states, a third between anchors, the rest of independent features."""
+        """From flat to peaked: over joint states, between anchors, or with independent features."""
         rng = self.rng
         cells = rng.choice(np.flatnonzero(self._is_live), count).astype(np.int32)
         power = rng.choice(self._powers, (count, 1))
@@ -146,13 +174,7 @@ class Sampler:
         return Pool(cells, normalised(weights))
 
     def _around_anchors(self, cells: Indices, power: Singles) -> Floats:
-        """Weights about an *anchor*: a state in which some action is best, each action as often as another.
-
-        With many features, no other random belief comes near the one state in hundreds in which all is clear.
-        """
-        rng, count = self.rng, len(cells)
-        is_best = self._is_best[rng.integers(len(self._is_best), size=count), cells]
-        anchors = ((is_best + rng.random(is_best.shape, np.float32)) * self._exists[cells]).argmax(axis=1)
+        rng, count, anchors = self.rng, len(cells), self._anchors(cells)
         weights = self._exists[cells].astype(np.float64)
         for codes, values in zip(self._codes[:, cells], self._values, strict=True):
             doubt = rng.random((count, 1)) ** (2 * power) / max(values - 1, 1)

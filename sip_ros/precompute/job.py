@@ -54,7 +54,7 @@ class Job(NamedTuple):
 
     @property
     def affordable(self) -> float:
-        """The beliefs that a first round has time for. The work is counted, so that it is the same on every run."""
+        """The beliefs that a first round has time for. The work is counted, so that it never varies."""
         lower = self.sampler.lower
         rows, step = lower.problem.motion.reward.size, lower.search.step
         moves, readings = len(step.motion.targets) / rows, len(step.branch) / rows
@@ -66,7 +66,7 @@ class Job(NamedTuple):
 
     @property
     def floored(self) -> bool:
-        """Whether the levels stand on the base: it is rough or vast, or there is no room or time to learn it all again."""
+        """Whether the levels stand on the base: it is rough or vast, or learning it all again costs too much."""
         least = 4 * len(self.parts) * self.sampler.lower.problem.motion.reward.size * len(self.levels)
         return (
             self.is_rough or self.sampler.is_vast or least > FLOORED_BYTES or self.affordable < FEWEST_TRAINED

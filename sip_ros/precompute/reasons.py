@@ -56,8 +56,9 @@ def find_reasons(packed: Packed, model: Model, sampler: Sampler, seconds: float)
     if packed.imported is None and packed.record.stopped_by != "precision":
         finer = lower.vectors()
         policy = finer if finer.cells[:, COUNT].sum() <= room else stored
-    pool = _pool(sampler, stored)
-    if policy.cells[:, COUNT].sum() > room:
+    is_thinned = policy.cells[:, COUNT].sum() > room
+    pool = _pool(sampler, stored, is_thinned)
+    if is_thinned:
         policy = _thinned(homes, policy, pool.take(slice(least + JUDGES)), room)
     core = find_nodes(step, homes, policy, policy, pool)
     vectors = unpack(homes, policy, extras=False).take(homes, core.numbers)
@@ -83,11 +84,15 @@ def find_reasons(packed: Packed, model: Model, sampler: Sampler, seconds: float)
     return {"counts": counts.astype(np.int32), "occupancies": np.concatenate(parts, 1, dtype=np.float32)}
 
 
-def _pool(sampler: Sampler, guide: Layer) -> Pool:
-    """Candidate witnesses. Any first part is a fair sample, and has the start and a belief in every home."""
+def _pool(sampler: Sampler, guide: Layer, is_thinned: bool) -> Pool:
+    """Candidate witnesses. Any first part is a fair sample, and has the start and a belief in every home.
+
+    Where vectors must go, the beliefs of ordinary runs count for more.
+    """
     lower, heights = sampler.lower, sampler.lower.heights[:, None]
     uniform = ((np.arange(heights.max()) < heights) / heights).astype(np.float32)
-    others = merged(lower.witnesses(), sampler.draw(min(DRAWN, 1 + 2**22 // uniform.shape[1]), guide))
+    count = min(DRAWN, 1 + 2**22 // uniform.shape[1])
+    others = merged(lower.witnesses(), sampler.draw(count, guide), sampler.driven(count * is_thinned, guide))
     others = others.take(sampler.rng.permutation(len(others.cells)))
     return merged(lower.start, Pool(np.arange(len(heights), dtype=np.int32), uniform), others)
 

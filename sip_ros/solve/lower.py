@@ -5,13 +5,13 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from sip_ros.arrays import Floats, Indices
+from sip_ros.arrays import Floats, Indices, Singles
 from sip_ros.solve.backup import FALLBACK, scratch_for
 from sip_ros.solve.branches import plain_step
 from sip_ros.solve.crew import crew_for, work_together
-from sip_ros.solve.layer import COUNT, Layer, crowded, from_matrices, matrix, relaid, widened
+from sip_ros.solve.layer import COUNT, OFFSET, STRIDE, Layer, crowded, from_matrices, matrix, relaid, widened
 from sip_ros.solve.problem import Problem, iterate
-from sip_ros.solve.trials import Habits, Search, audit, prune, run_trials, values_at
+from sip_ros.solve.trials import Habits, Search, audit, best_at, prune, run_trials
 from sip_ros.solve.walk import MODULUS, Pool, path_for
 
 MAX_DEPTH = 2000
@@ -95,7 +95,13 @@ class LowerBound:
         return gaps[: audit(self.search, self.layer, roots, self.tolerance / 4, bar, gaps)]
 
     def at(self, beliefs: Pool) -> Floats:
-        return values_at(self.layer, beliefs)
+        return best_at(self.layer, beliefs)[0]
+
+    def vectors_at(self, beliefs: Pool) -> Singles:
+        """The best vector of each belief. Past the height of its home, the last entry is repeated."""
+        cells, columns = self.layer.cells[beliefs.cells], best_at(self.layer, beliefs)[1]
+        rows = np.minimum(1 + np.arange(beliefs.weights.shape[1]), self.heights[beliefs.cells, None])
+        return self.layer.data[(cells[:, OFFSET] + columns)[:, None] + rows * cells[:, STRIDE, None]]
 
     def vectors(self) -> Layer:
         """The vectors, without their witnesses."""

@@ -153,19 +153,18 @@ def prune(layer: Layer, cell: int, height: int, keep_for: Singles) -> None:
 
 
 @kernel
-def values_at(layer: Layer, beliefs: Pool) -> Floats:
-    height, values = beliefs.weights.shape[1], np.empty(len(beliefs.cells))
-    every, rows, weights = (
-        np.empty(height, np.int32),
-        np.empty(height, np.int32),
-        np.empty(height, np.float32),
-    )
+def best_at(layer: Layer, beliefs: Pool) -> tuple[Floats, Indices]:
+    """Each belief's value, and the column that gives it."""
+    count, height = beliefs.weights.shape
+    values, columns = np.empty(count), np.empty(count, np.int32)
+    every, rows = np.empty(height, np.int32), np.empty(height, np.int32)
+    weights = np.empty(height, np.float32)
     for row in range(height):
         every[row] = row
-    for k in range(len(values)):
+    for k in range(count):
         size = gather(beliefs.weights[k], every, 0, height, rows, weights)
-        values[k] = best(layer, beliefs.cells[k], rows, weights, 0, size)[0]
-    return values
+        values[k], columns[k] = best(layer, beliefs.cells[k], rows, weights, 0, size)
+    return values, columns
 
 
 @lean
