@@ -24,6 +24,9 @@ BASE_ERROR = 0.4  # the part of the precision that the base may use up
 SEARCH_AFTER = 2**16  # backups
 WORK = 1e8  # instructions of a check, per second of the time limit: about a twentieth of it
 TRIES = 4  # each mends the holes that it finds; after so many, more ordinary work is the quicker way
+AIMED = (
+    5  # times the precision: with a smaller error, the scale was known to a tenth, and is not estimated again
+)
 HOLE = 2  # times the precision
 PER_PAIR, PER_HOME = 48, 128  # backups that must find no hole: per pair of hidden states, and per home
 
@@ -46,7 +49,7 @@ class Base:
         self._work = WORK * seconds
         self._search = FarSearch(self.lower, self._work)
         self._errors: list[float] = []
-        self._turn = 0
+        self._turn, self._is_aimed = 0, False
         self._gaps: list[float] = []
         self._ceilings: list[float] = []
         self._draw_roots(guide)
@@ -114,13 +117,14 @@ class Base:
     def _audit(self, steer: Layer | None, deadline: float) -> None:
         """The bound has settled: either it is good enough, or its tolerance must be finer."""
         lower = self.lower
-        if lower.tolerance < self.target:
+        if lower.tolerance < self.target and not self._is_aimed:
             self.precision = self._aim(True)
         if lower.tolerance >= (target := self.target):
             lower.tighten(3.0)
             return
         fresh = self._draw_roots(steer).take(slice(AUDITED))
         self._errors.append(error := nearly_all(gaps := lower.gaps(fresh, target)))
+        self._is_aimed = target < error < AIMED * self.precision
         if error <= target:
             self.is_near = True
             for recorded in self.sampler.recalled(ROOTS):  # the vehicle goes there, so they get more care

@@ -35,13 +35,15 @@ class FarSearch:
         while upper.steps < steps and work > 0:
             if time.monotonic() > deadline:
                 return False
-            before, turn = upper.steps, turn + 1
-            is_early = max(upper.steps / allowed, 1 - work / self._work) < 1 / INFORMING
-            if not (is_early and upper.inform(precision / horizon)):
-                wide = np.flatnonzero(upper.at(roots) - lower.at(roots) > CLOSED * precision)
-                if not len(wide):
-                    break
-                for root in (wide[0], wide[turn % len(wide)]):
-                    upper.search(roots, int(root))
-            work -= (upper.steps - before) * 2 * lower.cost(int(upper.ceiling.teeth.cells[:, COUNT].max()))
+            before, cost = upper.steps, 2 * lower.cost(int(upper.ceiling.teeth.cells[:, COUNT].max()))
+            if not turn:
+                informed = before + min(allowed, work / cost) / INFORMING
+                while upper.steps < informed and upper.inform(precision / horizon):
+                    pass
+            wide = np.flatnonzero(upper.at(roots) - lower.at(roots) > CLOSED * precision).tolist()
+            if not wide:
+                break
+            for root in (wide[0], wide[turn % len(wide)]):
+                upper.search(roots, root)
+            work, turn = work - (upper.steps - before) * cost, turn + 1
         return True
