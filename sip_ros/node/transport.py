@@ -38,7 +38,13 @@ def variables_for(environment: Mapping[str, str]) -> dict[str, str]:
         profile, more = "subnet" if unconfined else "locator", {}
     # Without its profile, Fast DDS would go on with defaults that reach the whole subnet.
     path = (_PROFILES / f"{profile}.xml").resolve(strict=True)
-    return dict.fromkeys(_PROFILE_VARIABLES, str(path)) | more
+    return dict.fromkeys(_PROFILE_VARIABLES[:1] if _is_version_3() else _PROFILE_VARIABLES, str(path)) | more
+
+
+def _is_version_3() -> bool:
+    """It was renamed then, and warns of the old variable. Asking for the middleware's name has loaded it."""
+    maps = Path("/proc/self/maps")
+    return maps.exists() and b"/libfastdds.so" in maps.read_bytes()
 
 
 @contextmanager

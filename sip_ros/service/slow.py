@@ -119,7 +119,8 @@ class SlowModels:
                     workers[name] = worker
             elif foreseen:
                 workers[name] = _Worker(engine.model, config, rehearsed[name])
-            elif beliefs and _is_slow(seconds / beliefs, beliefs, config):
+            # A learned policy is never moved later, as its instances would lose their histories.
+            elif beliefs and has_tables(engine.model) and _is_slow(seconds / beliefs, beliefs, config):
                 workers[name] = _Worker(engine.model, config, seconds / beliefs)
                 workers[name].slow_at = clock
             engine.apart = name in workers

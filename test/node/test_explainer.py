@@ -50,6 +50,7 @@ def running(tmp_path_factory):
         peer.next_ticks(1)
         yield peer
         assert "Traceback" not in node.output
+        assert "PROFILES_FILE" not in node.output
 
 
 @pytest.fixture
