@@ -24,7 +24,9 @@ def test_a_slow_model_is_named_and_the_others_have_many_ticks_for_each_of_its_lo
         peer.watched = [node]
         peer.feed(topic("light"), belief("light"))
         peer.feed(topic("many"), lambda: belief("many", vague, model="many", step=next(steps)))
-        first = peer.explanation("many")
+        first = peer.until(
+            lambda: "many" in peer.explained and peer.explained["many"].shares and peer.explained["many"]
+        )
         peer.until(lambda: "the model 'many' takes" in peer.status.message)
         assert "light" not in peer.status.message
         ticks = [{each.instance: each for each in tick.explanations} for tick in peer.next_ticks(20)]
