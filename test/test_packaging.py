@@ -102,6 +102,7 @@ def test_a_workspace_gets_what_the_package_and_its_bags_need():
         *PROJECT["dependencies"],
         *PROJECT["optional-dependencies"]["bags"],
         "numpy<2",
+        "pyarrow<26",
     }
 
 
