@@ -1,3 +1,3 @@
-from sip_ros.cli.main import main
+from sip_ros.cli.start import start
 
-main()
+start("sip_ros.cli.main", "main")

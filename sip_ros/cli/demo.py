@@ -9,11 +9,10 @@ from pathlib import Path
 
 import click
 
-from sip_ros.cli.options import json_option
+from sip_ros.cli.destination import require_destination
+from sip_ros.cli.options import FOLDER, json_option
 from sip_ros.cli.output import plain
 from sip_ros.node.startup import require_ros
-
-FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
 @click.command()
@@ -49,6 +48,7 @@ def command(
     tell = partial(_tell, as_json)
     logs, bag, page = output / "logs", output / "drive", output / "report.html"
     logs.mkdir(parents=True, exist_ok=True)
+    require_destination(page)
     folder = tables or output / "tables"
     models = load_tables_dir(folder) if tables else built_in_tables(folder, tell)
     instances = Drive(models).instances

@@ -13,6 +13,7 @@ import rclpy
 from sip_ros.demo.listener import Heard, Listener
 from sip_ros.demo.processes import Child
 from sip_ros.node.startup import start_ros
+from sip_ros.service.status import Status
 
 _POLL = 0.025
 _LONGEST_SILENCE = 300.0  # seconds; a first start on a slow computer compiles for a good part of that
@@ -73,7 +74,7 @@ def play(
                 record(heard)
                 if explanations:
                     start, deadline = start or moment, time.monotonic() + _LONGEST_SILENCE
-                    faults = sum(explanation.status != 0 for explanation in explanations)
+                    faults = sum(not Status(explanation.status).is_explained for explanation in explanations)
                     summary.seconds = (moment - start) / 1e9
                     summary.ticks += 1
                     summary.explained += len(explanations) - faults

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from sip_ros.errors import InputError
 from sip_ros.explain.tables import Tables, load_tables
+from sip_ros.file_kinds import Kind, require_kind
 from sip_ros.model.archive import model_hash
 from sip_ros.model.load import BUILT_IN, load_model
 from sip_ros.precompute.build import build
@@ -20,6 +21,7 @@ def built_in_tables(folder: Path, tell: Callable[[str], None] = lambda text: Non
             if (tables := load_tables(path)).model_hash == model_hash(model):
                 found[name] = tables
         if name not in found:
+            require_kind(path, Kind.TABLES)
             tell(
                 f"Building {path}"
                 + (" (a first build also compiles the kernels, for about a minute)" if not found else "")

@@ -40,7 +40,8 @@ def traced(meta: Meta) -> bytes:
     )
     batched = {name: {0: "instances"} for name in (*INPUTS, *OUTPUTS)} | {"heads": {0: "heads"}}
     # The tracing exporter is deprecated, but its successor takes many times longer and needs onnxscript.
-    with torch.no_grad(), warnings.catch_warnings(action="ignore"):
+    with torch.no_grad(), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
         torch.onnx.export(
             graph,
             example,

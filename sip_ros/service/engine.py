@@ -47,14 +47,16 @@ class Results:
         return cast(Ints, self.what_if.likely_action)
 
     @cached_property
-    def faulty_rows(self) -> frozenset[int]:
-        return frozenset(self.fault.nonzero()[0].tolist())
+    def statuses(self) -> dict[int, Status]:
+        """Of the rows that are not OK."""
+        unclear = dict.fromkeys(self.explanation.cannot_tell.nonzero()[0].tolist(), Status.CANNOT_TELL)
+        return unclear | dict.fromkeys(self.fault.nonzero()[0].tolist(), Status.INVALID_BELIEF)
 
     @cached_property
     def action_differs(self) -> Flags:
         found, rows = self.explanation, np.arange(len(self.fault))
         loss = np.abs(found.q[rows, found.action_index] - found.q[rows, self.planner_action])
-        differs: Flags = (self.planner_action >= 0) & (loss > found.error)
+        differs: Flags = (self.planner_action >= 0) & (loss > found.q_error)
         return differs
 
 

@@ -25,7 +25,7 @@ def explanation_fields(reading: Reading, sentences: Sentences | None = None) -> 
     belief, batch = reading.belief, reading.batch
     if batch is None:
         fields = {**_UNEXPLAINED, "status": int(reading.refusal), "status_text": _sentence(reading.reason)}
-    elif reading.row in batch.results.faulty_rows:
+    elif reading.status == Status.INVALID_BELIEF:
         text = _sentence(batch.engine.describe_fault(batch.results.inputs[reading.row]))
         fields = {**_UNEXPLAINED, "status": int(Status.INVALID_BELIEF), "status_text": text}
     else:

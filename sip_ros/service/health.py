@@ -50,7 +50,7 @@ class Health:
         period.durations.append(seconds)
         published = tick.time + round(seconds * SECOND)
         period.latencies.extend(published - reading.stamp for reading in arrivals[:: len(arrivals) // 50 + 1])
-        self._rejected += sum(reading.status != Status.OK for reading in arrivals)
+        self._rejected += sum(not reading.status.is_explained for reading in arrivals)
 
     def report(self, clock: float, dropped: int, errors: Sequence[str], warnings: Sequence[str]) -> Report:
         counts, first, readings = self._counts, self._periods[0], self._latest.readings

@@ -1,8 +1,8 @@
 """What to draw for a tick, as plain values.
 
 A feature worth knowing gets a "?". Stale input gets a grey label, input that cannot be explained a red one,
-and an instance to which nothing is worth knowing gets nothing. Whatever has no anchor goes on a board: a row
-per instance, beside the origin of `marker_frame`.
+and "cannot tell" a blue one. An instance to which nothing is worth knowing gets nothing. Whatever has no anchor
+goes on a board: a row per instance, beside the origin of `marker_frame`.
 
 An anchor in a frame that moves, such as `base_link`, held only at its belief's time. Its mark carries that time,
 so that RViz places it by the transform of then and leaves it there.
@@ -21,6 +21,7 @@ from sip_ros.service.status import NAME_LIMIT, Status
 
 QUESTIONS, LABELS, STALE, UNEXPLAINED = "questions", "labels", "stale", "unexplained"
 _GREY, _RED, _WHITE = (0.6, 0.6, 0.6), (1.0, 0.15, 0.15), (0.95, 0.95, 0.95)
+_WARNINGS = {Status.STALE: (STALE, "", _GREY), Status.CANNOT_TELL: ("cannot_tell", "", (0.2, 0.75, 1.0))}
 _LABEL_SCALE = 0.3
 _FARTHEST = 1e9  # metres; RViz draws in single precision
 _LONGEST_LABEL = 40
@@ -157,7 +158,7 @@ class Painter:
     def _warn(self, reading: Reading, status: Status, config: Config, looks: dict[_Key, _Look]) -> None:
         places = (_above(anchor, reading, config) for anchor in reading.belief.anchors)
         place = next(filter(None, places), None) or self._on_board(reading, 0, config)
-        ns, sign, color = (STALE, "", _GREY) if status == Status.STALE else (UNEXPLAINED, "! ", _RED)
+        ns, sign, color = _WARNINGS.get(status, (UNEXPLAINED, "! ", _RED))
         looks[ns, reading.instance] = _label(
             place, f"{sign}{status.words}\n{_short(reading.instance)}", color, config
         )

@@ -23,7 +23,7 @@ class Reading(NamedTuple):
         """Evaluates the batch, if that has not happened yet."""
         if self.batch is None:
             return self.refusal
-        return Status.INVALID_BELIEF if self.row in self.batch.results.faulty_rows else Status.OK
+        return self.batch.results.statuses.get(self.row, Status.OK)
 
     @property
     def waiting(self) -> bool:

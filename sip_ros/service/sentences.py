@@ -12,7 +12,6 @@ from sip_ros.model.wording import doing, label
 from sip_ros.service.belief import SECOND
 from sip_ros.service.engine import Batch, has_tables
 from sip_ros.service.reading import Reading, Tick
-from sip_ros.service.status import Status
 
 _REFRESH = SECOND  # after which the figures in a sentence are renewed, though its gist holds
 _EXPIRY = 3 * SECOND  # after which they count as wrong
@@ -27,7 +26,7 @@ class Sentences(NamedTuple):
 
 
 def put_into_words(reading: Reading) -> Sentences:
-    if reading.batch is None or reading.status != Status.OK:
+    if reading.batch is None or not reading.status.is_explained:
         return Sentences()
     batch, row = reading.batch, reading.row
     model, results = batch.model, batch.results

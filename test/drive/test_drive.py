@@ -144,7 +144,7 @@ def test_tables_of_other_models_are_refused(tables):
 def test_only_missing_damaged_and_outdated_tables_are_built(tables, tmp_path):
     tables["left"].save(tmp_path / "left.tables")
     tables["left"].save(tmp_path / "cross.tables")
-    (tmp_path / "light.tables").write_bytes(b"cut off")
+    (tmp_path / "light.tables").write_bytes((tmp_path / "left.tables").read_bytes()[:2000])
     told = []
     assert [found.name for found in built_in_tables(tmp_path, told.append).values()] == list(BUILT_IN)
     assert [text.rpartition("/")[2] for text in told] == ["cross.tables", "light.tables", "pedestrian.tables"]

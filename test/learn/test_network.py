@@ -97,6 +97,9 @@ def test_an_instance_is_untouched_by_the_others_in_its_batch(network):
 
 
 def test_the_sentence_names_what_would_change_the_action(network):
+    pytest.importorskip(
+        "torch", "2.5"
+    )  # with 2.4, the tiny network learns a gain here that is within its error
     stepped = network.explain(TRAJECTORY["steps"])
     assert network.if_it_knew(stepped, 2).startswith("Waiting. If it knew near was clear (")
 

@@ -137,7 +137,7 @@ def test_every_step_of_a_burst_counts_once_and_a_gap_shows(peer):
         publisher.publish(belief("steps", step=step, action="stop"))
     found = peer.explanation("steps", such_that=lambda found: found.step == 7)
     assert (found.influence_steps, found.influence_missed) == (5, 2)
-    assert found.because == "It is waiting because of the traffic light."
+    assert found.because == "It is waiting because it is unsure whether the traffic light is green."
     peer.node.destroy_publisher(publisher)
 
 

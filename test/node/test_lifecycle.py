@@ -208,11 +208,14 @@ def test_a_learned_policy_is_served_in_place_of_tables():
             observation, action = observations[step - 1 : step], actions[step - 1 : step]
             name = network.actions[action[0]]
             publisher.publish(Belief(model=network.name, step=step, observation=observation[0], action=name))
-            status = Explanation.MISSED_STEP if step == 4 else Explanation.OK
-            found = peer.explanation(topic("net"), status, lambda found, step=step: found.step == step)
             stepped = network.step(state, observation, action)
-            state = stepped.state
-            assert list(found.shares) == pytest.approx([] if status else list(stepped.shares[0]))
+            state, status = (
+                stepped.state,
+                Explanation.CANNOT_TELL if stepped.cannot_tell[0] else Explanation.OK,
+            )
+            status = Explanation.MISSED_STEP if step == 4 else status
+            found = peer.explanation(topic("net"), status, lambda found, step=step: found.step == step)
+            assert list(found.shares) == pytest.approx([] if step == 4 else list(stepped.shares[0]))
 
 
 @pytest.mark.parametrize(

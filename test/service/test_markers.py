@@ -4,8 +4,12 @@ import pytest
 from belief_messages import anchor, at, belief, service
 from served_models import at_the_light, tables
 
+import sip_ros
 from sip_ros.service.config import Config
+from sip_ros.service.fields import explanation_fields
 from sip_ros.service.markers import Painter
+from sip_ros.service.sentences import put_into_words
+from sip_ros.service.service import Service
 
 LIGHT = [anchor("light", 5.0, "signal 7")]
 
@@ -91,3 +95,15 @@ def test_in_a_moving_frame_a_mark_stays_on_its_object(period):
 )
 def test_a_fixed_frame_or_a_stamp_on_another_clock_takes_the_latest_transform(frame, stamp):
     assert {mark.time for mark in draw(belief("a", stamp, frame, anchors=LIGHT)).marks} == {0}
+
+
+def test_cannot_tell_has_a_mark_a_status_and_a_sentence_of_its_own():
+    served = Service({"light": sip_ros.build(tables("light").model, precision=50)})
+    (reading,) = served.receive("a", belief(anchors=LIGHT), at(0))
+    (mark,) = Painter().draw(served.tick(at(0)), served.config).marks
+    (stale,) = draw(belief(anchors=LIGHT), after=2).marks
+    assert (mark.ns, mark.text, mark.color == stale.color) == ("cannot_tell", "cannot tell\na", False)
+    fields = explanation_fields(reading, put_into_words(reading))
+    assert (fields["status"], len(fields["shares"]), any(fields["opacity"])) == (7, 2, False)
+    assert fields["status_text"].startswith("Cannot tell")
+    assert fields["status_text"] in fields["if_it_knew"]

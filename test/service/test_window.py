@@ -63,9 +63,15 @@ def test_a_restart_begins_a_new_window():
 
 def test_the_cause_of_waiting_is_named_with_its_duration():
     played = play(waiting(range(1, 60)))
-    assert played[0]["because"] == "It is waiting because of the traffic light."
-    assert played[20]["because"] == "It has been waiting for 2 s because of the traffic light."
-    assert played[-1]["because"] == "It has been waiting for 6 s because of the traffic light."
+    assert played[0]["because"] == "It is waiting because it is unsure whether the traffic light is green."
+    assert (
+        played[20]["because"]
+        == "It has been waiting for 2 s because it is unsure whether the traffic light is green."
+    )
+    assert (
+        played[-1]["because"]
+        == "It has been waiting for 6 s because it is unsure whether the traffic light is green."
+    )
     assert play(waiting([*range(1, 20), 25]))[-1]["because"] == played[0]["because"]
 
 

@@ -4,6 +4,7 @@ The values come from a fine grid, a closed form, a list of all plans or a belief
 shares code with the product. A step costs about 1 before the rewards are rescaled.
 """
 
+import inspect
 import itertools
 import math
 from typing import NamedTuple
@@ -289,5 +290,6 @@ def _on_grid(arrays, rng):
 
 
 def _evaluate(chain, pay, guess):
-    values, failed = gmres(chain, pay, guess, rtol=1e-10, restart=40, maxiter=50)
+    tolerance = "rtol" if "rtol" in inspect.signature(gmres).parameters else "tol"  # before SciPy 1.12
+    values, failed = gmres(chain, pay, guess, atol=0, restart=40, maxiter=50, **{tolerance: 1e-10})
     return spsolve(chain.tocsc(), pay) if failed else values
