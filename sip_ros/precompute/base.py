@@ -24,14 +24,12 @@ BASE_ERROR = 0.4  # the part of the precision that the base may use up
 SEARCH_AFTER = 2**16  # backups
 WORK = 1e8  # instructions of a check, per second of the time limit: about a twentieth of it
 TRIES = 4  # each mends the holes that it finds; after so many, more ordinary work is the quicker way
-AIMED = (
-    5  # times the precision: with a smaller error, the scale was known to a tenth, and is not estimated again
-)
+AIMED = 5  # times the precision: with a smaller error, the scale is known well enough
 HOLE = 2  # times the precision
 PER_PAIR, PER_HOME = 48, 128  # backups that must find no hole: per pair of hidden states, and per home
 
 Aim = Callable[[bool], float]
-"""The precision to work to. True asks it to go by the bound as it stands, and False for a first guess."""
+"""The precision to work to: given True, by the bound as it stands; given False, a first guess."""
 
 
 class Base:
@@ -76,7 +74,7 @@ class Base:
 
     @property
     def audited(self) -> tuple[Floats, Floats]:
-        """The gaps behind `error`, and the ceilings of their beliefs. None for a base that is solved."""
+        """The gaps behind `error`, and the ceilings of their beliefs. Empty for a base that is solved."""
         return np.array(self._gaps), np.array(self._ceilings)
 
     def work(self, pause: float, deadline: float, report: Callable[[float], None]) -> None:

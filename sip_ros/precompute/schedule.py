@@ -12,7 +12,6 @@ from sip_ros.solve.layer import Layer
 from sip_ros.solve.walk import Pool
 
 FIRST_TURN, SECOND_TURN = 0.1, 0.4  # parts of the time at which the base pauses
-LAST_TURN = 0.4  # and at which it stops, if only its last checks are left
 AUDIT, EXAM, LEVELS, FINISH = 0.05, 0.05, 0.3, 0.07  # parts of the time
 EXAMINED, FEWEST_AUDITED = 96, 32  # beliefs
 _BACKING_UP = "Backing up the subsets"
@@ -78,8 +77,7 @@ def _solve(job: Job, base: Base, began: float, deadline: float, report: Report) 
             needed = time.monotonic() - paused + rehearse(rough)
         # They will take much longer than that: storing the base costs the square of its size.
         until = deadline - max(4 * needed, min(LEVELS * seconds, 20 * needed)) - EXAM * seconds
-    until = max(until, began + SECOND_TURN * seconds)
-    if base.is_near:  # the levels' error is then the larger, by far
-        until = min(until, began + LAST_TURN * seconds)
+    # Once the base has passed an audit, the levels' error is the larger by far, and they get the rest.
+    until = max(0.0 if base.is_near else until, began + SECOND_TURN * seconds)
     base.work(until, until, report)
     return needed

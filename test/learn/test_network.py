@@ -22,7 +22,7 @@ TRAJECTORY = REFERENCE["trajectories"][0]
 
 @pytest.fixture(scope="module")
 def path():
-    return tiny_network(900, 0.006)
+    return tiny_network(1500, 0.006)
 
 
 @pytest.fixture(scope="module")
@@ -97,9 +97,6 @@ def test_an_instance_is_untouched_by_the_others_in_its_batch(network):
 
 
 def test_the_sentence_names_what_would_change_the_action(network):
-    pytest.importorskip(
-        "torch", "2.5"
-    )  # with 2.4, the tiny network learns a gain here that is within its error
     stepped = network.explain(TRAJECTORY["steps"])
     assert network.if_it_knew(stepped, 2).startswith("Waiting. If it knew near was clear (")
 
