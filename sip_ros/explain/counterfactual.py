@@ -58,7 +58,7 @@ def if_it_knew(
 
 
 def doubt(feature: Feature, action: int, chances: Floats, choices: Indices, verb: str = "is") -> str:
-    """ "unsure whether the light is green": the likeliest value that would change the action, or else the likeliest."""
+    """Such as "unsure whether the light is green": the likeliest value, of those that change the action if any do."""
     possible = _possible(chances.tolist(), choices.tolist())
     value = (_likeliest_change(possible, action) or max(possible, default=(0.0, 0, 0)))[1]
     return f"unsure whether {wording.label(feature)} {verb} {wording.phrase(feature, value)}"

@@ -58,7 +58,7 @@ def scenario(term: RewardTerm, value: float) -> str:
 
 
 def percent(chance: float, digits: int = 0) -> str:
-    """ "55%", "0.4%", "99.95%", with this many more digits. Only none is 0%, and only certainty 100%."""
+    """Such as 55%, 0.4% or 99.95%, with this many more digits. Only none is 0%, and only certainty 100%."""
     rest = min(chance, 1 - chance)
     if rest < 1e-6:
         return ("0%", "100%")[chance > 0.5] if rest <= 0 else ("under 0.0001%", "over 99.9999%")[chance > 0.5]

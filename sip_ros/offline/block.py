@@ -18,10 +18,13 @@ class Group(NamedTuple):
     batch: Batch
     places: Ints
     rows: Ints
-    unknown: Flags  # the planner named an action that is not the model's
+
+    @property
+    def unknown(self) -> Flags:
+        return self.batch.results.unknown_action[self.rows]
 
     def where(self, kept: Flags) -> "Group":
-        return Group(self.batch, self.places[kept], self.rows[kept], self.unknown[kept])
+        return Group(self.batch, self.places[kept], self.rows[kept])
 
 
 @dataclass(eq=False)
@@ -57,9 +60,7 @@ def explained(readings: list[Reading]) -> list[Group]:
             places = np.array(listed, np.int64)
             places = places[~batch.results.fault[all_rows[places]]]
             if len(places):
-                unknown = batch.results.planner_action[all_rows[places]] < 0
-                unknown[unknown] = [bool(readings[place].belief.action) for place in places[unknown].tolist()]
-                groups.append(Group(batch, places, all_rows[places], unknown))
+                groups.append(Group(batch, places, all_rows[places]))
     return groups
 
 
@@ -69,9 +70,3 @@ def acted(group: Group) -> Ints:
     planned = results.planner_action[group.rows]
     assumed = np.where(group.unknown, -1, results.explanation.action_index[group.rows])
     return np.where(planned >= 0, planned, assumed)
-
-
-def differs(group: Group) -> Flags:
-    """As `action_differs` in the node's messages."""
-    flags: Flags = group.batch.results.action_differs[group.rows] | group.unknown
-    return flags

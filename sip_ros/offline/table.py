@@ -16,7 +16,7 @@ import pyarrow.parquet
 
 from sip_ros.arrays import Ints
 from sip_ros.atomic import failure, replacing
-from sip_ros.offline.block import Block, Group, differs
+from sip_ros.offline.block import Block, Group
 from sip_ros.offline.clock import Clock
 from sip_ros.offline.compare import Comparison
 from sip_ros.service.belief import SECOND
@@ -84,7 +84,7 @@ class TableWriter:
         actions, first = self._text(batch.model.actions), np.zeros(len(rows), np.int32)
         part = {
             "action": actions.take(found.action_index[rows]),
-            "action_differs": pa.array(np.repeat(differs(group), max(len(features), 1))),
+            "action_differs": pa.array(results.action_differs[rows]),
             **{name: _numbers(getattr(found, name)[rows]) for name in ("value", "total", "ceiling", "error")},
             "probe": self._text([batch.probe]).take(first),
             "status": self._text([Status.OK.words, Status.CANNOT_TELL.words]).take(

@@ -15,6 +15,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from sip_ros.arrays import Flags, Floats, Ints
+from sip_ros.model.wording import spelled
 from sip_ros.service.config import Config
 from sip_ros.service.status import Refused, Status
 from sip_ros.service.window import ACTION, JOINED, RESTART, Window, Windows
@@ -53,10 +54,15 @@ class Results:
         return unclear | dict.fromkeys(self.fault.nonzero()[0].tolist(), Status.INVALID_BELIEF)
 
     @cached_property
+    def unknown_action(self) -> Flags:
+        """The planner named an action that is not the model's."""
+        return np.asarray(self.planner_action == UNKNOWN_ACTION)
+
+    @cached_property
     def action_differs(self) -> Flags:
         found, rows = self.explanation, np.arange(len(self.fault))
-        loss = np.abs(found.q[rows, found.action_index] - found.q[rows, self.planner_action])
-        differs: Flags = (self.planner_action >= 0) & (loss > found.q_error)
+        loss = np.abs(found.q[rows, found.action_index] - found.q[rows, self.planner_action.clip(min=0)])
+        differs: Flags = self.unknown_action | ((self.planner_action >= 0) & (loss > found.q_error))
         return differs
 
 
@@ -65,14 +71,10 @@ class ActionIndex(dict[str, int]):
 
     def __init__(self, actions: Sequence[str]) -> None:
         super().__init__({"": NO_ACTION} | {name: index for index, name in enumerate(actions)})
-        folded = [name.casefold() for name in actions]
-        self._folded = {name: index for index, name in enumerate(folded) if folded.count(name) == 1}
+        self._actions = actions
 
     def __missing__(self, name: str) -> int:
-        return self._folded.get(name.strip().casefold(), UNKNOWN_ACTION)
-
-    def __contains__(self, name: object) -> bool:
-        return self[str(name)] >= 0
+        return self.get(spelled(name, self._actions), UNKNOWN_ACTION)
 
 
 class Batch:

@@ -25,13 +25,12 @@ def explanation_fields(reading: Reading, sentences: Sentences | None = None) -> 
     belief, batch = reading.belief, reading.batch
     if batch is None:
         fields = {**_UNEXPLAINED, "status": int(reading.refusal), "status_text": _sentence(reading.reason)}
-    elif reading.status == Status.INVALID_BELIEF:
+    elif (status := reading.status) == Status.INVALID_BELIEF:
         text = _sentence(batch.engine.describe_fault(batch.results.inputs[reading.row]))
         fields = {**_UNEXPLAINED, "status": int(Status.INVALID_BELIEF), "status_text": text}
     else:
-        fields = _explained(batch, reading.row)
-        if belief.action and belief.action not in batch.engine.action_index:
-            fields["action_differs"] = True
+        fields = _explained(batch, reading.row, status)
+        if fields["action_differs"] and batch.results.unknown_action[reading.row]:
             fields["status_text"] += f" The planner's action is none of {', '.join(batch.model.actions)}."
     fields["instance"] = reading.instance
     fields["model"] = belief.model[:NAME_LIMIT]
@@ -48,18 +47,18 @@ def fill_header(header: Any, time: int, frame: str = "") -> None:
     header.frame_id = frame
 
 
-def _explained(batch: Batch, row: int) -> dict[str, Any]:
+def _explained(batch: Batch, row: int, status: Status) -> dict[str, Any]:
     model, actions = batch.model, batch.model.actions
     names, rows = batch.derived(_as_python)
     action, planned, differs, shares, opacity, likely, value, total, ceiling, error, gap = rows[row][:11]
-    cannot_tell, influence, steps, missed, seconds, cause, held, longer = rows[row][11:]
-    text = CANNOT_TELL if cannot_tell else "Nothing is worth knowing."
+    influence, steps, missed, seconds, cause, held, longer = rows[row][11:]
+    text = CANNOT_TELL if status == Status.CANNOT_TELL else "Nothing is worth knowing."
     if most := max(opacity, default=0):
         text = f"Most worth knowing: {names[opacity.index(most)]}."
     return {
         "model_hash": model.model_hash,
         "probe": batch.probe,
-        "status": int(Status.CANNOT_TELL if cannot_tell else Status.OK),
+        "status": int(status),
         "status_text": text,
         "action": actions[action],
         "action_differs": differs,
@@ -86,7 +85,7 @@ def _as_python(batch: Batch) -> tuple[list[str], list[tuple[Any, ...]]]:
     columns = (
         *(found.action_index, results.planner_action, results.action_differs),
         *(found.shares, found.opacity, results.likely_action),
-        *(found.value, found.total, found.ceiling, found.error, found.policy_gap, found.cannot_tell),
+        *(found.value, found.total, found.ceiling, found.error, found.policy_gap),
         *results.window,
     )
     return labels(batch.model), list(zip(*(column.tolist() for column in columns), strict=True))

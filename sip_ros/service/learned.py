@@ -6,7 +6,7 @@ import numpy as np
 
 from sip_ros.arrays import Flags, Floats, Ints
 from sip_ros.service.config import Config
-from sip_ros.service.engine import Batch, Engine
+from sip_ros.service.engine import UNKNOWN_ACTION, Batch, Engine
 from sip_ros.service.status import NAME_LIMIT, Refused, Status
 from sip_ros.service.window import ACTION, ADVANCE, REPEAT, RESTART, SLOT, with_rows
 
@@ -26,7 +26,7 @@ class LearnedEngine(Engine):
         observation = np.asarray(belief.observation, np.float64)
         if len(observation) != self._size or not np.isfinite(observation).all():
             fault = self.describe_fault(observation)
-        elif belief.action and belief.action not in self.action_index:
+        elif self.action_index[belief.action] == UNKNOWN_ACTION:
             fault = (
                 f"unknown action {belief.action[:NAME_LIMIT]!r}; use one of {', '.join(self.model.actions)}"
             )

@@ -31,7 +31,7 @@ def put_into_words(reading: Reading) -> Sentences:
     batch, row = reading.batch, reading.row
     model, results = batch.model, batch.results
     # "If it knew" opens with the action being taken, and the tables' must not stand in for an unknown one.
-    unknown = bool(reading.belief.action) and results.planner_action[row] < 0
+    unknown = results.unknown_action[row]
     if not has_tables(model):
         return Sentences("" if unknown else model.if_it_knew(results.explanation, row))
     found, outcomes = results.explanation[row], results.what_if.outcomes

@@ -13,8 +13,9 @@ from typing import Any
 import numpy as np
 
 from sip_ros.arrays import Indices, Ints
-from sip_ros.offline.block import Block, Group, acted, differs, explained
+from sip_ros.offline.block import Block, Group, acted, explained
 from sip_ros.service.belief import SECOND
+from sip_ros.service.engine import NO_ACTION
 from sip_ros.service.reading import Reading
 from sip_ros.service.sentences import labels
 from sip_ros.service.status import NAME_LIMIT, Status
@@ -63,13 +64,11 @@ class Samples:
         states["status"] = [reading.refusal or Status.INVALID_BELIEF for reading in readings]
         for group in explained(readings):
             results, actions = group.batch.results, acted(group)
-            states["status"][group.places] = _ASSUMED * (
-                (results.planner_action[group.rows] < 0) & (actions >= 0)
-            )
+            states["status"][group.places] = _ASSUMED * (results.planner_action[group.rows] == NO_ACTION)
             states["status"][group.places[results.explanation.cannot_tell[group.rows]]] += _CANNOT_TELL
             states["action"][group.places] = actions
             best = results.explanation.action_index[group.rows]
-            states["best"][group.places] = np.where(differs(group), best, actions)
+            states["best"][group.places] = np.where(results.action_differs[group.rows], best, actions)
             self._features.append(self._feature_rows(group, states[group.places], readings))
         states["status"][np.array([reading.belief.binding for reading in readings], np.bool_)] += _BINDING
         self._states.append(states)
