@@ -16,10 +16,10 @@ from scipy.sparse import csr_array
 from timing import fastest, load, print_header, print_row
 
 import sip_ros
+from sip_ros.advise.rollouts import planner
 from sip_ros.model.flat import flatten
 from sip_ros.model.simulate import Simulator
 from sip_ros.solve.base import solve
-from sip_ros.study.rollouts import planner
 
 # The number of values of each feature, of which the first is observed; of actions; and of readings.
 SHAPES = {

@@ -16,8 +16,8 @@ from sarsop import pomdpsol
 from timing import fastest, load, print_header, print_row
 
 import sip_ros
+from sip_ros.advise.rollouts import live_steps, planner
 from sip_ros.model.flat import flatten
-from sip_ros.study.rollouts import live_steps, planner
 
 
 def driven(tables, seed):

@@ -14,9 +14,9 @@ import torch
 from timing import print_header, print_row, use_one_core
 
 from sip_ros.learn import checkpoint, sources
-from sip_ros.learn.coding import Coding
-from sip_ros.learn.graph import Graph
-from sip_ros.learn.meta import Meta, Shape
+from sip_ros.learn.environments.coding import Coding
+from sip_ros.learn.modules.graph import Graph
+from sip_ros.learn.modules.meta import Meta, Shape
 from sip_ros.learn.network import load_network
 from sip_ros.learn.settings import Settings
 from sip_ros.learn.training import Training, use_one_thread

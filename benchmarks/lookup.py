@@ -18,8 +18,8 @@ from augmented import Pipeline
 from timing import SMALL, fastest, load, print_header, print_row, unseen_beliefs, use_one_core
 
 import sip_ros
-from sip_ros.solve.blocks import partition
-from sip_ros.solve.layer import COUNT, TOTAL, matrix
+from sip_ros.solve.vectors.blocks import partition
+from sip_ros.solve.vectors.layer import COUNT, TOTAL, matrix
 from sip_ros.tables.index import revealed
 
 STEPS, BATCH = 3, 2000

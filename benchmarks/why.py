@@ -15,7 +15,7 @@ import numpy as np
 from timing import fastest, print_header, print_row, unseen_beliefs, use_one_core
 
 import sip_ros
-from sip_ros.explain.reasons import Reasons
+from sip_ros.explain.why.reasons import Reasons
 from sip_ros.model.flat import flatten
 from sip_ros.model.load import BUILT_IN, EXAMPLES
 from sip_ros.solve.scenarios import find_scenarios

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sip_ros.errors import InputError as InputError
-    from sip_ros.explain.plan import Plan as Plan
     from sip_ros.explain.tables import Tables as Tables
     from sip_ros.explain.tables import load_tables as load_tables
+    from sip_ros.explain.why.plan import Plan as Plan
     from sip_ros.learn.network import load_network as load_network
     from sip_ros.model.factored import Model as Model
     from sip_ros.model.load import load_model as load_model
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "InputError": "errors",
     "Model": "model.factored",
-    "Plan": "explain.plan",
+    "Plan": "explain.why.plan",
     "Tables": "explain.tables",
     "build": "precompute.build",
     "load_model": "model.load",

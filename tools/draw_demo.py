@@ -12,7 +12,7 @@ from perspective import NEAREST, Camera, draw, heading, vector
 
 from sip_ros.offline.bag.definitions import known_types
 from sip_ros.offline.bag.reader import Bag
-from sip_ros.service.fields import ADD
+from sip_ros.service.display.fields import ADD
 
 WIDTH, HEIGHT, SCENE = 16.0, 7.6, 11.3  # inches
 LETTERS = 0.6  # the demo sizes them for a view of the whole block, and this one is closer

@@ -14,7 +14,7 @@ from sip_ros.msg import Belief, Explanation, ExplanationArray
 from visualization_msgs.msg import Marker, MarkerArray
 
 from sip_ros.service.library import load_tables_dir
-from sip_ros.solve.layer import COUNT, matrix
+from sip_ros.solve.vectors.layer import COUNT, matrix
 from sip_ros.tables.index import revealed
 
 

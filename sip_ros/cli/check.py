@@ -16,8 +16,8 @@ from sip_ros.cli.output import number, print_json, print_table, progress_bar, sa
 from sip_ros.errors import InputError
 
 if TYPE_CHECKING:
+    from sip_ros.advise.check.slices import Slice
     from sip_ros.model.factored import Model
-    from sip_ros.study.slices import Slice
 
 _LISTED = 12
 
@@ -48,8 +48,8 @@ def command(
     as_json: bool,
 ) -> None:
     """Validate MODEL, and show where each feature matters."""
+    from sip_ros.advise.check.checkup import read_off, solve_for
     from sip_ros.model.load import load_model
-    from sip_ros.study.checkup import read_off, solve_for
     from sip_ros.tables.probe import parse_probe
 
     parse_probe(probe)
@@ -74,7 +74,7 @@ def command(
     else:
         _print_solved(report, slices)
     if picture is not None:
-        from sip_ros.study.slice_pictures import save_image
+        from sip_ros.advise.check.slice_pictures import save_image
 
         if not slices:
             raise InputError(f"{picture} was not written: no share is known to exceed the error; see --time")
@@ -156,7 +156,7 @@ def _print_solved(report: dict[str, Any], slices: Sequence[Slice]) -> None:
     if not slices:
         say("No share exceeds the error, so there is nothing to draw.")
         return
-    from sip_ros.study.slice_pictures import PLAIN_SHADES, SHADES, as_text, scale_of
+    from sip_ros.advise.check.slice_pictures import PLAIN_SHADES, SHADES, as_text, scale_of
 
     shades, scale = SHADES if "utf" in (sys.stdout.encoding or "").lower() else PLAIN_SHADES, scale_of(slices)
     steps = [f"{shade} to {scale * at / (len(shades) - 1):.3g}" for at, shade in enumerate(shades)]

@@ -15,8 +15,8 @@ from sip_ros.errors import InputError
 
 if TYPE_CHECKING:
     from sip_ros.arrays import Floats
-    from sip_ros.explain.sufficient import Why
     from sip_ros.explain.tables import Tables
+    from sip_ros.explain.why.sufficient import Why
     from sip_ros.model.factored import Model
 
 MOST_ROWS = 30
@@ -54,9 +54,9 @@ def command(
         raise InputError('give --state f=v,… or --belief "p p …", not both')
     named, given = _parse_state(state or ""), None if belief is None else parse_numbers(belief)
     model, tables = _load(source, features, discount)
-    from sip_ros.explain import named_state
-    from sip_ros.explain.plan import Plan
-    from sip_ros.explain.sufficient import action_number
+    from sip_ros.explain.why import named_state
+    from sip_ros.explain.why.plan import Plan
+    from sip_ros.explain.why.sufficient import action_number
 
     if versus is not None:
         action_number(model, versus)

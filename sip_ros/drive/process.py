@@ -56,7 +56,7 @@ class Process:
             pomdp.step += 1
 
 
-class Chain:
+class Exogenous:
     """A feature that no action affects. It outlives the POMDPs that track it, and several may do so."""
 
     def __init__(self, process: Process, feature: str) -> None:

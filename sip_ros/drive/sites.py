@@ -7,7 +7,7 @@ import numpy as np
 
 from sip_ros.arrays import Floats
 from sip_ros.drive.geometry import CYCLE_LANE, KERB, LANE, Frame, bend
-from sip_ros.drive.process import Chain, Pomdp, Process
+from sip_ros.drive.process import Exogenous, Pomdp, Process
 from sip_ros.drive.things import Exit, Kerb, Lane, Signal, Thing
 
 _OURS = -LANE * 1j
@@ -69,7 +69,7 @@ class Site:
         self.things |= dict.fromkeys(things.values(), pomdp)
 
     def _lane(self, feature: str, users: str, crossing: complex, heading: complex) -> Lane:
-        frame, chain = self.frame.within(crossing, heading), Chain(self.process, feature)
+        frame, chain = self.frame.within(crossing, heading), Exogenous(self.process, feature)
         return Lane(f"{self.name}/{feature}_{users}", frame, chain, cycles=users == "bikes")
 
     def _traffic(self, pomdp: Pomdp, ahead: int) -> dict[str, str]:
@@ -83,7 +83,7 @@ class Lights(Site):
 
     def _furnish(self) -> None:
         post = self.frame.within(-6.3 - (KERB + 1) * 1j)
-        signal = Signal(f"{self.name}/signal", post, Chain(self.process, "light"))
+        signal = Signal(f"{self.name}/signal", post, Exogenous(self.process, "light"))
         self._add("cars", {"light": signal, "oncoming": self._lane("oncoming", "cars", 1 + LANE * 1j, -1)})
 
 
@@ -92,7 +92,7 @@ class LeftTurn(Site):
     ways: ClassVar = {"line": [_LINE], "centre": [_CENTRE], "done": _LEFT_TURN}
 
     def _furnish(self) -> None:
-        way_out = Exit(f"{self.name}/exit", self.frame.within(EXIT, 1j), Chain(self.process, "exit"))
+        way_out = Exit(f"{self.name}/exit", self.frame.within(EXIT, 1j), Exogenous(self.process, "exit"))
         for users, offset in (("cars", LANE), ("bikes", CYCLE_LANE)):
             oncoming = self._lane("oncoming", users, 1 + offset * 1j, -1)
             self._add(users, {"oncoming": oncoming, "exit": way_out})

@@ -6,7 +6,7 @@ from zlib import crc32
 from sip_ros.drive import shapes
 from sip_ros.drive.geometry import KERB, LANE, RATE, TICKS_PER_STEP, Frame
 from sip_ros.drive.movers import RoadUser, Vehicle
-from sip_ros.drive.process import LEAD, Chain, Pomdp
+from sip_ros.drive.process import LEAD, Exogenous, Pomdp
 from sip_ros.service.belief import Point
 
 _PAINT = ((0.85, 0.87, 0.9), (0.55, 0.6, 0.68), (0.7, 0.42, 0.45), (0.45, 0.62, 0.58), (0.74, 0.72, 0.66))
@@ -18,7 +18,7 @@ class Thing:
 
     height = 0.0
 
-    def __init__(self, name: str, frame: Frame, chain: Chain | None = None) -> None:
+    def __init__(self, name: str, frame: Frame, chain: Exogenous | None = None) -> None:
         self.name, self.frame, self.chain = name, frame, chain
         self.spot = frame.origin
         self.users: list[RoadUser] = []
@@ -43,7 +43,7 @@ class Thing:
 class Lane(Thing):
     """In each step for which it is busy, somebody passes the origin, where the vehicle would cross."""
 
-    def __init__(self, name: str, frame: Frame, chain: Chain, cycles: bool = False) -> None:
+    def __init__(self, name: str, frame: Frame, chain: Exogenous, cycles: bool = False) -> None:
         super().__init__(name, frame, chain)
         self._body, self._stride = (shapes.cyclist, 5.5) if cycles else (shapes.car, 9.0)
         self._margin = 1.0 if cycles else 1.6
@@ -76,7 +76,7 @@ class Exit(Thing):
 
     BAY = (LANE - KERB - 1.3) * 1j
 
-    def __init__(self, name: str, frame: Frame, chain: Chain) -> None:
+    def __init__(self, name: str, frame: Frame, chain: Exogenous) -> None:
         super().__init__(name, frame, chain)
         self.users = [RoadUser(frame.within(self.BAY), shapes.van, (0.9, 0.88, 0.8), 5.0, 1.3)]
 

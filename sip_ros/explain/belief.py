@@ -7,8 +7,8 @@ import numpy as np
 from sip_ros.arrays import Floats, Singles
 from sip_ros.errors import InputError
 from sip_ros.jit import inlined, kernel
-from sip_ros.solve.backup import NEGLIGIBLE
-from sip_ros.solve.blocks import Blocks
+from sip_ros.solve.pomdp.backup import NEGLIGIBLE
+from sip_ros.solve.vectors.blocks import Blocks
 from sip_ros.tables.packed import Packed
 
 SUM_TOLERANCE = 0.0201  # 0.33 three times is a belief

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sip_ros.arrays import Floats
-from sip_ros.explain import lookup
+from sip_ros.explain.value import lookup
 from sip_ros.tables.packed import Packed
 
 

@@ -12,13 +12,13 @@ from numpy.typing import ArrayLike
 from sip_ros.arrays import Flags, Floats, Ints
 from sip_ros.errors import InputError
 from sip_ros.explain.belief import as_beliefs, describe_fault
-from sip_ros.explain.counterfactual import IfItKnew, if_it_knew
-from sip_ros.explain.influence import Influence, influence, smoothing_of
-from sip_ros.explain.interaction import Interactions, interactions
-from sip_ros.explain.lookup import FAULT
-from sip_ros.explain.probed import Probed
+from sip_ros.explain.influence.history import Influence, influence, smoothing_of
+from sip_ros.explain.influence.what_if import Outcomes, Smoothing, cases, influences
 from sip_ros.explain.result import Explanation
-from sip_ros.explain.what_if import Outcomes, Smoothing, cases, influences
+from sip_ros.explain.value.interaction import Interactions, interactions
+from sip_ros.explain.value.lookup import FAULT
+from sip_ros.explain.value.probed import Probed
+from sip_ros.explain.words.counterfactual import IfItKnew, if_it_knew
 from sip_ros.model.factored import Model
 from sip_ros.model.wording import choices
 from sip_ros.tables import file
@@ -26,8 +26,8 @@ from sip_ros.tables.packed import Packed
 from sip_ros.tables.probe import DEFAULT, parse_probe
 
 if TYPE_CHECKING:
-    from sip_ros.explain.reasons import Reasons
-    from sip_ros.explain.sufficient import Why
+    from sip_ros.explain.why.reasons import Reasons
+    from sip_ros.explain.why.sufficient import Why
 
 FLOOR = 0.05
 # "If it knew" is about the policy as it is. A probed one would also act on the promise of being told again.
@@ -111,7 +111,7 @@ class Tables:
         explanation = self.explain(one[0], probe)
         taken = explanation.action_index if action is None else self.action_index(action)
         policy = self.probed(OWN_POLICY)
-        cases(policy.reader, one, np.array([taken], np.int64), found := policy.outcomes(1))
+        cases(policy.tables, one, np.array([taken], np.int64), found := policy.outcomes(1))
         opacity, cannot_tell = explanation.opacity, explanation.cannot_tell
         return if_it_knew(self.model, int(taken), opacity, found.chance[0], found.choice[0], cannot_tell)
 
@@ -142,8 +142,8 @@ class Tables:
         if taken.shape != (len(batch),) or (taken >= len(self.actions)).any():
             raise InputError(f"give one action per belief, as an index below {len(self.actions)}, or −1")
         probed = self.probed(probe)
-        influences(probed.reader, batch, batch, taken, Smoothing(), found := probed.outcomes(len(batch)))
-        cases(self.probed(OWN_POLICY).reader, batch, taken, found)
+        influences(probed.tables, batch, batch, taken, Smoothing(), found := probed.outcomes(len(batch)))
+        cases(self.probed(OWN_POLICY).tables, batch, taken, found)
         return WhatIf(found.influence @ self.packed.game.shapley, found.discourages, found.likely, found)
 
     def probed_q(self, beliefs: ArrayLike, features: Sequence[str], probe: str | None = None) -> Floats:
@@ -162,7 +162,7 @@ class Tables:
 
     @cached_property
     def _reasons(self) -> "Reasons":
-        from sip_ros.explain.reasons import Reasons  # it needs SciPy, which a lookup does not
+        from sip_ros.explain.why.reasons import Reasons  # it needs SciPy, which a lookup does not
 
         return Reasons(self.packed)
 

@@ -11,8 +11,8 @@ import torch
 
 from sip_ros.atomic import replacing
 from sip_ros.errors import InputError
-from sip_ros.learn.coding import Coding
-from sip_ros.learn.recurrent import RecurrentPolicy
+from sip_ros.learn.environments.coding import Coding
+from sip_ros.learn.modules.recurrent import RecurrentPolicy
 
 SUFFIX = ".checkpoint"
 FORMAT = "sip_ros checkpoint 1"

@@ -13,15 +13,15 @@ from numpy.typing import ArrayLike
 
 from sip_ros.arrays import Flags, Floats, Ints, Singles
 from sip_ros.errors import InputError
-from sip_ros.explain.counterfactual import if_it_knew
-from sip_ros.explain.influence import Influence, smoothing_of
+from sip_ros.explain.influence.history import Influence, smoothing_of
+from sip_ros.explain.influence.trajectory import place
+from sip_ros.explain.influence.what_if import Outcomes, Smoothing
 from sip_ros.explain.tables import FLOOR
-from sip_ros.explain.trajectory import place
-from sip_ros.explain.what_if import Outcomes, Smoothing
-from sip_ros.learn import readout
-from sip_ros.learn.header import DIGEST, FORMAT, VERSION, Entry, Header, Worded, is_intact
-from sip_ros.learn.history import Limits, read_history
-from sip_ros.learn.stepped import Stepped
+from sip_ros.explain.words.counterfactual import if_it_knew
+from sip_ros.learn.deployed import readout
+from sip_ros.learn.deployed.header import DIGEST, FORMAT, VERSION, Entry, Header, Worded, is_intact
+from sip_ros.learn.deployed.history import Limits, read_history
+from sip_ros.learn.deployed.stepped import Stepped
 from sip_ros.model.factored import Feature, Model
 from sip_ros.model.flat import strides
 from sip_ros.model.wording import label

@@ -14,12 +14,12 @@ from typing import Any
 
 from sip_ros.errors import InputError
 from sip_ros.learn import checkpoint
-from sip_ros.learn.coding import require_players
-from sip_ros.learn.contract import Maker, blaming
-from sip_ros.learn.given import MAX_SIZE, GivenPolicy
+from sip_ros.learn.environments.coding import require_players
+from sip_ros.learn.environments.contract import Maker, blaming
+from sip_ros.learn.environments.occlusion import TASK, Occlusion
 from sip_ros.learn.model_env import ModelEnvs
-from sip_ros.learn.model_policy import ModelPolicy
-from sip_ros.learn.occlusion import TASK, Occlusion
+from sip_ros.learn.modules.given import MAX_SIZE, GivenPolicy
+from sip_ros.learn.modules.model_policy import ModelPolicy
 from sip_ros.model.factored import Model
 from sip_ros.model.load import load_model
 from sip_ros.precompute.build import build

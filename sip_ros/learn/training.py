@@ -14,19 +14,19 @@ import torch
 
 from sip_ros.atomic import replacing
 from sip_ros.errors import InputError
-from sip_ros.explain.probed import opacity_scale
+from sip_ros.explain.value.probed import opacity_scale
 from sip_ros.learn import checkpoint
-from sip_ros.learn.coding import Coding, survey
-from sip_ros.learn.contract import Checked, Maker
-from sip_ros.learn.descent import Descent, Learner
-from sip_ros.learn.export import header_of, traced, with_header
-from sip_ros.learn.given import CheckedPolicy, GivenPolicy
-from sip_ros.learn.meta import Meta, Shape
-from sip_ros.learn.meta_learner import MetaLearner
+from sip_ros.learn.environments.coding import Coding, survey
+from sip_ros.learn.environments.contract import Checked, Maker
+from sip_ros.learn.modules.given import CheckedPolicy, GivenPolicy
+from sip_ros.learn.modules.meta import Meta, Shape
+from sip_ros.learn.modules.recurrent import PolicyLearner, RecurrentPolicy
 from sip_ros.learn.network import Network, open_session
-from sip_ros.learn.recurrent import PolicyLearner, RecurrentPolicy
 from sip_ros.learn.settings import Settings
-from sip_ros.learn.trial import drive, faithfulness, follow
+from sip_ros.learn.trainer.descent import Descent, Learner
+from sip_ros.learn.trainer.export import header_of, traced, with_header
+from sip_ros.learn.trainer.meta_learner import MetaLearner
+from sip_ros.learn.trainer.trial import drive, faithfulness, follow
 from sip_ros.model.archive import model_hash
 
 SAVE_EVERY = 2.0  # seconds

@@ -89,8 +89,8 @@ def _flatten(model: Model) -> Flat:
         raise InputError(
             f"the sensors of {model.name} have more than {MAX_ENTRIES:,} joint values; remove or merge some"
         )
-    transitions = [_Stage(model, factor, Role.NOW, Role.NEXT) for factor in model.transitions]
-    readings = [_Stage(model, factor, Role.NEXT, Role.SENSOR) for factor in model.readings]
+    transitions = [_Extension(model, factor, Role.NOW, Role.NEXT) for factor in model.transitions]
+    readings = [_Extension(model, factor, Role.NEXT, Role.SENSOR) for factor in model.readings]
     _require_entries(model, _fewest_entries(model, transitions), "transition")
     _require_entries(model, _fewest_entries(model, readings), "sensor")
 
@@ -101,7 +101,9 @@ def _flatten(model: Model) -> Flat:
     for feature, row in zip(model.features, codes, strict=True):
         if feature.observed:
             observed = observed * np.int32(len(feature.values)) + row
-    _, states, chances = _multiply([_Stage(model, factor, None, Role.NOW) for factor in model.start], 0, 1)
+    _, states, chances = _multiply(
+        [_Extension(model, factor, None, Role.NOW) for factor in model.start], 0, 1
+    )
     start = np.zeros(model.states)
     start[states] = chances
     outcomes = math.prod(len(sensor.values) for sensor in model.sensors)
@@ -109,7 +111,7 @@ def _flatten(model: Model) -> Flat:
     return Flat(transition, sensing, reward, start, codes, observed, model.discount)
 
 
-class _Stage:
+class _Extension:
     """A factor, ready to extend partial outcomes. `given` is the role of the state that names a flat row."""
 
     def __init__(self, model: Model, factor: Factor, given: Role | None, made: Role) -> None:
@@ -133,7 +135,7 @@ class _Stage:
         self.certain = bool((self.counts == 1).all() and (self.chances == 1).all())
 
 
-def _multiply(stages: list[_Stage], action: int, count: int) -> tuple[Indices, Indices, Floats]:
+def _multiply(stages: list[_Extension], action: int, count: int) -> tuple[Indices, Indices, Floats]:
     """The product of the factors for one action: rows (ascending), columns and probabilities."""
     rows, columns, chances = np.arange(count, dtype=np.int32), np.zeros(count, np.int32), np.ones(count)
     for stage in stages:
@@ -157,7 +159,7 @@ def _multiply(stages: list[_Stage], action: int, count: int) -> tuple[Indices, I
     return rows, columns, chances
 
 
-def _stack(model: Model, stages: list[_Stage], width: int) -> csr_array:
+def _stack(model: Model, stages: list[_Extension], width: int) -> csr_array:
     from scipy.sparse import csr_array
 
     # Certain factors first, where their order is free: they then run over the fewest entries.
@@ -181,7 +183,7 @@ def _stack(model: Model, stages: list[_Stage], width: int) -> csr_array:
     return array
 
 
-def _fewest_entries(model: Model, stages: list[_Stage]) -> int:
+def _fewest_entries(model: Model, stages: list[_Extension]) -> int:
     """Exact, but for factors with parents among the outputs, which count as their sparsest row."""
     actions, states = len(model.actions), model.states
     most = actions * states * math.prod(int(stage.counts.max()) for stage in stages)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sip_ros.errors import InputError
 from sip_ros.model.factored import Model
-from sip_ros.model.source import is_xml
+from sip_ros.model.formats.source import is_xml
 
 BUILT_IN = ("left", "cross", "light", "pedestrian")
 EXAMPLES = ("courses", "handwashing")  # large MDPs, for `why`
@@ -45,9 +45,11 @@ def load_model(
     else:
         path = model_path(source)
         module, function = _READERS[_format(path)]
-        model = getattr(import_module(f"sip_ros.model.{module}"), function)(path, discount=discount)
+        model = getattr(import_module(f"sip_ros.model.formats.{module}.reader"), function)(
+            path, discount=discount
+        )
     if features is not None:
-        from sip_ros.model.features_file import read_features
+        from sip_ros.model.formats.native.features_file import read_features
 
         model = read_features(Path(features), model)
     return model if name is None else replace(model, name=name)

@@ -12,8 +12,8 @@ from sip_ros.arrays import Floats, Indices, Ints
 from sip_ros.atomic import replacing
 from sip_ros.model.factored import Model, Role, Slot
 from sip_ros.model.flat import flatten
+from sip_ros.model.formats.policy_files import Listing, read_listing, write_listing
 from sip_ros.model.mixed import mixed_states
-from sip_ros.model.policy_files import Listing, read_listing, write_listing
 from sip_ros.model.policy_values import impossible_entry
 from sip_ros.model.wording import case
 

@@ -15,8 +15,14 @@ from sip_ros.arrays import Floats
 from sip_ros.atomic import replacing
 from sip_ros.errors import InputError
 from sip_ros.model.factored import Factor, Model, RewardTerm, Role, Slot
+from sip_ros.model.formats.pomdpx.form import (
+    ACTION,
+    appl_reads,
+    merged,
+    single_outputs,
+    with_revealing_sensors,
+)
 from sip_ros.model.mixed import split_variables
-from sip_ros.model.pomdpx_form import ACTION, appl_reads, merged, single_outputs, with_revealing_sensors
 
 _READABLE_ENTRIES = 4096  # past it, an entry lists several rows
 _ZEROS_PER_NUMBER = 16  # past it, naming each non-zero cell is shorter than listing the rows

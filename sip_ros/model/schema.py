@@ -10,7 +10,7 @@ from typing import Any
 from jsonschema import Draft7Validator, ValidationError, validators
 
 from sip_ros.errors import InputError
-from sip_ros.model.document import Fields, LineError, read_document
+from sip_ros.model.formats.native.document import Fields, LineError, read_document
 from sip_ros.model.wording import choices
 
 

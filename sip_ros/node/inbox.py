@@ -18,9 +18,9 @@ from rclpy.subscription import SubscriptionEventCallbacks  # its own module was 
 
 from sip_ros.node import hearing
 from sip_ros.node.senders import Senders
-from sip_ros.service import wire
+from sip_ros.service.codec import wire
+from sip_ros.service.codec.foreign import Input
 from sip_ros.service.config import BELIEF_ARRAY
-from sip_ros.service.foreign import Input
 from sip_ros.service.instance import Unnamed
 from sip_ros.service.reading import Reading
 from sip_ros.service.service import Service

@@ -6,11 +6,11 @@ from rclpy.duration import Duration
 from visualization_msgs.msg import MarkerArray
 
 from sip_ros.msg import ExplanationArray
+from sip_ros.service.codec.encoding import encode_explanations, encode_markers
 from sip_ros.service.config import Config
-from sip_ros.service.encoding import encode_explanations, encode_markers
-from sip_ros.service.markers import Painter
+from sip_ros.service.display.markers import Painter
+from sip_ros.service.display.sentences import Narrator
 from sip_ros.service.reading import Tick
-from sip_ros.service.sentences import Narrator
 
 _DEPTH = 5  # reliable but keep-last: a subscriber that stops reading loses old messages
 _FAREWELL = Duration(seconds=0.5)

@@ -8,10 +8,10 @@ import numpy as np
 
 from sip_ros.service.belief import Belief
 from sip_ros.service.config import Config
+from sip_ros.service.display.fields import explanation_fields
+from sip_ros.service.display.sentences import put_into_words
 from sip_ros.service.engine import has_tables
-from sip_ros.service.fields import explanation_fields
 from sip_ros.service.library import Library, load_library
-from sip_ros.service.sentences import put_into_words
 from sip_ros.service.service import Service
 from sip_ros.tables.probe import parse_probe
 

@@ -22,7 +22,7 @@ from sip_ros.errors import InputError
 from sip_ros.msg import Anchor, Belief
 from sip_ros.node.startup import start_ros
 from sip_ros.service.belief import Header
-from sip_ros.service.fields import ADD, DELETE, fill_header
+from sip_ros.service.display.fields import ADD, DELETE, fill_header
 from sip_ros.service.library import load_tables_dir
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)

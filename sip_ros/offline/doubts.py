@@ -13,14 +13,14 @@ from typing import Any
 import numpy as np
 
 from sip_ros.arrays import Flags, Floats, Ints
-from sip_ros.explain.what_if import Outcomes
+from sip_ros.explain.influence.what_if import Outcomes
 from sip_ros.model.wording import doing
 from sip_ros.offline.block import Block, Group, acted
 from sip_ros.offline.stretches import Largest, Pace, Stretch, Stretches
 from sip_ros.service.belief import SECOND
+from sip_ros.service.display.sentences import put_into_words, unsure
 from sip_ros.service.engine import has_tables
 from sip_ros.service.reading import Reading
-from sip_ros.service.sentences import put_into_words, unsure
 
 _WORTH_NAMING = 0.1  # the part of a stretch that a second action must fill
 

@@ -8,10 +8,10 @@ from typing import Any
 from sip_ros.errors import InputError
 from sip_ros.offline.block import Block
 from sip_ros.offline.clock import Clock
-from sip_ros.offline.drive import Drive, Undecodable
+from sip_ros.offline.feed import Feed, Undecodable
 from sip_ros.service.belief import SECOND, Header, Stamp
+from sip_ros.service.codec.foreign import Input
 from sip_ros.service.engine import has_tables
-from sip_ros.service.foreign import Input
 from sip_ros.service.instance import stamp_of
 from sip_ros.service.reading import Reading
 from sip_ros.service.service import Service
@@ -22,7 +22,7 @@ _BLOCK_BYTES = 2**24
 _UNCOLLECTED = 1_000_000  # objects
 
 
-def play(drive: Drive, models: Mapping[str, Any], start: int, end: int) -> Iterator[Block]:
+def play(feed: Feed, models: Mapping[str, Any], start: int, end: int) -> Iterator[Block]:
     """What arrived from `start` to `end`, and the ticks of that time, with a last one at `end`.
 
     Ticks fall on multiples of the period, so a part of a bag has the ticks that the whole has. None is made
@@ -33,16 +33,14 @@ def play(drive: Drive, models: Mapping[str, Any], start: int, end: int) -> Itera
     usual = gc.get_threshold()
     gc.set_threshold(max(usual[0], _UNCOLLECTED), *usual[1:])
     try:
-        yield from _blocks(drive, models, start, end)
+        yield from _blocks(feed, models, start, end)
     finally:
         gc.set_threshold(*usual)
 
 
-def _blocks(drive: Drive, models: Mapping[str, Any], start: int, end: int) -> Iterator[Block]:
-    service, period = Service(models, drive.config), drive.period
-    receive = (
-        service.receive if len(drive.bag.clock.eras) == 1 else _steadied(service, models, drive.bag.clock)
-    )
+def _blocks(feed: Feed, models: Mapping[str, Any], start: int, end: int) -> Iterator[Block]:
+    service, period = Service(models, feed.config), feed.period
+    receive = service.receive if len(feed.bag.clock.eras) == 1 else _steadied(service, models, feed.bag.clock)
     block, size = Block(), 0
     due: int | None = None
 
@@ -54,7 +52,7 @@ def _blocks(drive: Drive, models: Mapping[str, Any], start: int, end: int) -> It
             due = time + -time % period if service.idle else due + period
         return due
 
-    for time, channel, message, length in drive.messages(start - _lead(drive, models), end):
+    for time, channel, message, length in feed.messages(start - _lead(feed, models), end):
         if due is None:
             due = time + -time % period
         elif due < time:
@@ -102,8 +100,8 @@ def _steadied(service: Service, models: Mapping[str, Any], clock: Clock) -> Call
     return receive
 
 
-def _lead(drive: Drive, models: Mapping[str, Any]) -> int:
+def _lead(feed: Feed, models: Mapping[str, Any]) -> int:
     """How far back the service remembers: from there on, it reaches the state that the whole bag gives."""
     if not all(has_tables(model) for model in models.values()):
-        return drive.bag.end - drive.bag.start  # a learned policy remembers every step
-    return round((drive.config.window + drive.config.forget_after) * SECOND)
+        return feed.bag.end - feed.bag.start  # a learned policy remembers every step
+    return round((feed.config.window + feed.config.forget_after) * SECOND)

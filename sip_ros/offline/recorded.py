@@ -11,7 +11,7 @@ from sip_ros.arrays import Floats
 from sip_ros.errors import InputError
 from sip_ros.model.factored import Model
 from sip_ros.offline.bag.reader import Bag
-from sip_ros.offline.drive import ANY_TOPIC, Drive, Undecodable
+from sip_ros.offline.feed import ANY_TOPIC, Feed, Undecodable
 from sip_ros.service.config import Config
 
 _MOST_NUMBERS = 10_000_000
@@ -29,7 +29,7 @@ def recorded_beliefs(
     kept: dict[bytes, Floats] = {}  # those with the smallest digests: a sample that needs no random numbers
     cutoff, seen = b"\xff" * 9, set[str]()
     with Bag(path) as bag:
-        for belief in _beliefs(Drive(bag, config), model):
+        for belief in _beliefs(Feed(bag, config), model):
             if len(seen) < 20:
                 seen.add(f"{belief.model[:80]!r} with {len(belief.probabilities)} states")
             if belief.model != model.name or len(belief.probabilities) != model.states:
@@ -54,8 +54,8 @@ def recorded_beliefs(
     return np.array([kept[digest] for digest in sorted(kept)[:limit]])
 
 
-def _beliefs(drive: Drive, model: Model) -> Iterator[Any]:
-    for _, channel, message, _ in drive.messages():
+def _beliefs(feed: Feed, model: Model) -> Iterator[Any]:
+    for _, channel, message, _ in feed.messages():
         if type(message) is Undecodable:
             continue
         yield from (

@@ -14,14 +14,14 @@ from sip_ros.offline.block import Block
 from sip_ros.offline.clock import Clock
 from sip_ros.offline.compare import Comparison, Difference
 from sip_ros.offline.doubts import Doubt, Doubts
-from sip_ros.offline.drive import Drive
+from sip_ros.offline.feed import Feed
 from sip_ros.offline.playback import play
 from sip_ros.offline.republish import Republisher
 from sip_ros.offline.settings import Settings
 from sip_ros.offline.stretches import Pace
 from sip_ros.offline.tally import Tally
-from sip_ros.service.fields import explanation_fields
-from sip_ros.service.sentences import put_into_words
+from sip_ros.service.display.fields import explanation_fields
+from sip_ros.service.display.sentences import put_into_words
 
 TABLE_KINDS = {".parquet": Kind.PARQUET, ".csv": Kind.CSV}
 
@@ -55,7 +55,7 @@ def replay(
     watch: Callable[[Block, float], None] = lambda block, fraction: None,
 ) -> Findings:
     """Each output's extension picks its format. `top` is how many hesitations and differences to keep."""
-    drive, clock = Drive(bag, settings.config), bag.clock
+    feed, clock = Feed(bag, settings.config), bag.clock
     first, last = clock.interval(start, end)
     for path in outputs:
         if path.suffix.lower() not in (*TABLE_KINDS, *writer.SUFFIXES) and not path.is_dir():
@@ -65,7 +65,7 @@ def replay(
         require_not_input(path, bag)
         if path.suffix.lower() in TABLE_KINDS:
             require_kind(path, TABLE_KINDS[path.suffix.lower()])
-    pace, tally = Pace(drive), Tally()
+    pace, tally = Pace(feed), Tally()
     doubts = Doubts(pace, top, hesitations=True, all_instances=settings.all_instances)
     comparison = Comparison(settings.models, others, settings.config, pace, top) if others else None
     with ExitStack() as stack:
@@ -78,7 +78,7 @@ def replay(
             else:
                 written = stack.enter_context(writer.writing(path, replay=True))
                 bags.append(Republisher(written, settings.config, bag, first, last, original))
-        for block in play(drive, settings.models, first, last):
+        for block in play(feed, settings.models, first, last):
             tally.add(block)
             if hesitations or comparison:
                 pace.advance(block)
@@ -112,7 +112,7 @@ def replay(
 
 def explain_moment(bag: Bag, settings: Settings, moment: int) -> list[dict[str, Any]]:
     """The fields of each live instance's explanation: the binding ones first, then by their brightest "?"."""
-    for block in play(Drive(bag, settings.config), settings.models, moment, moment):
+    for block in play(Feed(bag, settings.config), settings.models, moment, moment):
         ticks = block.ticks
     found = [
         {"stamp": reading.stamp, **explanation_fields(reading, put_into_words(reading))}

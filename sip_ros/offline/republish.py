@@ -14,10 +14,10 @@ from sip_ros.offline.bag.reader import Bag
 from sip_ros.offline.bag.records import Row, Topic
 from sip_ros.offline.bag.writer import BagWriter
 from sip_ros.offline.block import Block
+from sip_ros.service.codec.encoding import encode_explanations, encode_markers
 from sip_ros.service.config import Config
-from sip_ros.service.encoding import encode_explanations, encode_markers
-from sip_ros.service.markers import Painter
-from sip_ros.service.sentences import Narrator
+from sip_ros.service.display.markers import Painter
+from sip_ros.service.display.sentences import Narrator
 
 EXPLANATIONS, MARKERS = "/explainer/explanations", "/explainer/markers"
 _EXPLANATION_ARRAY, MARKER_ARRAY = "sip_ros/msg/ExplanationArray", "visualization_msgs/msg/MarkerArray"

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from sip_ros.errors import InputError
-from sip_ros.offline.drive import ANY_TOPIC
+from sip_ros.offline.feed import ANY_TOPIC
 from sip_ros.service.config import Config, load_config
 from sip_ros.service.library import load_tables_dir
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from sip_ros.arrays import Flags, Floats, Ints
 from sip_ros.offline.block import Block, Group
-from sip_ros.offline.drive import Drive
+from sip_ros.offline.feed import Feed
 from sip_ros.service.belief import SECOND
 from sip_ros.service.reading import Reading
 
@@ -20,8 +20,8 @@ LAPSE = SECOND // 2  # a noisy belief flickers; a lapse this short does not end 
 class Pace:
     """For each reading of a block, the time that it stands for and whether it is a new decision."""
 
-    def __init__(self, drive: Drive) -> None:
-        self._period, self._longest = drive.period, round(drive.config.stale_after * SECOND)
+    def __init__(self, feed: Feed) -> None:
+        self._period, self._longest = feed.period, round(feed.config.stale_after * SECOND)
         self._latest: dict[str, tuple[int, int]] = {}
         self.settled = 0  # no later belief can extend a stretch that ended before this
         self.times: Ints = np.zeros(0, np.int64)

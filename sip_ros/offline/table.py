@@ -20,7 +20,7 @@ from sip_ros.offline.block import Block, Group
 from sip_ros.offline.clock import Clock
 from sip_ros.offline.compare import Comparison
 from sip_ros.service.belief import SECOND
-from sip_ros.service.fields import explanation_fields
+from sip_ros.service.display.fields import explanation_fields
 from sip_ros.service.status import NAME_LIMIT, Status
 
 _TEXT = pa.string()

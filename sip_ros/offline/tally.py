@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from sip_ros.offline.block import Block
-from sip_ros.service.fields import explanation_fields
+from sip_ros.service.display.fields import explanation_fields
 from sip_ros.service.status import NAME_LIMIT
 
 _MOST_NAMED = 10

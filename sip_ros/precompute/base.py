@@ -10,15 +10,17 @@ from sip_ros.arrays import Floats
 from sip_ros.precompute.beliefs import Sampler, certain, merged
 from sip_ros.precompute.chain import nearly_all
 from sip_ros.precompute.far_search import FarSearch
-from sip_ros.solve.layer import Layer
-from sip_ros.solve.lower import SEEKING
-from sip_ros.solve.trials import Habits
-from sip_ros.solve.walk import Pool
+from sip_ros.solve.pomdp.lower import SEEKING
+from sip_ros.solve.pomdp.trials import Exploration
+from sip_ros.solve.pomdp.walk import Pool
+from sip_ros.solve.vectors.layer import Layer
 
-ROAMING = Habits(wander=0.3, peek=0.3, informed=0.1, patience=0.5)
-FOLLOWING = Habits(wander=0.1, peek=0.05, informed=0.6, patience=2.0)  # where not everything can be covered
-KNOWING = Habits(wander=0.0, peek=0.0, informed=1.0, patience=4.0)  # for runs from a certain belief
-BRIEF = Habits(wander=0.5, peek=0.3, informed=0.1, patience=0.1)
+ROAMING = Exploration(wander=0.3, peek=0.3, informed=0.1, patience=0.5)
+FOLLOWING = Exploration(
+    wander=0.1, peek=0.05, informed=0.6, patience=2.0
+)  # where not everything can be covered
+KNOWING = Exploration(wander=0.0, peek=0.0, informed=1.0, patience=4.0)  # for runs from a certain belief
+BRIEF = Exploration(wander=0.5, peek=0.3, informed=0.1, patience=0.1)
 ROOTS, AUDITED, SEARCHED = 256, 192, 4  # beliefs
 BASE_ERROR = 0.4  # the part of the precision that the base may use up
 SEARCH_AFTER = 2**16  # backups

@@ -11,16 +11,16 @@ from sip_ros.arrays import Flags, Floats, Indices, Ints, Singles
 from sip_ros.errors import InputError
 from sip_ros.explain.belief import NOISE
 from sip_ros.jit import lean
-from sip_ros.solve.backup import NEGLIGIBLE
-from sip_ros.solve.blocks import Blocks
-from sip_ros.solve.layer import Layer
-from sip_ros.solve.lower import LowerBound
+from sip_ros.solve.pomdp.backup import NEGLIGIBLE
+from sip_ros.solve.pomdp.lower import LowerBound
+from sip_ros.solve.pomdp.trials import Exploration, Search, run_forward
+from sip_ros.solve.pomdp.walk import CELL, SIZE, Pool, any_of, begin, uniform
 from sip_ros.solve.problem import Problem
-from sip_ros.solve.trials import Habits, Search, run_forward
-from sip_ros.solve.walk import CELL, SIZE, Pool, any_of, begin, uniform
+from sip_ros.solve.vectors.blocks import Blocks
+from sip_ros.solve.vectors.layer import Layer
 
-STRAYING = Habits(wander=0.5, peek=0.6, informed=0.3, patience=2.0)
-OBEYING = Habits(wander=0.0, peek=0.0, informed=0.0, patience=4.0)
+STRAYING = Exploration(wander=0.5, peek=0.6, informed=0.3, patience=2.0)
+OBEYING = Exploration(wander=0.0, peek=0.0, informed=0.0, patience=4.0)
 PER_RUN, RIDGE_DEPTH = 8, 3
 VAST = 64  # hidden states
 
@@ -101,11 +101,15 @@ class Sampler:
         """Up to this many beliefs of runs that only follow the policy, from the start."""
         return self._simulated(count, guide, self.lower.start, OBEYING, 0)
 
-    def _simulated(self, count: int, guide: Layer | None, others: Pool, habits: Habits, first: int) -> Pool:
+    def _simulated(
+        self, count: int, guide: Layer | None, others: Pool, exploration: Exploration, first: int
+    ) -> Pool:
         lower, out = self.lower, Pool(np.zeros(count, np.int32), np.zeros((count, self.height), np.float32))
         roots = lower.start, others
         return out.take(
-            slice(_simulate(lower.search, guide or lower.layer, roots, habits, first, self._is_live, out))
+            slice(
+                _simulate(lower.search, guide or lower.layer, roots, exploration, first, self._is_live, out)
+            )
         )
 
     def faces(self, pool: Pool) -> Pool:
@@ -194,7 +198,7 @@ def _simulate(
     search: Search,
     guide: Layer,
     roots: tuple[Pool, Pool],
-    habits: Habits,
+    exploration: Exploration,
     first: int,
     is_live: Flags,
     out: Pool,
@@ -209,7 +213,7 @@ def _simulate(
             break
         pool = roots[0] if uniform(path.stream) < 0.7 else roots[1]
         begin(path, pool, any_of(len(pool.cells), path.stream))
-        length = run_forward(search, guide, habits, 0.0)
+        length = run_forward(search, guide, exploration, 0.0)
         for depth in range(first, length):
             is_wanted = filled < len(out.cells) and is_live[path.marks[depth, CELL]]
             if is_wanted and uniform(path.stream) * length < PER_RUN:

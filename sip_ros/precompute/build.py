@@ -18,11 +18,11 @@ from sip_ros.precompute.job import Job, require_room
 from sip_ros.precompute.rating import default_precision, rated, sample_size
 from sip_ros.precompute.reasons import find_reasons
 from sip_ros.precompute.schedule import Progress, refine
-from sip_ros.solve.lower import LowerBound
 from sip_ros.solve.policies import to_layer
+from sip_ros.solve.pomdp.lower import LowerBound
+from sip_ros.solve.pomdp.shortfall import shortfall
+from sip_ros.solve.pomdp.warm_up import warm_up_model
 from sip_ros.solve.problem import pose, require_settings
-from sip_ros.solve.shortfall import shortfall
-from sip_ros.solve.toy import toy
 from sip_ros.tables.game import Game, game_for
 from sip_ros.tables.index import index_of, revealed
 from sip_ros.tables.packed import Outline, Packed, Record
@@ -76,8 +76,8 @@ def build(
 
 @cache
 def _compile() -> None:
-    """Build a toy, so that a first run does not spend its time limit in the compiler."""
-    _build(toy(), Order((Probe("ks", 2),), None, 1.0, math.inf, None, 0, True), lambda *_: None)
+    """Build a small model, so that a first run does not spend its time limit in the compiler."""
+    _build(warm_up_model(), Order((Probe("ks", 2),), None, 1.0, math.inf, None, 0, True), lambda *_: None)
 
 
 def _build(model: Model, order: Order, report: Progress) -> Tables:
@@ -109,7 +109,7 @@ def _build(model: Model, order: Order, report: Progress) -> Tables:
         base_error=final.base.error,
         policy_error=final.base.error,
         policy_gap=0.0 if job.imported is None else shortfall(sampler.lower, job.imported),
-        floored=final.floored,
+        floored=final.falls_back,
     )
     packed = blank.but(
         record=record,

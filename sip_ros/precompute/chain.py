@@ -12,13 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from sip_ros.arrays import Floats
-from sip_ros.precompute.floor import with_floor
-from sip_ros.precompute.level import BARE, Effort, Lessons, Level, Source, back_up_level
-from sip_ros.solve.blocks import Blocks
-from sip_ros.solve.branches import Outlook, Step, branch
-from sip_ros.solve.layer import Layer, joined
+from sip_ros.precompute.fallback import with_fallback
+from sip_ros.precompute.level import BARE, Effort, Level, SortedBeliefs, Source, back_up_level
+from sip_ros.solve.pomdp.branches import Outlook, Step, branch
+from sip_ros.solve.pomdp.trials import COVERAGE
 from sip_ros.solve.problem import Problem
-from sip_ros.solve.trials import COVERAGE
+from sip_ros.solve.vectors.blocks import Blocks
+from sip_ros.solve.vectors.layer import Layer, joined
 from sip_ros.tables.probe import Probe
 
 
@@ -46,10 +46,10 @@ class Chain:
     problem: Problem
     base: Measured
     blocks: Blocks
-    train: Lessons
-    test: Lessons
+    train: SortedBeliefs
+    test: SortedBeliefs
     effort: Effort
-    floored: bool
+    falls_back: bool
     is_late: Callable[[], bool]  # asked before each backup; it may raise to end the work
 
     def fixed(self, steps: int) -> Iterator[tuple[Probe, Measured]]:
@@ -91,11 +91,11 @@ class Chain:
         return Outlook(chance, self.blocks, self.problem.blocks if first else self.blocks)
 
     def _whole(self, level: Measured) -> Layer:
-        if level is self.base or not self.floored:
+        if level is self.base or not self.falls_back:
             return level.layer
-        return with_floor(level.layer, self.blocks, self.base.layer, self.problem.blocks)
+        return with_fallback(level.layer, self.blocks, self.base.layer, self.problem.blocks)
 
     def _back_up(self, step: Step, below: Layer, effort: Effort) -> Level:
-        source = Source(step, below, self.problem.blocks, self.base.layer if self.floored else BARE)
+        source = Source(step, below, self.problem.blocks, self.base.layer if self.falls_back else BARE)
         hurried = effort._replace(patience=0) if self.is_late() else effort
         return back_up_level(source, self.blocks, self.train, self.test, hurried)

@@ -8,10 +8,10 @@ import time
 
 import numpy as np
 
-from sip_ros.solve.layer import COUNT
-from sip_ros.solve.lower import LowerBound
-from sip_ros.solve.upper import UpperBound
-from sip_ros.solve.walk import Pool
+from sip_ros.solve.pomdp.lower import LowerBound
+from sip_ros.solve.pomdp.upper import UpperBound
+from sip_ros.solve.pomdp.walk import Pool
+from sip_ros.solve.vectors.layer import COUNT
 
 STEPS = 2  # per step of a detour, times the horizon: it is tried until the bound there has decayed
 LONGEST = 64  # steps of a detour, if the horizon is longer still

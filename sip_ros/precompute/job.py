@@ -8,8 +8,8 @@ from sip_ros.errors import InputError
 from sip_ros.model.factored import Model
 from sip_ros.model.flat import require_flat_size
 from sip_ros.precompute.beliefs import Sampler
-from sip_ros.solve.blocks import Blocks
-from sip_ros.solve.layer import COUNT, Layer
+from sip_ros.solve.vectors.blocks import Blocks
+from sip_ros.solve.vectors.layer import COUNT, Layer
 from sip_ros.tables.game import MAX_FEATURES, subset_count
 from sip_ros.tables.probe import Probe
 
@@ -65,7 +65,7 @@ class Job(NamedTuple):
         return float(FIRST_ROUND * self.seconds / (per_entry * entries))
 
     @property
-    def floored(self) -> bool:
+    def falls_back(self) -> bool:
         """Whether the levels stand on the base: it is rough or vast, or learning it all again costs too much."""
         least = 4 * len(self.parts) * self.sampler.lower.problem.motion.reward.size * len(self.levels)
         return (

@@ -6,7 +6,7 @@ Each block meets fresh beliefs one by one. It gains a vector only where it fails
 which keeps it small, and it is finished when it has all but stopped failing.
 
 On a large model there is no time for every block of every subset to learn all that the base knows. Its levels
-stand on a *floor*, the base vectors, and hold only what beats those.
+stand on a *fallback*, the base vectors, and hold only what beats those.
 """
 
 from typing import NamedTuple
@@ -15,10 +15,20 @@ import numpy as np
 
 from sip_ros.arrays import Floats, Indices, Singles
 from sip_ros.jit import inlined, inner, kernel
-from sip_ros.solve.backup import NEGLIGIBLE, Point, Scratch, assemble, improve, look_ahead, past, scratch_for
-from sip_ros.solve.blocks import Blocks, gather, mass
-from sip_ros.solve.branches import Step
-from sip_ros.solve.layer import (
+from sip_ros.solve.pomdp.backup import (
+    NEGLIGIBLE,
+    Point,
+    Scratch,
+    assemble,
+    improve,
+    look_ahead,
+    past,
+    scratch_for,
+)
+from sip_ros.solve.pomdp.branches import Step
+from sip_ros.solve.pomdp.walk import Pool
+from sip_ros.solve.vectors.blocks import Blocks, gather, mass
+from sip_ros.solve.vectors.layer import (
     COUNT,
     OFFSET,
     PADDING,
@@ -33,13 +43,12 @@ from sip_ros.solve.layer import (
     room_for,
     tight,
 )
-from sip_ros.solve.walk import Pool
 
 VALUE, EXTRA = 0, 1  # the draft's two cells
 SLIGHT = 1e-6  # a block with less of a belief's mass learns nothing from it
 THOROUGH = 3  # once Q is finished, the value alone is tested this many times as long
 UNLIMITED = 2**15  # vectors per block
-BARE = Layer(np.zeros(0, np.float32), np.zeros((0, 4), np.int32))  # no floor
+BARE = Layer(np.zeros(0, np.float32), np.zeros((0, 4), np.int32))  # no fallback
 
 
 class Effort(NamedTuple):
@@ -50,7 +59,7 @@ class Effort(NamedTuple):
     extras: int  # the most other vectors; with 0, Q is not kept
 
 
-class Lessons(NamedTuple):
+class SortedBeliefs(NamedTuple):
     """Beliefs in order of their home: those of home x start at `first[x]`."""
 
     first: Indices
@@ -63,7 +72,7 @@ class Source(NamedTuple):
     step: Step
     below: Layer
     homes: Blocks
-    floor: Layer
+    fallback: Layer
 
 
 class Backup(NamedTuple):
@@ -83,14 +92,16 @@ class Level(NamedTuple):
     tolerance: float
 
 
-def lessons(pool: Pool, homes: Blocks) -> Lessons:
+def sorted_by_home(pool: Pool, homes: Blocks) -> SortedBeliefs:
     order = np.argsort(pool.cells, kind="stable")
-    return Lessons(
+    return SortedBeliefs(
         pool.cells[order].searchsorted(np.arange(len(homes.bounds))).astype(np.int32), pool.weights[order]
     )
 
 
-def back_up_level(source: Source, blocks: Blocks, train: Lessons, test: Lessons, effort: Effort) -> Level:
+def back_up_level(
+    source: Source, blocks: Blocks, train: SortedBeliefs, test: SortedBeliefs, effort: Effort
+) -> Level:
     actions, length = len(source.step.motion.reward), 1 + int(blocks.heights.max())
     points = 1 + int(np.diff(train.first).max())
     strides = (
@@ -113,15 +124,15 @@ def back_up_level(source: Source, blocks: Blocks, train: Lessons, test: Lessons,
 
 @inlined
 def _known(backup: Backup, point: Point, with_q: bool) -> float:
-    """The value by the draft and the floor. If asked, also their Q."""
-    floor, homes, q = backup.source.floor, backup.source.homes, backup.q[0]
+    """The value by the draft and the fallback. If asked, also their Q."""
+    fallback, homes, q = backup.source.fallback, backup.source.homes, backup.q[0]
     for action in range(len(q)):
         q[action] = -np.inf
     value = -np.inf
-    for part in range(2 if len(floor.cells) else 1):
+    for part in range(2 if len(fallback.cells) else 1):
         layer, cell, rows = backup.draft, VALUE, point.rows
         if part:
-            layer, cell, rows = floor, int(homes.block_of[point.states[0]]), backup.home_rows
+            layer, cell, rows = fallback, int(homes.block_of[point.states[0]]), backup.home_rows
             for j in range(point.size):
                 rows[j] = homes.row_of[point.states[point.rows[j]]]
         if with_q:
@@ -199,10 +210,10 @@ def _fit(backup: Backup, point: Point, places: Indices, train: Singles, effort: 
     states, rows, weights, height = point
     for cell in range(2):
         backup.draft.cells[cell, COUNT] = backup.draft.cells[cell, TOTAL] = 0
-    backup.previous[0], is_bare = -1, not len(backup.source.floor.cells)
+    backup.previous[0], is_bare = -1, not len(backup.source.fallback.cells)
     patience = effort.patience * min(height, 16) if height > 1 else 1
     credit = most = (1 + THOROUGH) * patience if height > 1 else patience
-    # With no floor, the uniform belief comes first, so that no block is left without a vector for each action.
+    # With no fallback, the uniform belief comes first, so that no block is left without a vector for each action.
     for belief in range(-1 if is_bare else 0, 0 if is_bare and height == 1 else len(train)):
         if belief < 0:
             size = height
@@ -228,8 +239,8 @@ def _fit(backup: Backup, point: Point, places: Indices, train: Singles, effort: 
 def _fill(
     backup: Backup,
     blocks: Blocks,
-    train: Lessons,
-    test: Lessons,
+    train: SortedBeliefs,
+    test: SortedBeliefs,
     effort: Effort,
     counts: Indices,
     scores: Floats,

@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from sip_ros.arrays import Floats
-from sip_ros.explain.lookup import CANNOT_TELL, ROUNDING
-from sip_ros.explain.probed import Probed
 from sip_ros.explain.tables import FLOOR, Tables
+from sip_ros.explain.value.lookup import CANNOT_TELL, ROUNDING
+from sip_ros.explain.value.probed import Probed
 from sip_ros.precompute.chain import nearly_all
 from sip_ros.precompute.job import Job
-from sip_ros.precompute.schedule import Exam, Refined
-from sip_ros.solve.layer import Layer
+from sip_ros.precompute.schedule import Holdout, Refined
+from sip_ros.solve.vectors.layer import Layer
 from sip_ros.tables.packed import Packed, Rating
 from sip_ros.tables.probe import Probe
 
@@ -44,7 +44,7 @@ def default_precision(blank: Packed, job: Job, is_informed: bool) -> float:
 def rated(packed: Packed, job: Job, refined: Refined) -> Packed:
     """With each probe's error and scale, and how often it cannot tell."""
     final, least = refined.final, refined.precision / 4
-    part = 1.0 if refined.exam is None else _part_in_a_share(packed, refined.exam)
+    part = 1.0 if refined.holdout is None else _part_in_a_share(packed, refined.holdout)
     reach = max(float(final.ceilings.max()), packed.record.least_scale)
     of_base = _high(_slopes(*refined.audited, least)) + _high(
         _slopes(final.base.residuals, final.ceilings, least)
@@ -81,16 +81,16 @@ def _high(slopes: Floats) -> float:
     return nearly_all(slopes, math.ceil)  # of few beliefs, that is the worst
 
 
-def _part_in_a_share(packed: Packed, exam: Exam) -> float:
+def _part_in_a_share(packed: Packed, holdout: Holdout) -> float:
     """How much of a value's error shows in one share, for a base that ran out of time.
 
     A value's error bounds a share's, but with many features it is far too high, as it is spread over them all.
     """
     unrated = {str(ONCE): Rating(0.0, math.inf)}
-    beliefs = packed.beliefs(exam.beliefs)
+    beliefs = packed.beliefs(holdout.beliefs)
     before, after = (
         Tables(packed.but(base=base, ratings=unrated)).explain(beliefs, str(ONCE))
-        for base in (exam.before, packed.base)
+        for base in (holdout.before, packed.base)
     )
     at_stake = before.ceiling > 0
     if not at_stake.any():

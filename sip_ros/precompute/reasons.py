@@ -15,13 +15,13 @@ from numpy.typing import NDArray
 from sip_ros.arrays import Floats
 from sip_ros.model.factored import Model, Role, Slot
 from sip_ros.precompute.beliefs import Sampler, merged
-from sip_ros.solve.blocks import Blocks
-from sip_ros.solve.graph import Nodes, find_nodes, link, sizes
-from sip_ros.solve.layer import COUNT, TOTAL, Layer, matrix
+from sip_ros.solve.mdp.elimination import MatrixProduct, Partial
+from sip_ros.solve.pomdp.graph import Nodes, find_nodes, link, sizes
+from sip_ros.solve.pomdp.walk import Pool
 from sip_ros.solve.scenarios import Scenarios, Visits, add_up, find_scenarios, plain_window
-from sip_ros.solve.stages import Batch, Chain
-from sip_ros.solve.vectors import Vectors, pack, places, unpack
-from sip_ros.solve.walk import Pool
+from sip_ros.solve.vectors.blocks import Blocks
+from sip_ros.solve.vectors.layer import COUNT, TOTAL, Layer, matrix
+from sip_ros.solve.vectors.stacked import Vectors, pack, places, unpack
 from sip_ros.tables.packed import Packed
 
 WORK_PER_SECOND = 1e8  # multiply-adds per second of the build's time limit: about 5% of it
@@ -121,7 +121,7 @@ def _by_action(homes: Blocks, vectors: Vectors) -> Vectors:
     return vectors.take(homes, np.lexsort((vectors.actions, vectors.homes)))
 
 
-def _later(onward: Chain, chances: Floats, steps: int) -> Iterator[Visits]:
+def _later(onward: MatrixProduct, chances: Floats, steps: int) -> Iterator[Visits]:
     for step in range(1, steps):
         before, chances = chances, onward.pull(chances)
         yield Visits(chances, np.inf if step % 4 else float(np.abs(chances - before).max(initial=0)))
@@ -134,4 +134,4 @@ def _indicators(model: Model, scenarios: Scenarios, homes: Blocks, nodes: Nodes)
     columns: dict[Slot, NDArray[Any]] = {Slot(Role.ACTION): nodes.actions[owners]}
     for position in reversed(range(len(model.variables))):
         states, columns[Slot(Role.NOW, position)] = np.divmod(states, len(model.variables[position].values))
-    return np.asarray(scenarios.indicators(model, Batch(len(owners), columns)).toarray())
+    return np.asarray(scenarios.indicators(model, Partial(len(owners), columns)).toarray())

@@ -11,11 +11,11 @@ from sip_ros.arrays import Floats
 from sip_ros.cores import in_threads
 from sip_ros.precompute.chain import Chain, Measured
 from sip_ros.precompute.job import FEWEST_TRAINED, Job
-from sip_ros.precompute.level import UNLIMITED, Effort, lessons
+from sip_ros.precompute.level import UNLIMITED, Effort, sorted_by_home
 from sip_ros.precompute.stored import stored_base
-from sip_ros.solve.blocks import Blocks
-from sip_ros.solve.layer import Layer, blank, joined
 from sip_ros.solve.problem import without_endings
+from sip_ros.solve.vectors.blocks import Blocks
+from sip_ros.solve.vectors.layer import Layer, blank, joined
 from sip_ros.tables.probe import Probe
 
 VECTOR_BYTES = 2 * 2**30  # what the levels may grow to
@@ -36,7 +36,7 @@ class Round(NamedTuple):
     base: Measured
     imported: Layer | None
     levels: dict[Probe, Measured]
-    floored: bool
+    falls_back: bool
     ceilings: Floats  # of the test beliefs
 
     @property
@@ -135,26 +135,26 @@ def _round(job: Job, count: int, effort: Effort, deadline: float, needed: bool, 
 
 def _prepare(job: Job, count: int, effort: Effort, is_late: Callable[[], bool]) -> tuple[Round, Climb]:
     """A round with only its base, and the way from there to one subset's levels."""
-    problem, floored = without_endings(job.sampler.lower.problem), job.floored
+    problem, falls_back = without_endings(job.sampler.lower.problem), job.falls_back
     pool = job.sampler.draw(count + (tests := min(384, max(32, count // 4))), job.imported)
-    train, test = pool.take(slice(tests, None)), lessons(pool.take(slice(tests)), problem.blocks)
+    train, test = pool.take(slice(tests, None)), sorted_by_home(pool.take(slice(tests)), problem.blocks)
     base, imported, ceilings = stored_base(job, train, test, effort)
-    shared = lessons(train, problem.blocks)
-    # Out of time, most subsets are left with the floor alone. These few show how wrong that is; the largest most so.
+    shared = sorted_by_home(train, problem.blocks)
+    # Out of time, most subsets are left with the fallback alone. These few show how wrong that is; the largest most so.
     checked = {*map(id, _spread_over(job.parts) + job.parts[-2:])}
 
     def climb(blocks: Blocks) -> dict[Probe, Measured]:
-        if floored and id(blocks) not in checked and is_late():
+        if falls_back and id(blocks) not in checked and is_late():
             none = np.zeros_like(blocks.heights)
             return dict.fromkeys(
                 job.levels, Measured(blank(blocks.heights, none, none), 0.0, 0.0, np.zeros(tests))
             )
-        chain = Chain(problem, base, blocks, shared, test, effort, floored, is_late)
+        chain = Chain(problem, base, blocks, shared, test, effort, falls_back, is_late)
         return dict(chain.fixed(job.steps)) | {
             probe: chain.geometric(probe.length) for probe in job.geometric
         }
 
-    return Round(base, imported, {}, floored, ceilings), climb
+    return Round(base, imported, {}, falls_back, ceilings), climb
 
 
 def _climb_all(climb: Climb, parts: list[Blocks], report: Report) -> dict[Probe, Measured]:

@@ -8,19 +8,19 @@ from sip_ros.arrays import Floats
 from sip_ros.precompute.base import Aim, Base
 from sip_ros.precompute.job import Job
 from sip_ros.precompute.rounds import SMALL, Report, Round, refine_levels, rehearse
-from sip_ros.solve.layer import Layer
-from sip_ros.solve.walk import Pool
+from sip_ros.solve.pomdp.walk import Pool
+from sip_ros.solve.vectors.layer import Layer
 
 FIRST_TURN, SECOND_TURN = 0.1, 0.4  # parts of the time at which the base pauses
-AUDIT, EXAM, LEVELS, FINISH = 0.05, 0.05, 0.3, 0.07  # parts of the time
-EXAMINED, FEWEST_AUDITED = 96, 32  # beliefs
+AUDIT, HOLDOUT, LEVELS, FINISH = 0.05, 0.05, 0.3, 0.07  # parts of the time
+HELD_OUT, FEWEST_AUDITED = 96, 32  # beliefs
 _BACKING_UP = "Backing up the subsets"
 
 Progress = Callable[[str, float], None]
 """Told what is being done, and the part of the whole that is finished."""
 
 
-class Exam(NamedTuple):
+class Holdout(NamedTuple):
     """Fresh beliefs, and the base before it studied them. What the study changed there is how wrong it was."""
 
     beliefs: Pool
@@ -32,7 +32,7 @@ class Refined(NamedTuple):
     stopped_by: str
     precision: float
     audited: tuple[Floats, Floats]  # the base's gaps, and the ceilings there
-    exam: Exam | None  # if the base ran out of time
+    holdout: Holdout | None  # if the base ran out of time
 
 
 def refine(job: Job, aim: Aim, began: float, report: Progress) -> Refined:
@@ -52,12 +52,12 @@ def refine(job: Job, aim: Aim, began: float, report: Progress) -> Refined:
         final, stopped_by = refine_levels(job, deadline, pressed, lambda done: show(_BACKING_UP, 0.6 * done))
         return Refined(final, stopped_by, precision, base.audited, None)
 
-    exam = None
+    holdout = None
     if sampler.features > 1 and time.monotonic() < deadline:
-        exam = Exam(sampler.draw(EXAMINED, job.imported), sampler.lower.vectors())
-        base.study(exam.beliefs, time.monotonic() + EXAM * min(seconds, time.monotonic() - began))
+        holdout = Holdout(sampler.draw(HELD_OUT, job.imported), sampler.lower.vectors())
+        base.study(holdout.beliefs, time.monotonic() + HOLDOUT * min(seconds, time.monotonic() - began))
     final, _ = refine_levels(job, deadline, True, lambda _: show(_BACKING_UP, 0.0))
-    return Refined(final, "size" if sampler.lower.is_full else "time", precision, base.audited, exam)
+    return Refined(final, "size" if sampler.lower.is_full else "time", precision, base.audited, holdout)
 
 
 def _solve(job: Job, base: Base, began: float, deadline: float, report: Report) -> float:
@@ -76,7 +76,7 @@ def _solve(job: Job, base: Base, began: float, deadline: float, report: Report) 
             rough = job._replace(precision=base.precision, base_error=base.error(AUDIT * seconds / 2, 2))
             needed = time.monotonic() - paused + rehearse(rough)
         # They will take much longer than that: storing the base costs the square of its size.
-        until = deadline - max(4 * needed, min(LEVELS * seconds, 20 * needed)) - EXAM * seconds
+        until = deadline - max(4 * needed, min(LEVELS * seconds, 20 * needed)) - HOLDOUT * seconds
     # Once the base has passed an audit, the levels' error is the larger by far, and they get the rest.
     until = max(0.0 if base.is_near else until, began + SECOND_TURN * seconds)
     base.work(until, until, report)

@@ -6,17 +6,25 @@ from sip_ros.arrays import Floats
 from sip_ros.precompute.beliefs import VAST, certain, merged
 from sip_ros.precompute.chain import Measured, measured
 from sip_ros.precompute.job import Job
-from sip_ros.precompute.level import BARE, UNLIMITED, Effort, Lessons, Source, back_up_level, lessons
-from sip_ros.solve.blocks import Blocks
-from sip_ros.solve.layer import COUNT, Layer, from_matrices, matrix
-from sip_ros.solve.walk import Pool
+from sip_ros.precompute.level import (
+    BARE,
+    UNLIMITED,
+    Effort,
+    SortedBeliefs,
+    Source,
+    back_up_level,
+    sorted_by_home,
+)
+from sip_ros.solve.pomdp.walk import Pool
+from sip_ros.solve.vectors.blocks import Blocks
+from sip_ros.solve.vectors.layer import COUNT, Layer, from_matrices, matrix
 
 SLACK = 0.0005
 SUBSETS_PER_FACE, MOST_ENTRIES = 16, 2**22
 
 
 def stored_base(
-    job: Job, train: Pool, test: Lessons, effort: Effort
+    job: Job, train: Pool, test: SortedBeliefs, effort: Effort
 ) -> tuple[Measured, Layer | None, Floats]:
     """The base, the imported policy if there is one, and the ceilings of the test beliefs.
 
@@ -32,7 +40,7 @@ def stored_base(
     if faces and not is_kept:
         pool = merged(pool, sampler.faces(sampler.draw(faces, job.imported)))
     pool = merged(lower.start, _corners(homes), pool.take(sampler.rng.permutation(len(pool.cells))))
-    points = lessons(pool, homes)
+    points = sorted_by_home(pool, homes)
     tolerance = min(effort.tolerance, max(job.precision / 2, job.base_error / 16))
     careful = Effort(tolerance, SLACK, 6 * effort.patience, UNLIMITED, 1 + 2**23 // len(homes.members))
     level = back_up_level(

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from sip_ros.errors import InputError
-from sip_ros.service.foreign import Input, parse_input
+from sip_ros.service.codec.foreign import Input, parse_input
 
 BELIEF = "sip_ros/msg/Belief"
 BELIEF_ARRAY = "sip_ros/msg/BeliefArray"

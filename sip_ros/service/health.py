@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sip_ros.service.belief import SECOND
+from sip_ros.service.display.fields import explanation_fields
 from sip_ros.service.engine import UNKNOWN_ACTION
-from sip_ros.service.fields import explanation_fields
 from sip_ros.service.reading import Reading, Tick
 from sip_ros.service.service import Counts
 from sip_ros.service.status import NAME_LIMIT, Status

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from sip_ros.errors import InputError
 from sip_ros.service.belief import SECOND, Belief
+from sip_ros.service.codec.foreign import Input
 from sip_ros.service.config import Config
 from sip_ros.service.engine import Engine, has_tables
-from sip_ros.service.foreign import Input
 from sip_ros.service.instance import Instance, Source, Unnamed, is_earlier, stamp_of
 from sip_ros.service.learned import LearnedEngine
 from sip_ros.service.reading import Reading, Tick

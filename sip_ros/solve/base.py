@@ -10,12 +10,12 @@ import numpy as np
 
 from sip_ros.model.factored import Model
 from sip_ros.model.policy import Policy
-from sip_ros.solve.layer import COUNT, Layer
-from sip_ros.solve.lower import SEEKING, LowerBound
 from sip_ros.solve.policies import to_policy
+from sip_ros.solve.pomdp.lower import SEEKING, LowerBound
+from sip_ros.solve.pomdp.upper import UpperBound
+from sip_ros.solve.pomdp.warm_up import warm_up_model
 from sip_ros.solve.problem import Problem, pose, require_settings
-from sip_ros.solve.toy import toy
-from sip_ros.solve.upper import UpperBound
+from sip_ros.solve.vectors.layer import COUNT, Layer
 
 SECONDS = 10.0
 
@@ -63,7 +63,7 @@ def solve(
 @cache
 def _compile() -> None:
     """So that a first run does not spend its time limit in the compiler."""
-    upper = UpperBound(lower := LowerBound(pose(toy()), np.random.default_rng(0)))
+    upper = UpperBound(lower := LowerBound(pose(warm_up_model()), np.random.default_rng(0)))
     lower.work(lower.start, SEEKING)
     upper.inform(0.0)
     upper.search(lower.start, 0)

@@ -5,8 +5,8 @@ from scipy.sparse import block_diag, csr_array
 
 from sip_ros.errors import InputError
 from sip_ros.model.policy import Policy
-from sip_ros.solve.layer import Layer, from_matrices, matrix
 from sip_ros.solve.problem import Problem
+from sip_ros.solve.vectors.layer import Layer, from_matrices, matrix
 
 
 def to_policy(problem: Problem, layer: Layer) -> Policy:

@@ -17,7 +17,7 @@ from sip_ros.jit import lean
 from sip_ros.model.factored import Model
 from sip_ros.model.flat import Flat, flatten
 from sip_ros.model.simulate import final_states
-from sip_ros.solve.blocks import Blocks, partition
+from sip_ros.solve.vectors.blocks import Blocks, partition
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 
 from sip_ros.arrays import Floats, Indices, Ints
 from sip_ros.model.factored import Model
-from sip_ros.solve.stages import Batch, joint_values
+from sip_ros.solve.mdp.elimination import Partial, joint_values
 
 COARSEST, FINEST = 1e-11, 1e-13  # of `Scenarios.precision`
 SAME_VALUE = 1e-13  # of a term's largest magnitude: values this close differ only by rounding
@@ -52,12 +52,12 @@ class Scenarios:
         steps = np.diff(self.reward)[np.diff(self.term) == 0]
         return float(np.clip(1e-5 * steps.min() / self.span, FINEST, COARSEST)) if len(steps) else COARSEST
 
-    def holding(self, model: Model, batch: Batch) -> Iterator[Indices]:
+    def holding(self, model: Model, batch: Partial) -> Iterator[Indices]:
         """Per reward term, the scenario of each assignment of a state and an action."""
         for term, codes in zip(model.rewards, self.codes, strict=True):
             yield codes[joint_values(model, term.parents, batch)]
 
-    def indicators(self, model: Model, batch: Batch) -> csr_array:
+    def indicators(self, model: Model, batch: Partial) -> csr_array:
         """(assignments, scenarios): 1 where the scenario holds."""
         codes = np.array(list(self.holding(model, batch)), np.int32).T.ravel()
         starts = np.arange(batch.size + 1) * len(self.codes)

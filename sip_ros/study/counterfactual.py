@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from sip_ros.advise.rollouts import Runs, planner, play, probed
 from sip_ros.model.flat import flatten
 from sip_ros.study.driving import RUNS_PER_SAMPLE
 from sip_ros.study.results import Plot, Row, Table
-from sip_ros.study.rollouts import Runs, planner, play, probed
 from sip_ros.study.setting import Study
 
 BEHAVIOURS = 5  # the commonest get a column each

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from sip_ros.advise.rollouts import Runs, constant, informed, planner, play
 from sip_ros.model.factored import Model
 from sip_ros.model.flat import flatten, term_rewards
 from sip_ros.study.results import Plot, Row, Table, bars
-from sip_ros.study.rollouts import Runs, constant, informed, planner, play
 from sip_ros.study.setting import Study
 
 RUNS_PER_SAMPLE = 50

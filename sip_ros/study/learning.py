@@ -11,17 +11,17 @@ import torch
 
 from sip_ros.arrays import Flags
 from sip_ros.explain.tables import Tables
-from sip_ros.learn.contract import Checked
-from sip_ros.learn.given import CheckedPolicy
+from sip_ros.learn.environments.contract import Checked
 from sip_ros.learn.model_env import ModelEnvs
-from sip_ros.learn.model_policy import ModelPolicy
+from sip_ros.learn.modules.given import CheckedPolicy
+from sip_ros.learn.modules.model_policy import ModelPolicy
 from sip_ros.learn.network import Network, load_network
 from sip_ros.learn.settings import Settings
-from sip_ros.learn.trial import Histories, drive, faithfulness, follow
+from sip_ros.learn.trainer.trial import Histories, drive, faithfulness, follow
 from sip_ros.study.measures import consistency
 from sip_ros.study.results import Cell, Table
 from sip_ros.study.setting import Study
-from sip_ros.study.trained import HELD_OUT, Job, over_seeds, train_all
+from sip_ros.study.trained import HELD_OUT, Run, over_seeds, train_all
 
 Row = dict[str, Cell]
 
@@ -33,7 +33,7 @@ def run(study: Study, settings: Settings | None = None) -> Iterator[Table]:
     with tempfile.TemporaryDirectory() as folder:
         jobs = {
             (model, kind): [
-                Job(
+                Run(
                     partial(ModelEnvs, model),
                     Path(folder, f"{number}-{kind}-{seed}.onnx"),
                     ModelPolicy(study.tables(model)),

@@ -10,16 +10,16 @@ import numpy as np
 import torch
 
 from sip_ros.arrays import Flags
-from sip_ros.learn import occlusion
 from sip_ros.learn.checkpoint import SUFFIX, load_policy
-from sip_ros.learn.contract import Checked
-from sip_ros.learn.given import CheckedPolicy
+from sip_ros.learn.environments import occlusion
+from sip_ros.learn.environments.contract import Checked
+from sip_ros.learn.modules.given import CheckedPolicy
 from sip_ros.learn.network import load_network
 from sip_ros.learn.settings import Settings
-from sip_ros.learn.trial import Histories, drive, faithfulness, follow
+from sip_ros.learn.trainer.trial import Histories, drive, faithfulness, follow
 from sip_ros.study.results import Cell, Panel, Plot, Table
 from sip_ros.study.setting import Study
-from sip_ros.study.trained import HELD_OUT, Job, over_seeds, train_all
+from sip_ros.study.trained import HELD_OUT, Run, over_seeds, train_all
 
 CORNER, CLEAR = -occlusion.CORNER[0], occlusion.LANES["open"] + occlusion.TOUCHING[0]
 STRETCHES = {
@@ -41,7 +41,7 @@ def run(study: Study, settings: Settings | None = None) -> Iterator[Table | Plot
     with tempfile.TemporaryDirectory() as folder:
         jobs = {
             kind: [
-                Job(
+                Run(
                     partial(occlusion.Occlusion, blind=kind == "blind"),
                     Path(folder, f"{kind}-{seed}.onnx"),
                     None,
@@ -90,7 +90,7 @@ def run(study: Study, settings: Settings | None = None) -> Iterator[Table | Plot
     yield Plot("occlusion", [Panel(title, "position past the occluded lane (m)", "mean opacity", series)])
 
 
-def _drive(job: Job, study: Study) -> Histories:
+def _drive(job: Run, study: Study) -> Histories:
     policy = load_policy(job.output.with_suffix(SUFFIX))
     given = CheckedPolicy(policy, policy.actions, torch.device("cpu"))
     return drive(Checked(job.make), given, study.samples, HELD_OUT + study.seed)

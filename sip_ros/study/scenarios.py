@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sip_ros.advise.rollouts import affordable, live_steps, planner
 from sip_ros.arrays import Floats, Ints
 from sip_ros.explain.tables import Tables
 from sip_ros.model.flat import flatten
-from sip_ros.study.rollouts import affordable, live_steps, planner
 
 LENGTH = 20  # steps in the longest scenario
 SLIGHT = 1e-3  # bits of influence that count as none

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sip_ros.cores import cores
-from sip_ros.learn.contract import Maker
-from sip_ros.learn.given import GivenPolicy
+from sip_ros.learn.environments.contract import Maker
+from sip_ros.learn.modules.given import GivenPolicy
 from sip_ros.learn.settings import Settings
 from sip_ros.learn.training import Training, use_one_thread
 from sip_ros.study.results import Cell
@@ -19,14 +19,14 @@ from sip_ros.study.results import Cell
 HELD_OUT = 2**31  # the seeds of training lie below it
 
 
-class Job(NamedTuple):
+class Run(NamedTuple):
     make: Maker
     output: Path
     policy: GivenPolicy | None
     settings: Settings
 
 
-def train_all(jobs: Sequence[Job], report: Callable[[str], None]) -> dict[Path, float]:
+def train_all(jobs: Sequence[Run], report: Callable[[str], None]) -> dict[Path, float]:
     """The CPU seconds that each output took."""
     workers = min(len(jobs), cores())
     seconds = {}
@@ -46,7 +46,7 @@ def over_seeds(name: str, values: Sequence[float]) -> dict[str, Cell]:
     }
 
 
-def _train(job: Job) -> float:
+def _train(job: Run) -> float:
     use_one_thread()
     began = time.process_time()
     Training(*job, device="cpu").run()

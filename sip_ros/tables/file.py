@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from sip_ros.arrays import Indices
 from sip_ros.atomic import replacing
 from sip_ros.errors import InputError
-from sip_ros.solve.layer import COUNT, OFFSET, PADDING, TOTAL, Layer, tight
-from sip_ros.solve.walk import Pool
+from sip_ros.solve.pomdp.walk import Pool
+from sip_ros.solve.vectors.layer import COUNT, OFFSET, PADDING, TOTAL, Layer, tight
 from sip_ros.tables.game import MAX_EXACT, Game
 from sip_ros.tables.packed import Outline, Packed, Rating, Record
 

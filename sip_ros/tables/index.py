@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sip_ros.arrays import Indices
-from sip_ros.solve.blocks import Blocks, split
+from sip_ros.solve.vectors.blocks import Blocks, split
 from sip_ros.tables.game import Game
 
 

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from sip_ros.arrays import Floats, Indices
 from sip_ros.model import archive
 from sip_ros.model.factored import Model
-from sip_ros.solve.blocks import Blocks, partition
-from sip_ros.solve.layer import Layer
-from sip_ros.solve.walk import Pool
+from sip_ros.solve.pomdp.walk import Pool
+from sip_ros.solve.vectors.blocks import Blocks, partition
+from sip_ros.solve.vectors.layer import Layer
 from sip_ros.tables.game import Game
 from sip_ros.tables.index import Index, index_of, revealed
 

@@ -6,10 +6,10 @@ from click.testing import CliRunner
 from model_files import REFERENCE, SAMPLES, edited, written
 
 import sip_ros
+from sip_ros.advise.check.slices import slice_for
+from sip_ros.advise.check.survey import survey
 from sip_ros.cli.main import program
 from sip_ros.model.archive import model_hash
-from sip_ros.study.slices import slice_for
-from sip_ros.study.survey import survey
 
 JUNCTION = (SAMPLES / "junction.yaml").read_text()
 FLAWED = edited(

@@ -25,8 +25,8 @@ def test_the_lattice_agrees_with_a_product_per_block(monkeypatch, options, exact
     beliefs = np.vstack([random_beliefs(model, 30), packed.beliefs(packed.sample)[:90]])  # some are revealed
     found = []
     for least in (0, 2**30):
-        monkeypatch.setattr("sip_ros.explain.probed.MANY_SUBSETS", least)
-        monkeypatch.setattr("sip_ros.explain.probed.MANY_VECTORS", least)
+        monkeypatch.setattr("sip_ros.explain.value.probed.MANY_SUBSETS", least)
+        monkeypatch.setattr("sip_ros.explain.value.probed.MANY_VECTORS", least)
         found.append([Tables(packed).explain(beliefs, probe).subsets for probe in ("ks:1", "ks:2")])
     assert np.max(found[1]) > 0.01
     np.testing.assert_allclose(*found, atol=1e-4)

@@ -11,8 +11,8 @@ from small_mdps import as_mdp, indicators, named, rescaled, with_few_values
 
 import sip_ros
 from sip_ros.errors import InputError
-from sip_ros.explain.reasons import Reasons
 from sip_ros.explain.tables import Tables
+from sip_ros.explain.why.reasons import Reasons
 from sip_ros.model.factored import Factor, Role, Slot
 from sip_ros.model.flat import flatten
 from sip_ros.model.load import BUILT_IN

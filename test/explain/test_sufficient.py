@@ -6,7 +6,7 @@ import pytest
 from small_mdps import dense_occupancies, indicators, mdp, named, random_mdp, rescaled
 
 from sip_ros.errors import InputError
-from sip_ros.explain.plan import Plan
+from sip_ros.explain.why.plan import Plan
 
 CASES = pytest.mark.parametrize(("seed", "horizon"), list(itertools.product(range(10), [None, 4])))
 

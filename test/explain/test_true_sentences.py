@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from known_faults import built
 
-from sip_ros.explain.reasons import Reasons
-from sip_ros.explain.scenario_words import ScenarioWords
+from sip_ros.explain.why.reasons import Reasons
+from sip_ros.explain.words.scenarios import ScenarioWords
 from sip_ros.model import wording
 from sip_ros.model.flat import flatten
 from sip_ros.solve.scenarios import find_scenarios

@@ -8,9 +8,9 @@ from gymnasium import spaces
 from wager import TASK, Stubborn, Wager, make, spoiled
 
 from sip_ros.errors import InputError
-from sip_ros.learn.coding import survey
-from sip_ros.learn.contract import Checked
-from sip_ros.learn.given import CheckedPolicy
+from sip_ros.learn.environments.coding import survey
+from sip_ros.learn.environments.contract import Checked
+from sip_ros.learn.modules.given import CheckedPolicy
 from sip_ros.learn.settings import Settings
 
 
@@ -71,7 +71,7 @@ def test_one_copy_reporting_a_whole_number_does_not_round_the_others():
 
 
 def test_an_endless_episode_is_stopped(monkeypatch):
-    monkeypatch.setattr("sip_ros.learn.contract.LONGEST", 20)
+    monkeypatch.setattr("sip_ros.learn.environments.contract.LONGEST", 20)
     with pytest.raises(InputError, match="TimeLimit"):
         survey(Checked(with_parts(step=lambda *_: (0, 0.0, False, False, {}))), 0)
 

@@ -4,10 +4,10 @@ import torch
 from gymnasium.utils.env_checker import check_env
 from tiny_network import tiny_tables
 
-from sip_ros.learn import occlusion
+from sip_ros.learn.environments import occlusion
 from sip_ros.learn.model_env import ModelEnvs, model_env
-from sip_ros.learn.replay import Replay
-from sip_ros.learn.stages import plan
+from sip_ros.learn.modules.stages import plan
+from sip_ros.learn.trainer.replay import Replay
 from sip_ros.learn.vectorised import Single
 from sip_ros.model.load import BUILT_IN, load_model
 from sip_ros.study.learning import held_out

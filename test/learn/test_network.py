@@ -13,7 +13,7 @@ from tiny_network import MODEL, PROBES, tiny_history, tiny_network, tiny_tables
 from sip_ros.cli.main import program
 from sip_ros.errors import InputError
 from sip_ros.learn.network import load_network
-from sip_ros.learn.trial import faithfulness, follow
+from sip_ros.learn.trainer.trial import faithfulness, follow
 from sip_ros.study.learning import accuracy, held_out
 
 REFERENCE = json.loads(MODEL.with_suffix(".json").read_text())

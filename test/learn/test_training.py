@@ -11,8 +11,8 @@ from wager import Stubborn, make, small, spoiled
 from sip_ros.cli.main import program
 from sip_ros.errors import InputError
 from sip_ros.learn import checkpoint, training
-from sip_ros.learn.descent import DivergedError
 from sip_ros.learn.network import load_network
+from sip_ros.learn.trainer.descent import DivergedError
 from sip_ros.learn.training import Training
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "merge_simulator.py"

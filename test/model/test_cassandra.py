@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from model_files import SAMPLES, assert_refused, assert_same_problem, dense, edited, written
 
-from sip_ros.model import entry_tables
-from sip_ros.model.cassandra import read_pomdp
 from sip_ros.model.flat import flatten
+from sip_ros.model.formats import entry_tables
+from sip_ros.model.formats.cassandra.reader import read_pomdp
 from sip_ros.model.load import load_model
 
 JUNCTION = (SAMPLES / "junction.pomdp").read_text()

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from sip_ros.model.overrides import Allowance, Overrides
-from sip_ros.model.source import MistakeError
+from sip_ros.model.formats.overrides import Allowance, Overrides
+from sip_ros.model.formats.source import MistakeError
 
 
 def painted(seed):

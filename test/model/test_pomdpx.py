@@ -5,11 +5,11 @@ import pytest
 from model_files import REFERENCE, SAMPLES, assert_refused, assert_same_problem, dense, edited, written
 
 from sip_ros.errors import InputError
-from sip_ros.model import source
 from sip_ros.model.factored import Role, Slot
 from sip_ros.model.flat import flatten
+from sip_ros.model.formats import source
+from sip_ros.model.formats.pomdpx.reader import read_pomdpx
 from sip_ros.model.load import load_model
-from sip_ros.model.pomdpx import read_pomdpx
 
 JUNCTION = (SAMPLES / "junction.pomdpx").read_text()
 

@@ -10,11 +10,11 @@ from scipy.sparse import csr_array
 from sip_ros.cli.main import program
 from sip_ros.model.factored import Factor, Feature, Role, Slot, Variable
 from sip_ros.model.flat import flatten
+from sip_ros.model.formats.pomdpx.form import appl_reads
+from sip_ros.model.formats.pomdpx.reader import read_pomdpx
 from sip_ros.model.load import load_model
 from sip_ros.model.mixed import mixed_states
-from sip_ros.model.pomdpx import read_pomdpx
 from sip_ros.model.pomdpx_export import write_pomdpx
-from sip_ros.model.pomdpx_form import appl_reads
 
 
 @pytest.fixture

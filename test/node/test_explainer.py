@@ -17,7 +17,7 @@ from served_models import at_the_light, random_at_the_light, tables, tables_fold
 from sip_ros.msg import Belief, BeliefArray, Explanation
 from std_msgs.msg import Float32MultiArray, String
 
-from sip_ros.service.fields import explanation_fields
+from sip_ros.service.display.fields import explanation_fields
 from sip_ros.service.reading import Reading
 from sip_ros.service.status import Status
 

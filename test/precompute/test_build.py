@@ -6,8 +6,8 @@ from random_models import random_beliefs, random_model
 import sip_ros
 from sip_ros import InputError
 from sip_ros.precompute.schedule import FEWEST_AUDITED
-from sip_ros.solve.layer import COUNT
-from sip_ros.solve.lower import LowerBound
+from sip_ros.solve.pomdp.lower import LowerBound
+from sip_ros.solve.vectors.layer import COUNT
 from sip_ros.tables.game import MAX_EXACT
 
 
@@ -18,8 +18,8 @@ def saved(tables, path):
 
 @pytest.mark.parametrize("crew_size", [0, 2**16])
 def test_the_same_seed_gives_the_same_bytes_on_any_number_of_cores(tmp_path, monkeypatch, crew_size):
-    monkeypatch.setattr("sip_ros.solve.lower.CREW_SIZE", crew_size)
-    monkeypatch.setattr("sip_ros.solve.crew.LONGEST", 32)  # so that the crew grows
+    monkeypatch.setattr("sip_ros.solve.pomdp.lower.CREW_SIZE", crew_size)
+    monkeypatch.setattr("sip_ros.solve.pomdp.workers.LONGEST", 32)  # so that workers are added
     files = []
     for cores, seed in ((1, 0), (3, 0), (3, 1)):
         monkeypatch.setattr("os.sched_getaffinity", lambda _, cores=cores: range(cores))
@@ -57,7 +57,7 @@ def test_an_unfinished_base_states_the_error_of_a_share(monkeypatch):
     model = random_model(5, hidden=4, observed=0, values=(2,), discount=0.8)
     beliefs = random_beliefs(model, 200)
     exact = sip_ros.build(model, "ks:2", reasons=False).explain(beliefs).shares
-    monkeypatch.setattr("sip_ros.solve.lower.MAX_BYTES", 2**11)
+    monkeypatch.setattr("sip_ros.solve.pomdp.lower.MAX_BYTES", 2**11)
     tables = sip_ros.build(model, "ks:2", reasons=False)
     record, found = tables.packed.record, tables.explain(beliefs)
     assert record.stopped_by == "size"
@@ -111,7 +111,7 @@ def test_with_no_time_only_a_few_beliefs_are_audited(monkeypatch):
         "gaps",
         lambda self, roots, *more: audited.append(len(roots.cells)) or gaps(self, roots, *more),
     )
-    sip_ros.build(reference.model("tiger"))  # the first build of a process also builds a toy
+    sip_ros.build(reference.model("tiger"))  # the first build of a process also builds a small model
     audited.clear()
     sip_ros.build(reference.model("signal"), seconds=1e-6)
     assert sum(audited) == FEWEST_AUDITED

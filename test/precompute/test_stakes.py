@@ -9,7 +9,7 @@ from known_faults import built, driven, with_penalty
 from verdicts import judge
 
 import sip_ros
-from sip_ros.explain.named_state import named_belief
+from sip_ros.explain.why.named_state import named_belief
 from sip_ros.model.flat import flatten
 from sip_ros.solve.base import solve
 

@@ -4,7 +4,7 @@ from belief_messages import at, header, service
 from served_models import at_the_light
 
 from sip_ros.service.belief import Point
-from sip_ros.service.fields import explanation_fields
+from sip_ros.service.display.fields import explanation_fields
 
 ENTRY = {
     "topic": "/planner/*",

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from belief_messages import TOPIC, at, belief
 
-from sip_ros.service.fields import explanation_fields
+from sip_ros.service.display.fields import explanation_fields
+from sip_ros.service.display.sentences import put_into_words
 from sip_ros.service.library import load_tables_dir
-from sip_ros.service.sentences import put_into_words
 from sip_ros.service.service import Service
 from sip_ros.service.status import Status
 

@@ -6,9 +6,9 @@ from served_models import at_the_light, tables
 
 import sip_ros
 from sip_ros.service.config import Config
-from sip_ros.service.fields import explanation_fields
-from sip_ros.service.markers import Painter
-from sip_ros.service.sentences import put_into_words
+from sip_ros.service.display.fields import explanation_fields
+from sip_ros.service.display.markers import Painter
+from sip_ros.service.display.sentences import put_into_words
 from sip_ros.service.service import Service
 
 LIGHT = [anchor("light", 5.0, "signal 7")]

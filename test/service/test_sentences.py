@@ -3,8 +3,8 @@ from belief_messages import TOPIC, at, belief, service
 from served_models import at_the_light, tables
 
 import sip_ros
-from sip_ros.service.fields import explanation_fields
-from sip_ros.service.sentences import Narrator, Sentences, put_into_words
+from sip_ros.service.display.fields import explanation_fields
+from sip_ros.service.display.sentences import Narrator, Sentences, put_into_words
 from sip_ros.service.service import Service
 
 

@@ -6,8 +6,8 @@ from served_models import at_the_light, random_at_the_light, tables
 from sip_ros.errors import InputError
 from sip_ros.service.belief import Belief, BeliefArray
 from sip_ros.service.config import Config
+from sip_ros.service.display.fields import explanation_fields
 from sip_ros.service.engine import NO_ACTION, UNKNOWN_ACTION, ActionIndex
-from sip_ros.service.fields import explanation_fields
 from sip_ros.service.instance import Unnamed
 from sip_ros.service.status import Status
 

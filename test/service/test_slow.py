@@ -5,7 +5,7 @@ import pytest
 from belief_messages import anchor, at, belief, service
 from served_models import at_the_light, tables
 
-from sip_ros.service.fields import explanation_fields
+from sip_ros.service.display.fields import explanation_fields
 from sip_ros.service.slow import SlowModels
 from sip_ros.service.status import Status
 

@@ -5,7 +5,7 @@ import pytest
 from belief_messages import TOPIC, at, belief, service
 from served_models import APPROACH, INSIDE, at_the_light, random_at_the_light, tables
 
-from sip_ros.service.fields import explanation_fields
+from sip_ros.service.display.fields import explanation_fields
 
 
 def play(steps, **parameters):

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sip_ros.service.codec.wire import decode
 from sip_ros.service.config import BELIEF, BELIEF_ARRAY
-from sip_ros.service.wire import decode
 
 msg = pytest.importorskip("sip_ros.msg")
 from geometry_msgs.msg import Point  # noqa: E402

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numba import njit
 
-from sip_ros.solve.blocks import partition
-from sip_ros.solve.layer import best, from_matrices, joined, matrix, raise_q, relaid
+from sip_ros.solve.vectors.blocks import partition
+from sip_ros.solve.vectors.layer import best, from_matrices, joined, matrix, raise_q, relaid
 
 
 @njit

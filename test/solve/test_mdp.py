@@ -8,8 +8,8 @@ from small_mdps import dense_occupancies, indicators, mdp, random_mdp
 from sip_ros.errors import InputError
 from sip_ros.model.flat import flatten
 from sip_ros.model.simulate import Simulator
-from sip_ros.solve import stages
-from sip_ros.solve.mdp import MdpSolution
+from sip_ros.solve.mdp import elimination as stages
+from sip_ros.solve.mdp.solution import MdpSolution
 
 STAY, FLIP = np.eye(2), np.eye(2)[::-1]
 

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from random_models import random_model
 
+from sip_ros.advise.rollouts import planner, play, probed
 from sip_ros.model.flat import flatten
 from sip_ros.model.load import BUILT_IN, load_model
 from sip_ros.model.simulate import final_states
 from sip_ros.study import consistency, counterfactual, driving, measures, paper
 from sip_ros.study.results import Table
-from sip_ros.study.rollouts import planner, play, probed
 from sip_ros.study.scenarios import shares_of
 from sip_ros.study.setting import Study
 

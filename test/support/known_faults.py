@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 import sip_ros
+from sip_ros.advise.rollouts import live_steps, planner
 from sip_ros.model.flat import flatten
-from sip_ros.study.rollouts import live_steps, planner
 
 CASES = Path(__file__).parents[1] / "cases"
 

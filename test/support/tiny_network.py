@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from sip_ros.learn.model_env import ModelEnvs
-from sip_ros.learn.model_policy import ModelPolicy
+from sip_ros.learn.modules.model_policy import ModelPolicy
 from sip_ros.learn.settings import Settings
 from sip_ros.learn.training import Training, use_one_thread
 from sip_ros.model.load import load_model

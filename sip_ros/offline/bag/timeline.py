@@ -15,8 +15,8 @@ import numpy as np
 from sip_ros.arrays import Ints
 from sip_ros.offline.bag.records import FOREVER, LEAST_STEP, NEAR, SILENCE, Batches, Selection, Storage
 from sip_ros.offline.clock import EARLIEST_DATE, Clock, Era
-from sip_ros.service import wire
 from sip_ros.service.belief import SECOND
+from sip_ros.service.codec import wire
 from sip_ros.service.config import BELIEF, BELIEF_ARRAY
 
 _LONGEST_STALL = 120 * SECOND  # a planner that goes on with its next step after more than this never stopped

@@ -12,7 +12,7 @@ from sip_ros.atomic import replacing
 from sip_ros.cores import cores
 from sip_ros.offline.mining.ranking import Ranking, rank
 from sip_ros.offline.mining.search import find_bags
-from sip_ros.offline.mining.survey import Job, Survey
+from sip_ros.offline.mining.survey import Request, Survey
 from sip_ros.offline.mining.workers import on_cluster, on_cores
 from sip_ros.offline.settings import Settings
 
@@ -38,7 +38,7 @@ def mine(
         if tables.is_file()
         else [p for p in tables.iterdir() if p.suffix.lower() in (".tables", ".onnx")]
     )
-    job = Job(
+    request = Request(
         replace(settings.config, tables=str(tables)),
         _digest(served),
         max(top, _LEAST_MOMENTS),
@@ -48,12 +48,14 @@ def mine(
     names = {path.resolve(): str(path) for path in find_bags(root)}
     if state is not None:
         state.mkdir(parents=True, exist_ok=True)
-    kept = {path: state / f"{_key(path, job)}.json" for path in names} if state else {}
+    kept = {path: state / f"{_key(path, request)}.json" for path in names} if state else {}
     surveys = {names[path]: found for path, file in kept.items() if (found := _recall(file))}
     progress(len(surveys), len(names))
     if left := [path for path in names if names[path] not in surveys]:
         for path, found in (
-            on_cluster(left, job, scheduler) if scheduler else on_cores(left, job, processes or cores())
+            on_cluster(left, request, scheduler)
+            if scheduler
+            else on_cores(left, request, processes or cores())
         ):
             text = json.dumps(found)
             surveys[names[path]] = json.loads(text)  # as it will be when it is recalled
@@ -64,7 +66,7 @@ def mine(
     return rank(surveys, top)
 
 
-def _key(bag: Path, job: Job) -> str:
+def _key(bag: Path, request: Request) -> str:
     """Changes with the bag's files, the tables, the parameters and the release."""
     try:
         files = sorted(bag.iterdir()) if bag.is_dir() else [bag]
@@ -73,7 +75,7 @@ def _key(bag: Path, job: Job) -> str:
         ]
     except OSError:
         versions = []
-    return hashlib.sha256(repr((str(bag), versions, job, _release(), _LAYOUT)).encode()).hexdigest()[:32]
+    return hashlib.sha256(repr((str(bag), versions, request, _release(), _LAYOUT)).encode()).hexdigest()[:32]
 
 
 @cache

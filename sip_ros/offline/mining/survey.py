@@ -10,7 +10,7 @@ from sip_ros.errors import InputError
 from sip_ros.offline.bag.origin import origin_of
 from sip_ros.offline.bag.reader import Bag
 from sip_ros.offline.doubts import Doubts, position_of
-from sip_ros.offline.drive import Drive
+from sip_ros.offline.feed import Feed
 from sip_ros.offline.playback import play
 from sip_ros.offline.stretches import Pace
 from sip_ros.offline.tally import Tally
@@ -22,7 +22,7 @@ Survey: TypeAlias = dict[str, Any]  # JSON, so that it can be kept; that of a ba
 
 
 @dataclass(frozen=True)
-class Job:
+class Request:
     config: Config  # its `tables` is an absolute path
     tables_digest: str
     moments: int  # how many to keep of each bag
@@ -30,21 +30,23 @@ class Job:
     all_instances: bool
 
 
-def survey(path: Path, job: Job) -> Survey:
+def survey(path: Path, request: Request) -> Survey:
     try:
         with Bag(path) as bag:
-            return _survey(bag, job)
+            return _survey(bag, request)
     except (InputError, OSError) as error:
         return {"failure": str(error).removeprefix(f"{path}: ")}
     except Exception as error:  # whatever one bag does, the others must be mined
         return {"failure": f"{type(error).__name__}: {error}"}
 
 
-def _survey(bag: Bag, job: Job) -> Survey:
-    drive, tally = Drive(bag, job.config), Tally()
-    pace, account = Pace(drive), partial(_account, job)
-    doubts = Doubts(pace, job.moments, hesitations=False, all_instances=job.all_instances, account=account)
-    for block in play(drive, _models(job.config.tables, job.tables_digest), bag.start, bag.end):
+def _survey(bag: Bag, request: Request) -> Survey:
+    feed, tally = Feed(bag, request.config), Tally()
+    pace, account = Pace(feed), partial(_account, request)
+    doubts = Doubts(
+        pace, request.moments, hesitations=False, all_instances=request.all_instances, account=account
+    )
+    for block in play(feed, _models(request.config.tables, request.tables_digest), bag.start, bag.end):
         tally.add(block)
         pace.advance(block)
         doubts.add(block)
@@ -63,13 +65,13 @@ def _survey(bag: Bag, job: Job) -> Survey:
     }
 
 
-def _account(job: Job, peak: Reading, feature: str) -> tuple[Any, ...]:
+def _account(request: Request, peak: Reading, feature: str) -> tuple[Any, ...]:
     """Model, feature and place: the frame, and the centre of the square that held the feature's anchor."""
     position = position_of(peak, feature)
     if position is None:
         return peak.belief.model, feature, None, None, None
-    x, y = ((math.floor(value / job.cell) + 0.5) * job.cell for value in position)
-    return peak.belief.model, feature, peak.frame.strip("/ ") or job.config.marker_frame, x, y
+    x, y = ((math.floor(value / request.cell) + 0.5) * request.cell for value in position)
+    return peak.belief.model, feature, peak.frame.strip("/ ") or request.config.marker_frame, x, y
 
 
 @lru_cache(maxsize=1)

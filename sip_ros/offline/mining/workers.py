@@ -12,17 +12,17 @@ from pathlib import Path
 from typing import Any
 
 from sip_ros.errors import InputError
-from sip_ros.offline.mining.survey import Job, Survey, survey
+from sip_ros.offline.mining.survey import Request, Survey, survey
 from sip_ros.scratch import discard_all
 
 _DIED = {"failure": "every process that read it died, perhaps for lack of memory"}
 _CONNECT_SECONDS = 10
 
 
-def on_cores(paths: Sequence[Path], job: Job, processes: int) -> Iterator[tuple[Path, Survey]]:
+def on_cores(paths: Sequence[Path], request: Request, processes: int) -> Iterator[tuple[Path, Survey]]:
     """Each process is a pool of its own, so its death touches only one bag, which gets a second try."""
     if min(processes, len(paths)) <= 1:
-        yield from ((path, survey(path, job)) for path in paths)
+        yield from ((path, survey(path, request)) for path in paths)
         return
     waiting, retried = deque(paths), set()
     idle: list[ProcessPoolExecutor] = []
@@ -36,7 +36,7 @@ def on_cores(paths: Sequence[Path], job: Job, processes: int) -> Iterator[tuple[
                     else ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _follow)
                 )
                 try:
-                    running[pool.submit(survey, waiting[0], job)] = (waiting[0], pool)
+                    running[pool.submit(survey, waiting[0], request)] = (waiting[0], pool)
                 except BrokenProcessPool:  # it died while it was idle
                     continue
                 waiting.popleft()
@@ -55,7 +55,7 @@ def on_cores(paths: Sequence[Path], job: Job, processes: int) -> Iterator[tuple[
             pool.shutdown(wait=False, cancel_futures=True)
 
 
-def on_cluster(paths: Sequence[Path], job: Job, scheduler: str) -> Iterator[tuple[Path, Survey]]:
+def on_cluster(paths: Sequence[Path], request: Request, scheduler: str) -> Iterator[tuple[Path, Survey]]:
     """The workers must have sip_ros, and see the bags and the tables at the same paths."""
     import distributed
 
@@ -65,7 +65,7 @@ def on_cluster(paths: Sequence[Path], job: Job, scheduler: str) -> Iterator[tupl
     except (OSError, ValueError) as error:
         raise InputError(f"--scheduler: no Dask scheduler answers at {scheduler} ({error})") from None
     with client:
-        futures = dict(zip(client.map(survey, paths, job=job, pure=False), paths, strict=True))
+        futures = dict(zip(client.map(survey, paths, request=request, pure=False), paths, strict=True))
         for future in dask.as_completed(futures, loop=client.loop):
             path = futures.pop(future)
             try:

@@ -15,9 +15,9 @@ import numpy as np
 from sip_ros.arrays import Indices, Ints
 from sip_ros.offline.block import Block, Group, acted, explained
 from sip_ros.service.belief import SECOND
+from sip_ros.service.display.sentences import labels
 from sip_ros.service.engine import NO_ACTION
 from sip_ros.service.reading import Reading
-from sip_ros.service.sentences import labels
 from sip_ros.service.status import NAME_LIMIT, Status
 
 OPACITY_LEVELS = 50

@@ -20,7 +20,7 @@ from sip_ros.offline.bag.records import Record, Topic
 from sip_ros.offline.replay import Findings
 from sip_ros.offline.republish import MARKER_ARRAY, MARKERS
 from sip_ros.service.belief import SECOND
-from sip_ros.service.fields import ADD, DELETE_ALL
+from sip_ros.service.display.fields import ADD, DELETE_ALL
 
 _BUDGET = 20_000_000  # bytes of messages
 _AROUND = 2 * SECOND

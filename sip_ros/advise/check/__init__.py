@@ -1,0 +1,1 @@
+"""What `sip-ros check` finds."""

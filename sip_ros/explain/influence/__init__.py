@@ -1,0 +1,1 @@
+"""The influence of information on what was done."""

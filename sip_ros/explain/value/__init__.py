@@ -1,0 +1,1 @@
+"""The value of information: the lookup, shares and opacity."""

@@ -1,0 +1,1 @@
+"""What a network needs at run time. None of it imports torch."""

@@ -1,0 +1,1 @@
+"""Simulators as the trainer sees them."""

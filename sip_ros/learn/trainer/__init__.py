@@ -1,0 +1,1 @@
+"""Collecting episodes, descending on them, and exporting the result."""

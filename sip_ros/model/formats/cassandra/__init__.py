@@ -1,0 +1,1 @@
+"""Cassandra's .pomdp and .mdp text."""

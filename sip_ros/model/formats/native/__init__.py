@@ -1,0 +1,1 @@
+"""Our YAML: models and features files."""

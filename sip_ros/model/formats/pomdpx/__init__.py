@@ -1,0 +1,1 @@
+"""APPL's factored XML."""

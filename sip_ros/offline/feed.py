@@ -1,0 +1,90 @@
+"""A bag as the explainer would have heard it: which topics carry beliefs, and how each is decoded."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from rosbags.serde import SerdeError
+
+from sip_ros.errors import InputError
+from sip_ros.offline.bag.definitions import known_types, types_of
+from sip_ros.offline.bag.reader import Bag, describe_topics
+from sip_ros.offline.bag.records import FOREVER, Topic
+from sip_ros.service.codec import wire
+from sip_ros.service.codec.foreign import Input
+from sip_ros.service.config import Config
+from sip_ros.service.instance import Unnamed
+
+ANY_TOPIC = Config(topics=("*",))  # without a parameter file, a topic is known by its type alone
+
+
+class NoBeliefsError(InputError):
+    """The bag is sound, but there is nothing in it to explain."""
+
+
+class Channel(NamedTuple):
+    name: str
+    decode: Callable[[bytes], Any]
+    via: Input | None
+    publisher: Unnamed | None = (
+        None  # set where the topic had several, for a bag does not say which sent what
+    )
+
+
+class Undecodable(NamedTuple):
+    reason: str
+
+
+class Feed:
+    def __init__(self, bag: Bag, config: Config = ANY_TOPIC) -> None:
+        self.bag, self.config = bag, config
+        self.period = round(1e9 / self.config.rate)
+        self._channels: dict[Topic, Channel] = {}
+        unusable = []
+        for topic in bag.topics:
+            if self.config.topic_matches(topic.name, topic.type):
+                try:
+                    several = topic.qos.count("durability:") > 1  # rosbag2 lists a profile for each publisher
+                    self._channels[topic] = self._channel(topic)._replace(
+                        publisher=Unnamed() if several else None
+                    )
+                except InputError as error:
+                    bag.lose(topic.name, f"not read, because {error}")
+                    unusable.append(f"{topic.name}: {error}")
+        if unusable and not self._channels:
+            raise InputError(f"{bag.path}: {unusable[0]}")
+        if not self._channels:
+            wanted = " or ".join((*self.config.topics, *(entry.topic for entry in self.config.inputs)))
+            advice = (
+                f"none matches {wanted} with a type that can be read; change `topics` or `inputs`"
+                if config.topics != ANY_TOPIC.topics or config.inputs
+                else "none is a sip_ros/Belief or BeliefArray; name another type under `inputs` in --config"
+            )
+            topics = describe_topics(bag.topics)
+            raise NoBeliefsError(f"{bag.path}: no belief topic: {advice}. Its topics are:\n{topics}")
+
+    def messages(self, start: int = -FOREVER, end: int = FOREVER) -> Iterator[tuple[int, Channel, Any, int]]:
+        """Time of arrival, channel, message (or Undecodable) and size. No other topic is decoded."""
+        channels: dict[int, Channel] = {}  # by identity, which is far quicker to hash than a Topic
+        largest = self.config.max_message_mb * 1e6
+        for batch in self.bag.read(self._channels.__contains__, start, end):
+            for time, topic, data in batch:
+                channel = channels.get(id(topic)) or channels.setdefault(id(topic), self._channels[topic])
+                size = len(data)
+                try:
+                    if size > largest:
+                        raise ValueError(f"it has {size / 1e6:.0f} MB, which is more than max_message_mb")
+                    message = channel.decode(data)
+                except (SerdeError, ValueError, IndexError) as error:
+                    message = Undecodable(f"the message cannot be decoded as {topic.type}: {error}")
+                yield time, channel, message, size
+
+    def _channel(self, topic: Topic) -> Channel:
+        via = self.config.input_for(topic.name, topic.type)
+        types, kind = types_of(topic), topic.type
+        if via is not None:
+            return Channel(topic.name, lambda data: types.deserialize_cdr(data, kind), via)
+        if types is not known_types():
+            raise InputError(f"the bag's {kind} is not this version's; name its fields under `inputs`")
+        return Channel(
+            topic.name, lambda data: wire.decode(data, kind) or types.deserialize_cdr(data, kind), None
+        )

@@ -1,0 +1,110 @@
+"""The output as serialised messages, which the node publishes and a replay writes to its bag.
+
+Filling message objects and converting them would be a third of the node's work. The layouts follow the order
+of the fields in `msg/` and in `visualization_msgs/Marker`; `wire` has the rules of CDR.
+"""
+
+import struct
+from collections.abc import Sequence
+from functools import lru_cache
+
+from sip_ros.service.belief import SECOND
+from sip_ros.service.config import Config
+from sip_ros.service.display.fields import ADD, DELETE, DELETE_ALL, explanation_fields
+from sip_ros.service.display.markers import Drawing, Mark
+from sip_ros.service.display.sentences import Sentences
+from sip_ros.service.reading import Tick
+from sip_ros.service.status import NAME_LIMIT
+
+_PREAMBLE = b"\0\1\0\0"  # little-endian
+_TEXT_VIEW_FACING = 9
+_LIFETIME_TICKS = 5
+_count = struct.Struct("<I").pack
+_time = struct.Struct("<iI").pack
+_step_and_status = struct.Struct("<QB3x").pack
+_results = struct.Struct("<5d2Id").pack
+_identity = struct.Struct("<3i").pack
+_look = struct.Struct("<10d4f").pack  # position, orientation, scale and colour
+
+
+def encode_explanations(tick: Tick, spoken: Sequence[Sentences] | None = None) -> bytes:
+    """A `sip_ros/ExplanationArray`."""
+    out = bytearray(_PREAMBLE + _stamp(tick.time) + _field("") + _count(len(tick.readings)))
+    for reading, sentences in zip(tick.readings, spoken or [Sentences()] * len(tick.readings), strict=True):
+        f = explanation_fields(reading, sentences)
+        out += bytes(-len(out) & 3)
+        out += _stamp(reading.stamp) + _field(reading.frame[:NAME_LIMIT]) + _field(f["instance"])
+        out += _field(f["model"]) + _field(f["model_hash"]) + _field(f["probe"])
+        _align(out)
+        out += _step_and_status(f["step"], f["status"]) + _field(f["status_text"]) + _field(f["action"])
+        out += _padded(_text(f["planner_action"]) + bytes((f["action_differs"], f["binding"])))
+        size = len(f["features"])
+        out += _count(size) + b"".join(map(_field, f["features"]))
+        for numbers in (f["shares"], f["opacity"], f["influence"]):
+            out += _count(size)
+            if size:
+                _align(out)
+                out += struct.pack(f"<{size}d", *numbers)
+        out += _count(size) + b"".join(map(_field, f["likely_actions"]))
+        _align(out)
+        window = f["influence_steps"], f["influence_missed"], f["influence_seconds"]
+        out += _results(f["value"], f["total"], f["ceiling"], f["error"], f["policy_gap"], *window)
+        out += _field(f["if_it_knew"]) + _field(f["together"]) + _field(f["because"]) + _text(f["why"])
+    return bytes(out)
+
+
+def encode_markers(drawing: Drawing, time: int, config: Config, *, delete_all: bool = False) -> bytes:
+    """A `visualization_msgs/MarkerArray`."""
+    changes = [(mark, DELETE) for mark in drawing.deleted] + [(mark, ADD) for mark in drawing.marks]
+    if delete_all:
+        changes.append((Mark("", 0, config.marker_frame, 0, 0, 0, "", 0, (0, 0, 0), 0), DELETE_ALL))
+    stamp, empty, none = _stamp(time), _field(""), _count(0)
+    lifetime = _stamp(round(_LIFETIME_TICKS / config.rate * SECOND))
+    texture = empty + _stamp(0) + empty + empty + none
+    # A locked mark is placed by the latest transform, since none may exist yet for the tick's time.
+    dated, locked = (lifetime + _count(flag) + none + none + texture + none for flag in (0, 1))
+    after_text = empty + empty + none + b"\0"  # no mesh
+    out = bytearray(_PREAMBLE + _count(len(changes)))
+    for (ns, number, frame, x, y, z, text, size, color, alpha, held), action in changes:
+        out += (
+            bytes(-len(out) & 3)
+            + (_stamp(held) if held else stamp)
+            + _field(frame)
+            + _field(ns)
+            + _identity(number, _TEXT_VIEW_FACING, action)
+        )
+        _align(out)
+        space = size / 3  # RViz takes a text's scale.x as the width of a space
+        out += (
+            _look(x, y, z, 0, 0, 0, 1, space, size, size, *color, alpha)
+            + (dated if held else locked)
+            + _field(text)
+            + after_text
+        )
+    return bytes(out)
+
+
+def _stamp(time: int) -> bytes:
+    return _time(*divmod(min(max(time, 0), 2**31 * SECOND - 1), SECOND))
+
+
+@lru_cache(maxsize=2048)
+def _text(text: str) -> bytes:
+    data = text.replace("\0", " ").encode(errors="replace")
+    return _count(len(data) + 1) + data + b"\0"
+
+
+def _padded(data: bytes) -> bytes:
+    return data + bytes(-len(data) & 3)
+
+
+@lru_cache(maxsize=2048)
+def _field(text: str) -> bytes:
+    """Text, padded for the field that follows. Most of it comes again on the next tick."""
+    return _padded(_text(text))
+
+
+def _align(out: bytearray) -> None:
+    """From a multiple of four bytes to one of eight, after the preamble."""
+    if not len(out) & 4:
+        out += b"\0\0\0\0"

@@ -1,0 +1,1 @@
+"""Factored MDPs, solved on their reachable states."""

@@ -1,0 +1,1 @@
+"""Point-based solving: the backup, and a bound on each side."""

@@ -1,0 +1,72 @@
+"""Trials on several cores. Each worker has its own copy of the vectors; then their finds are pooled.
+
+Workers are added as the work grows, each with its own random stream, so the number of cores changes nothing.
+"""
+
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from sip_ros.arrays import Indices, Singles
+from sip_ros.cores import in_threads
+from sip_ros.solve.pomdp.backup import FALLBACK
+from sip_ros.solve.pomdp.trials import Search
+from sip_ros.solve.vectors.layer import COUNT, TOTAL, Layer, crowded, matrix, widened
+
+FEWEST, MOST = 4, 32  # workers
+SHORTEST, LONGEST = 256, 4096  # backups by one worker, which must be worth its copy
+COPIES_BYTES = 2**32
+PIECE = 128  # backups between looks at the clock
+
+Trials = Callable[[Search, Layer, int], tuple[int, int]]
+"""Runs up to this many backups on a layer. Returns how many were done, and how many gained."""
+
+
+class Finds(NamedTuple):
+    done: int
+    gained: int
+    columns: list[Singles]  # per cell: the new ones
+    marks: list[Singles]  # per cell: those of the old ones
+
+
+def workers_for(backups: int) -> tuple[int, int]:
+    """The workers, and each one's backups. They work blind to each other, so a batch is a small part of the whole."""
+    batch = backups // 32
+    workers = min(max(FEWEST, batch // LONGEST), MOST)
+    return workers, min(max(SHORTEST, batch // workers), LONGEST)
+
+
+def work_together(
+    workers: list[Search], layer: Layer, lengths: Indices, trials: Trials, budget: int, deadline: float
+) -> tuple[Layer, int, int]:
+    """The layer with every worker's finds, and the sums of what `trials` returned."""
+    before = layer.cells[:, COUNT].tolist()
+
+    def shift(search: Search) -> Finds | None:
+        if time.monotonic() >= deadline:
+            return None
+        own, done, gained = Layer(layer.data.copy(), layer.cells.copy()), 0, 0
+        search.work.notes[:, FALLBACK] = -1
+        while done < budget and time.monotonic() < deadline:
+            more, better = trials(search, own, PIECE)
+            own, done, gained = widened(own, lengths, crowded(own)), done + more, gained + better
+        cells = [(matrix(own, cell, length), before[cell]) for cell, length in enumerate(lengths)]
+        return Finds(
+            done, gained, [m[:, old:].copy() for m, old in cells], [m[-1, :old].copy() for m, old in cells]
+        )
+
+    finds = [find for find in in_threads(shift, workers, 1 + COPIES_BYTES // layer.data.nbytes) if find]
+    if not finds:
+        return layer, 0, 0
+    added = (
+        np.array([[columns.shape[1] for columns in find.columns] for find in finds]).sum(0).astype(np.int32)
+    )
+    layer = widened(layer, lengths, np.flatnonzero(added).astype(np.int32), added)
+    layer.cells[:, COUNT] = layer.cells[:, TOTAL] = before + added
+    for cell, length in enumerate(lengths):
+        pooled = matrix(layer, cell, length)
+        pooled[:, before[cell] :] = np.hstack([find.columns[cell] for find in finds])
+        pooled[-1, : before[cell]] = np.max([find.marks[cell] for find in finds], axis=0)
+    return layer, sum(find.done for find in finds), sum(find.gained for find in finds)

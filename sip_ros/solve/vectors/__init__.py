@@ -1,0 +1,1 @@
+"""Storing α-vectors, and their arithmetic."""
