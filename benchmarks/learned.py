@@ -16,7 +16,7 @@ from timing import print_header, print_row, use_one_core
 from sip_ros.learn import checkpoint, sources
 from sip_ros.learn.environments.coding import Coding
 from sip_ros.learn.modules.graph import Graph
-from sip_ros.learn.modules.meta import Meta, Shape
+from sip_ros.learn.modules.meta import Architecture, Meta
 from sip_ros.learn.network import load_network
 from sip_ros.learn.settings import Settings
 from sip_ros.learn.training import Training, use_one_thread
@@ -42,7 +42,9 @@ def measure(name, path):
         load_network(path),
         Coding(**checkpoint.read(path.with_suffix(checkpoint.SUFFIX))["coding"]),
     )
-    shape = Shape(coding, len(network.actions), 1, SETTINGS.probes, SETTINGS.members, SETTINGS.width, True)
+    shape = Architecture(
+        coding, len(network.actions), 1, SETTINGS.probes, SETTINGS.members, SETTINGS.width, True
+    )
     inputs = network.start(INSTANCES), np.zeros((INSTANCES, network.observation_size), np.float32)
     inputs += (np.zeros(INSTANCES, np.int64),)
     for probe in SETTINGS.probes:

@@ -6,7 +6,7 @@ import importlib
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -16,6 +16,7 @@ from sip_ros.cli.output import number, print_json, print_table, progress_bar, sa
 from sip_ros.errors import InputError
 
 if TYPE_CHECKING:
+    from sip_ros.advise.check.checkup import Findings
     from sip_ros.advise.check.slices import Slice
     from sip_ros.model.factored import Model
 
@@ -97,7 +98,7 @@ def _some(names: Sequence[str]) -> str:
     return ", ".join(names[:_LISTED]) + more or "none"
 
 
-def _print_structure(report: dict[str, Any]) -> None:
+def _print_structure(report: Findings) -> None:
     horizon = f", horizon {report['horizon']}" if report["horizon"] else ""
     say(f"{report['model']} is valid: {report['states']:,} states, discount {report['discount']:g}{horizon}.")
     say(f"Hash: {report['hash']}")
@@ -127,7 +128,7 @@ def _print_structure(report: dict[str, Any]) -> None:
         say("  Such a feature earns a share only where the belief ties it to another.")
 
 
-def _print_solved(report: dict[str, Any], slices: Sequence[Slice]) -> None:
+def _print_solved(report: Findings, slices: Sequence[Slice]) -> None:
     from sip_ros.model.wording import percent
 
     survey = report["survey"]

@@ -77,7 +77,7 @@ def command(
     study = Study(loaded, runs, samples, seed, steps, stay, seconds)
     for done, name in enumerate(names):
         with progress_bar() as bar:
-            experiment = importlib.import_module(f"sip_ros.study.{EXPERIMENTS[name].module}")
+            experiment = importlib.import_module(f"sip_ros.study.{name}")
             results = [*experiment.run(study.reporting(bar, done / len(names)))]
         tables = [result for result in results if isinstance(result, Table)]
         for table in tables:

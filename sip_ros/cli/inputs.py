@@ -50,7 +50,7 @@ def beliefs_to_build_on(path: Path, model: Model) -> Floats:
     """From a bag, or from any file that `read_beliefs` takes."""
     import numpy as np
 
-    def as_row(given: Any) -> Floats:
+    def as_row(given: object) -> Floats:
         with suppress(TypeError, ValueError):
             if (row := np.asarray(given, np.float64)).shape == (model.states,):
                 return row
@@ -68,7 +68,7 @@ def beliefs_to_build_on(path: Path, model: Model) -> Floats:
 
 
 def _read_rows(
-    path: str, states: int, model: Callable[[], Model], as_row: Callable[[Any], Floats]
+    path: str, states: int, model: Callable[[], Model], as_row: Callable[[object], Floats]
 ) -> tuple[list[str], Floats]:
     import numpy as np
 

@@ -13,7 +13,7 @@ from sip_ros.cli.options import FILE, Command, json_option, reading_options
 from sip_ros.cli.output import number, plain, print_json, print_table, progress_bar, say
 from sip_ros.errors import InputError
 from sip_ros.file_kinds import Kind
-from sip_ros.learn.settings import Settings
+from sip_ros.learn.settings import CurvePoint, Settings
 
 UNFAITHFUL = 0.8
 PHASES = {"policy": ("Learning a policy", "return"), "meta": ("Meta-CDQL", "faithful")}
@@ -113,11 +113,11 @@ def command(
     print_table(["probe", "mean error", "fully opaque at"], rows)
 
 
-def _reporter(bar: Callable[[str, float], None]) -> Callable[[dict[str, Any], float], None]:
+def _reporter(bar: Callable[[str, float], None]) -> Callable[[CurvePoint, float], None]:
     """The bar on a terminal; in a log, a line per tenth of each phase."""
     told = set()
 
-    def report(point: dict[str, Any], done: float) -> None:
+    def report(point: CurvePoint, done: float) -> None:
         title, figure = PHASES[point["phase"]]
         text = f"{title}: update {point['update']}, {figure} {point[figure]:.3f}"
         bar(text, done)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 import os
 from pathlib import Path
-from typing import Any
 
 import torch
 
@@ -13,19 +12,20 @@ from sip_ros.atomic import replacing
 from sip_ros.errors import InputError
 from sip_ros.learn.environments.coding import Coding
 from sip_ros.learn.modules.recurrent import RecurrentPolicy
+from sip_ros.learn.settings import Saved
 
 SUFFIX = ".checkpoint"
 FORMAT = "sip_ros checkpoint 1"
 
 
-def write(path: Path, contents: dict[str, Any]) -> None:
+def write(path: Path, contents: Saved) -> None:
     saved = io.BytesIO()  # torch would turn a full disk into an error that names neither file nor cause
     torch.save({"format": FORMAT, **contents}, saved)
     with replacing(path) as draft:
         draft.write_bytes(saved.getbuffer())
 
 
-def read(path: Path) -> dict[str, Any]:
+def read(path: Path) -> Saved:
     with path.open("rb") as file:
         try:
             contents = torch.load(file, map_location="cpu", weights_only=True)

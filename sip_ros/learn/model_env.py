@@ -1,4 +1,4 @@
-"""Any of our models as a Gymnasium environment.
+"""One of our models as a Gymnasium environment.
 
 An observation is each sensor's value (-1 before the first reading), then each observed feature's value.
 """

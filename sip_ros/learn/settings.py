@@ -4,11 +4,17 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 from sip_ros.errors import InputError
 from sip_ros.tables.probe import DEFAULT, parse_probe
 
 MAX_STEPS = 20  # of a probe: each has Q-values of its own
+
+Saved = dict[str, Any]
+"""What torch stores and loads."""
+CurvePoint = dict[str, Any]
+"""Of the learning curves: the phase ("policy" or "meta"), the update, and what was measured."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -19,10 +19,10 @@ from sip_ros.learn import checkpoint
 from sip_ros.learn.environments.coding import Coding, survey
 from sip_ros.learn.environments.contract import Checked, Maker
 from sip_ros.learn.modules.given import CheckedPolicy, GivenPolicy
-from sip_ros.learn.modules.meta import Meta, Shape
+from sip_ros.learn.modules.meta import Architecture, Meta
 from sip_ros.learn.modules.recurrent import PolicyLearner, RecurrentPolicy
 from sip_ros.learn.network import Network, open_session
-from sip_ros.learn.settings import Settings
+from sip_ros.learn.settings import CurvePoint, Saved, Settings
 from sip_ros.learn.trainer.descent import Descent, Learner
 from sip_ros.learn.trainer.export import header_of, traced, with_header
 from sip_ros.learn.trainer.meta_learner import MetaLearner
@@ -34,11 +34,8 @@ TRIAL = 256  # episodes; fewer where a step is costly
 _TRIAL_CELLS = 2**18
 _SURVEY, _POLICY, _META, _TRIAL = range(4)
 
-Point = dict[str, Any]
-"""Of the learning curves: the phase ("policy" or "meta"), the update, and what was measured."""
 
-
-class Report(NamedTuple):
+class Trained(NamedTuple):
     """Measured on episodes that training did not use."""
 
     faithful: float  # how often the network, with nothing revealed, picks the given policy's action
@@ -77,11 +74,11 @@ class Training:
         }
         saved = self._resumed() if resume else {}
         self.coding = Coding(**saved["coding"]) if saved else survey(self.envs, self._seed(_SURVEY))
-        self.curve: list[Point] = saved.get("curve", [])
-        self._phases: dict[str, Any] = saved.get("phases", {})
+        self.curve: list[CurvePoint] = saved.get("curve", [])
+        self._phases: Saved = saved.get("phases", {})
         self._kept = self.curve[-1] if self.curve else None
 
-    def run(self, progress: Callable[[Point, float], None] = lambda *_: None) -> Report:
+    def run(self, progress: Callable[[CurvePoint, float], None] = lambda *_: None) -> Trained:
         """`progress` is told each point of the curves, and how much of its phase is done."""
         try:
             if self.policy is None:
@@ -98,7 +95,7 @@ class Training:
         finally:
             self.envs.envs.close()
 
-    def _train_policy(self, progress: Callable[[Point, float], None]) -> RecurrentPolicy:
+    def _train_policy(self, progress: Callable[[CurvePoint, float], None]) -> RecurrentPolicy:
         with torch.random.fork_rng([]):
             torch.manual_seed(self._seed(_POLICY))
             policy = RecurrentPolicy(self.coding, len(self.envs.actions), self.settings.width).to(self.device)
@@ -107,9 +104,9 @@ class Training:
         self._fit("policy", learner, 0 if "meta" in self._phases else self.settings.policy_updates, progress)
         return policy
 
-    def _train_meta(self, given: CheckedPolicy, progress: Callable[[Point, float], None]) -> MetaLearner:
+    def _train_meta(self, given: CheckedPolicy, progress: Callable[[CurvePoint, float], None]) -> MetaLearner:
         settings, tied = self.settings, self.settings.ties[0] > 0
-        shape = Shape(
+        shape = Architecture(
             self.coding, given.actions, given.size, settings.probes, settings.members, settings.width, tied
         )
         with torch.random.fork_rng([]):
@@ -122,7 +119,7 @@ class Training:
         return learner
 
     def _fit(
-        self, phase: str, learner: Learner, updates: int, progress: Callable[[Point, float], None]
+        self, phase: str, learner: Learner, updates: int, progress: Callable[[CurvePoint, float], None]
     ) -> None:
         descent, saved_at = Descent(learner, updates, self.settings.rate), -np.inf
         if phase in self._phases:
@@ -137,7 +134,7 @@ class Training:
                 self._kept, saved_at = self.curve[-1], time.monotonic()
             progress(self.curve[-1], descent.update / updates)
 
-    def _export(self, given: CheckedPolicy, learner: MetaLearner) -> Report:
+    def _export(self, given: CheckedPolicy, learner: MetaLearner) -> Trained:
         graph, seen = traced(learner.meta), learner.replay.steps["observation"].cpu().numpy()
         header = header_of(self.envs, learner.meta, seen)
         network = Network(open_session(graph), header)
@@ -152,9 +149,9 @@ class Training:
         with replacing(self.output) as draft:
             draft.write_bytes(with_header(graph, header._replace(scales=scales)))
         earned = float((histories.rewards * histories.live).sum(axis=0).mean())
-        return Report(*faithfulness(histories, actions), earned, scales, errors)
+        return Trained(*faithfulness(histories, actions), earned, scales, errors)
 
-    def _resumed(self) -> dict[str, Any]:
+    def _resumed(self) -> Saved:
         if not self.checkpoint.exists():
             raise InputError(
                 f"{self.checkpoint} does not exist, so there is nothing to resume; leave --resume out"

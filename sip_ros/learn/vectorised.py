@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import Any
 
 import gymnasium
 import numpy as np
@@ -13,16 +12,16 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from sip_ros.arrays import Flags, Floats, Ints
-from sip_ros.learn.wrapper import HIDDEN, Task
+from sip_ros.learn.wrapper import HIDDEN, Info, Task
 
-Array = NDArray[Any]
+Array = NDArray[np.generic]
 
 
 class Vectorised(VectorEnv[Array, Array, Array], ABC):
     """A copy whose episode has ended starts another at the next step, as Gymnasium's own vectors do."""
 
     def __init__(
-        self, task: Task, observation_space: spaces.Space[Any], actions: int, copies: int, longest: int
+        self, task: Task, observation_space: spaces.Space[Array], actions: int, copies: int, longest: int
     ) -> None:
         self.num_envs, self.longest = copies, longest
         self.metadata = {HIDDEN: task, "autoreset_mode": AutoresetMode.NEXT_STEP}
@@ -43,16 +42,14 @@ class Vectorised(VectorEnv[Array, Array, Array], ABC):
     def observe(self) -> tuple[Array, dict[str, Array]]:
         """The observations, and each hidden feature's values."""
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
         super().reset(seed=seed)
         self.restart(np.ones(self.num_envs, np.bool_))
         self._ended[:], self._steps[:] = False, 0
         observations, hidden = self.observe()
         return observations, {HIDDEN: hidden}
 
-    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
         rewards, terminated = self.advance(np.asarray(actions, np.int64))
         going = ~self._ended
         if not going.all():
@@ -75,17 +72,15 @@ class Single(gymnasium.Env[Array, int]):
             vector.single_action_space,
         )
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
         super().reset(seed=seed)
         observations, info = self._vector.reset(seed=seed)
         return observations[0], _first(info)
 
-    def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+    def step(self, action: int) -> tuple[Array, float, bool, bool, Info]:
         observations, rewards, terminated, truncated, info = self._vector.step(np.array([action]))
         return observations[0], float(rewards[0]), bool(terminated[0]), bool(truncated[0]), _first(info)
 
 
-def _first(info: dict[str, Any]) -> dict[str, Any]:
+def _first(info: Info) -> Info:
     return {HIDDEN: {name: values[0] for name, values in info[HIDDEN].items()}}

@@ -4,16 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, SupportsFloat
+from typing import Any, SupportsFloat, TypeVar
 
 import gymnasium
 from gymnasium import spaces
+from numpy.typing import ArrayLike
 
 from sip_ros.errors import InputError
 from sip_ros.model.factored import Model
 
 HIDDEN = "hidden"
 """The key of the `Task` in an environment's `metadata`, and of the features' values in every `info`."""
+Info = dict[str, Any]
+"""Gymnasium's `info` and `options`."""
+Seen = TypeVar("Seen")
+Action = TypeVar("Action")
 
 
 @dataclass(frozen=True)
@@ -26,7 +31,7 @@ class Task:
     """
 
     name: str
-    features: Mapping[str, spaces.Space[Any]]
+    features: Mapping[str, spaces.Space[object]]
     discount: float
     actions: Sequence[str] | None = None
     labels: Mapping[str, str] = field(default_factory=dict)
@@ -58,22 +63,20 @@ class Task:
             raise InputError(f"{self.name}: levels is {self.levels}; give at least 2")
 
 
-class HiddenFeatures(gymnasium.Wrapper[Any, Any, Any, Any]):
+class HiddenFeatures(gymnasium.Wrapper[Seen, Action, Seen, Action]):
     """Puts `read(env.unwrapped)`, a dict from each feature to its value now, in `info["hidden"]`."""
 
     def __init__(
-        self, env: gymnasium.Env[Any, Any], task: Task, read: Callable[[Any], Mapping[str, Any]]
+        self, env: gymnasium.Env[Seen, Action], task: Task, read: Callable[[Any], Mapping[str, ArrayLike]]
     ) -> None:
         super().__init__(env)
         self.metadata = {**env.metadata, HIDDEN: task}
         self._read = read
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Seen, Info]:
         observation, info = self.env.reset(seed=seed, options=options)
         return observation, {**info, HIDDEN: self._read(self.unwrapped)}
 
-    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+    def step(self, action: Action) -> tuple[Seen, SupportsFloat, bool, bool, Info]:
         observation, reward, terminated, truncated, info = self.env.step(action)
         return observation, reward, terminated, truncated, {**info, HIDDEN: self._read(self.unwrapped)}

@@ -9,23 +9,27 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sip_ros.arrays import Ints
 from sip_ros.errors import InputError
 from sip_ros.model.factored import Factor, Feature, Model, RewardTerm, Role, Slot, Variable
 
 VERSION = 1
+Stored = dict[str, Any]
+"""JSON, as read back from a file."""
+Pool = NDArray[np.float64 | np.int32]
 _GROUPS = ("start", "transitions", "readings")
 
 
-def to_arrays(model: Model) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+def to_arrays(model: Model) -> tuple[Stored, dict[str, Pool]]:
     """A header and three arrays. The header places each table in them as [first, end]."""
-    pools: dict[str, list[NDArray[Any]]] = {"numbers": [], "indices": [], "codes": []}
+    pools: dict[str, list[Pool]] = {"numbers": [], "indices": [], "codes": []}
 
-    def put(pool: str, array: NDArray[Any]) -> list[int]:
+    def put(pool: str, array: Pool) -> list[int]:
         first = sum(map(len, pools[pool]))
         pools[pool].append(array)
         return [first, first + len(array)]
 
-    def factor(one: Factor) -> dict[str, Any]:
+    def factor(one: Factor) -> Stored:
         return {
             "outputs": _spelled(one.outputs),
             "parents": _spelled(one.parents),
@@ -71,7 +75,7 @@ def to_arrays(model: Model) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     return header, {pool: np.concatenate(pools[pool] or [np.empty(0)]).astype(types[pool]) for pool in pools}
 
 
-def from_arrays(header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Model:
+def from_arrays(header: Stored, arrays: Mapping[str, Pool]) -> Model:
     """The inverse of `to_arrays`."""
     try:
         if header["version"] == VERSION:
@@ -105,18 +109,19 @@ def model_hash(model: Model) -> str:
     return _digest([f"{model.discount:.9g}", model.horizon, model.actions, names, features, sorted(parts)])
 
 
-def _restore(header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Model:
+def _restore(header: Stored, arrays: Mapping[str, Pool]) -> Model:
     from scipy.sparse import csr_array
 
-    numbers, indices, codes = arrays["numbers"], arrays["indices"], arrays["codes"]
+    numbers, indices = np.asarray(arrays["numbers"], np.float64), arrays["indices"]
+    codes = np.asarray(arrays["codes"], np.int32)
 
-    def factor(one: Mapping[str, Any]) -> Factor:
+    def factor(one: Stored) -> Factor:
         parts = numbers[slice(*one["data"])], indices[slice(*one["indices"])], indices[slice(*one["indptr"])]
         table = csr_array(parts, shape=tuple(one["shape"]))
         table.check_format()
         return Factor(_slots(one["outputs"]), _slots(one["parents"]), table)
 
-    def feature(one: Mapping[str, Any]) -> Feature:
+    def feature(one: Stored) -> Feature:
         own = None if one["codes"] is None else codes[slice(*one["codes"])]
         named = one["name"], tuple(one["values"]), tuple(one["variables"])
         return Feature(*named, one["observed"], one["label"], dict(one["says"]), own)
@@ -140,15 +145,15 @@ def _restore(header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> M
     )
 
 
-def _spelled(slots: tuple[Slot, ...]) -> list[list[Any]]:
-    return [[Role(slot.role).name.lower(), int(slot.position)] for slot in slots]
+def _spelled(slots: tuple[Slot, ...]) -> list[tuple[str, int]]:
+    return [(Role(slot.role).name.lower(), int(slot.position)) for slot in slots]
 
 
-def _slots(spelled: list[list[Any]]) -> tuple[Slot, ...]:
+def _slots(spelled: list[tuple[str, int]]) -> tuple[Slot, ...]:
     return tuple(Slot(Role[str(role).upper()], position) for role, position in spelled)
 
 
-def _sorted_rows(model: Model, parents: tuple[Slot, ...]) -> NDArray[Any]:
+def _sorted_rows(model: Model, parents: tuple[Slot, ...]) -> Ints:
     """A table's rows in the order that they would have with its parents sorted."""
     varying = tuple(slot for slot in parents if len(model.values(slot)) > 1)
     shape = model.shape(varying)
@@ -164,7 +169,7 @@ def _factor_digest(model: Model, factor: Factor) -> str:
     return _digest([_spelled(factor.outputs), _spelled(parents)], *arrays)
 
 
-def _digest(description: object, *arrays: NDArray[Any]) -> str:
+def _digest(description: object, *arrays: Pool) -> str:
     digest = hashlib.sha256(json.dumps(description).encode())
     for array in arrays:
         digest.update(array.data)

@@ -9,12 +9,11 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from sip_ros.arrays import Floats, Ints
+from sip_ros.arrays import Flags, Floats, Ints
 from sip_ros.model.factored import Factor, Feature, Model, RewardTerm, Role, Slot, Variable
 from sip_ros.model.validate import validated
 
@@ -59,7 +58,7 @@ def courses(discount: float | None = None) -> Model:
     def random(name: str, parents: Sequence[Slot], chances: Callable[..., Floats]) -> Factor:
         return Factor((after[name],), tuple(parents), csr_array(chances(*grid(parents))))
 
-    def certain(name: str, parents: Sequence[Slot], value: Callable[..., Any]) -> Factor:
+    def certain(name: str, parents: Sequence[Slot], value: Callable[..., Ints | Flags]) -> Factor:
         return random(name, parents, lambda *given: np.eye(len(VALUES[name]))[value(*given).astype(int)])
 
     def elective(name: str) -> Factor:
@@ -77,8 +76,8 @@ def courses(discount: float | None = None) -> Model:
     def passed(*results: Ints) -> Ints:
         return np.asarray((np.array(results) >= AVERAGE).sum(axis=0))
 
-    def gpa(*results: Ints) -> Any:
-        return (np.array(results) == GOOD).sum(axis=0) > (np.array(results) == FAILED).sum(axis=0)
+    def gpa(*results: Ints) -> Flags:
+        return np.asarray(np.equal(results, GOOD).sum(axis=0) > np.equal(results, FAILED).sum(axis=0))
 
     def requirement(name: str, wanted: dict[str, str], says: str) -> RewardTerm:
         parents = [now[feature] for feature in wanted]

@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 MAX_STATES = 5_000_000
 MAX_ENTRIES = 200_000_000  # per sparse array, at 12 bytes each
+_Scalar = TypeVar("_Scalar", bound=np.generic)
 
 
 @dataclass(frozen=True, eq=False)
@@ -224,7 +225,7 @@ def _index(model: Model, slots: tuple[Slot, ...], role: Role | None) -> Indices:
     return index
 
 
-def _listed(model: Model, grid: NDArray[Any]) -> NDArray[Any]:
+def _listed(model: Model, grid: NDArray[_Scalar]) -> NDArray[_Scalar]:
     return np.broadcast_to(grid, [len(model.variables[axis].values) for axis in _axes(model)]).ravel()
 
 

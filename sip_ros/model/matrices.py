@@ -1,10 +1,13 @@
 """Models from NumPy or SciPy arrays."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, issparse, vstack
 
 from sip_ros.arrays import Floats
@@ -14,16 +17,19 @@ from sip_ros.model.flat import require_flat_size
 from sip_ros.model.grouping import feature_named, product_features
 from sip_ros.model.validate import validated
 
+Matrices: TypeAlias = "ArrayLike | csr_array | Sequence[csr_array]"
+"""Dense, or sparse in any of SciPy's formats."""
+
 _ACTION, _NOW, _NEXT, _SENSOR = (Slot(role) for role in Role)
 
 
 def model_from_arrays(
-    transitions: Any,
-    observations: Any,
-    rewards: Any,
+    transitions: Matrices,
+    observations: Matrices | None,
+    rewards: Matrices | Mapping[str, Matrices],
     *,
     discount: float,
-    start: Any = None,
+    start: Matrices | None = None,
     actions: Sequence[str] | None = None,
     features: Mapping[str, Sequence[str] | int] | None = None,
     observed: Collection[str] = (),
@@ -80,7 +86,9 @@ def model_from_arrays(
     return validated(replace(model, rewards=tuple(_term(model, str(key), terms[key]) for key in terms)))
 
 
-def _sensing(observations: Any, actions: int, states: int) -> tuple[tuple[Variable, ...], tuple[Factor, ...]]:
+def _sensing(
+    observations: Matrices | None, actions: int, states: int
+) -> tuple[tuple[Variable, ...], tuple[Factor, ...]]:
     if observations is None:
         return (), ()
     table = _stacked(observations, "observations")
@@ -93,7 +101,7 @@ def _sensing(observations: Any, actions: int, states: int) -> tuple[tuple[Variab
     return (Variable("observation", _names(table.shape[1], "o")),), (Factor((_SENSOR,), parents, table),)
 
 
-def _term(model: Model, name: str, given: Any) -> RewardTerm:
+def _term(model: Model, name: str, given: Matrices) -> RewardTerm:
     actions, moves = len(model.actions), model.transitions[0].table
     table = _stacked(given, f"rewards ({name})")
     if table.shape == (actions, model.states):
@@ -111,34 +119,35 @@ def _term(model: Model, name: str, given: Any) -> RewardTerm:
     return RewardTerm(name, (_ACTION, _NOW), values)
 
 
-def _is_list_of_sparse(given: Any) -> bool:
-    listed = isinstance(given, Sequence) or (isinstance(given, np.ndarray) and given.dtype == object)
-    return listed and any(map(issparse, given))
+def _sparse_parts(given: Matrices) -> list[Matrices]:
+    """The matrices of a list that holds a sparse one; otherwise none."""
+    if isinstance(given, Sequence) or (isinstance(given, np.ndarray) and given.dtype == object):
+        return list(given) if any(map(issparse, given)) else []
+    return []
 
 
-def _leading(given: Any, stacked: int) -> int:
+def _leading(given: Matrices, stacked: int) -> int:
     """How many matrices were given, or `stacked` if they came as one."""
-    if _is_list_of_sparse(given):
-        return len(given)
+    if parts := _sparse_parts(given):
+        return len(parts)
     shape = np.shape(given)
     return shape[0] if len(shape) == 3 else stacked
 
 
-def _stacked(given: Any, what: str) -> csr_array:
-    if _is_list_of_sparse(given):
-        parts = [_stacked(part, what) for part in given]
+def _stacked(given: Matrices, what: str) -> csr_array:
+    if parts := [_stacked(part, what) for part in _sparse_parts(given)]:
         if len({part.shape for part in parts}) > 1:
             raise InputError(f"the matrices of {what} differ in shape; give each action the same shape")
         return csr_array(vstack(parts, format="csr"))
-    array = given if issparse(given) else _dense(given, what)
+    array: csr_array = given if issparse(given) else _dense(given, what)
     if array.ndim not in (2, 3) or 0 in array.shape:
         raise InputError(f"{what} has the shape {array.shape}; give a matrix, or one for each action")
     return csr_array(array.reshape((-1, array.shape[-1])), dtype=np.float64, copy=True)
 
 
-def _dense(given: Any, what: str) -> Floats:
+def _dense(given: Matrices, what: str) -> Floats:
     try:
-        return np.asarray(given.toarray() if issparse(given) else given, np.float64)
+        return np.asarray(csr_array(given).toarray() if issparse(given) else given, np.float64)
     except (TypeError, ValueError):
         raise InputError(
             f"{what} is not a rectangular array of numbers; check the length of each row"

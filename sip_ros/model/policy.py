@@ -10,12 +10,12 @@ from scipy.sparse import csr_array
 
 from sip_ros.arrays import Floats, Indices, Ints
 from sip_ros.atomic import replacing
-from sip_ros.model.factored import Model, Role, Slot
+from sip_ros.model.factored import Model
 from sip_ros.model.flat import flatten
 from sip_ros.model.formats.policy_files import Listing, read_listing, write_listing
 from sip_ros.model.mixed import mixed_states
 from sip_ros.model.policy_values import impossible_entry
-from sip_ros.model.wording import case
+from sip_ros.model.wording import state_name
 
 _OTHER_MODEL = "give the policy that was solved for this model"
 
@@ -46,7 +46,7 @@ def read_policy(path: str | os.PathLike[str], model: Model) -> Policy:
     vectors = csr_array((values, columns, starts), shape=(len(listed), model.states))
     vectors.sort_indices()
     if found := impossible_entry(flat, vectors, actions):
-        state = case(model, tuple(Slot(Role.NOW, at) for at in range(len(model.variables))), found.state)
+        state = state_name(model, found.state)
         action, side = model.actions[actions[found.vector]], "more" if found.value > found.limit else "less"
         raise listed[found.vector].blame(
             f"this vector is worth {found.value:.6g} when {state}, but in {model.name} no plan that starts "

@@ -3,14 +3,15 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import reduce
+from operator import getitem
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from jsonschema import Draft7Validator, ValidationError, validators
 
 from sip_ros.errors import InputError
-from sip_ros.model.formats.native.document import Fields, LineError, read_document
+from sip_ros.model.formats.native.document import Fields, LineError, Node, read_document
 from sip_ros.model.wording import choices
 
 
@@ -20,37 +21,34 @@ def schema_path(kind: str) -> Path:
 
 
 @contextmanager
-def reading(path: Path, kind: str) -> Iterator[Fields]:
-    """Yield the document, which fits the schema. Any InputError in the block gains the file and the line."""
+def checked_document(path: Path, kind: str) -> Iterator[Fields]:
+    """Yield the document, which fits the schema. An InputError in the block gains the file and the line."""
     try:
-        document = read_document(path)
-        _check(document, kind)
-        yield document
+        yield _checked(read_document(path), kind)
     except LineError as error:
         raise InputError(f"{path}, line {error.line}: {error}") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-@cache
-def _schema(kind: str) -> Any:
-    return json.loads(schema_path(kind).read_text(encoding="utf-8"))
+def _checked(document: Node, kind: str) -> Fields:
+    model, schema = (json.loads(schema_path(one).read_bytes()) for one in ("model", kind))
+    # The features schema refers to parts of the model's, which refer on to its definitions.
+    local, seen = {"definitions": model["definitions"] | schema["definitions"]}, set()
 
-
-def _check(document: Any, kind: str) -> None:
-    schema, seen = _schema(kind), set()
-
-    def once(validator: Any, reference: str, value: Any, _: Any) -> Iterator[ValidationError]:
+    def once(validator: Draft7Validator, reference: str, value: Node, _: object) -> Iterator[ValidationError]:
         # Long files repeat a few names and numbers, and aliases repeat whole parts.
         key = reference, value if isinstance(value, str) else id(value)
         if key not in seen:
-            yield from validator.descend(value, schema["definitions"][reference.rpartition("/")[2]])
+            file, *steps = reference.split("/")
+            yield from validator.descend(value, reduce(getitem, steps, local if file == "#" else model))
             seen.add(key)
 
-    checker: Any = validators.extend(Draft7Validator, {"$ref": once})  # type: ignore[no-untyped-call]
+    checker = validators.extend(Draft7Validator, {"$ref": once})  # type: ignore[no-untyped-call]
     error = next(checker(schema).iter_errors(document), None)
     if error is not None:
         raise _worded(error)
+    return cast(Fields, document)
 
 
 def _worded(error: Any) -> LineError:

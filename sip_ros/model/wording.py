@@ -82,6 +82,10 @@ def case(model: Model, slots: tuple[Slot, ...], number: int) -> str:
     return ", ".join(reversed(parts))
 
 
+def state_name(model: Model, state: int) -> str:
+    return case(model, tuple(Slot(Role.NOW, at) for at in range(len(model.variables))), state)
+
+
 def choices(found: str, known: Sequence[str]) -> str:
     """The fix for an unknown name: the nearest known one, if any is near, and the first few of them all."""
     lowered = {name.lower(): name for name in known[:1000]}

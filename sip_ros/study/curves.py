@@ -1,11 +1,11 @@
 """A training run's learning curves, as a table and a picture."""
 
 import csv
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from sip_ros.atomic import replacing
+from sip_ros.learn.settings import CurvePoint
 from sip_ros.study.plots import save_plot
 from sip_ros.study.results import Panel, Plot
 
@@ -19,7 +19,7 @@ _PANELS = (
 _POINTS = 40
 
 
-def save_curves(curve: Sequence[Mapping[str, Any]], table: Path, picture: Path) -> None:
+def save_curves(curve: Sequence[CurvePoint], table: Path, picture: Path) -> None:
     with replacing(table) as draft, draft.open("w", newline="") as file:
         writer = csv.DictWriter(file, list({name: None for point in curve for name in point}))
         writer.writeheader()

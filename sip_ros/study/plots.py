@@ -1,7 +1,6 @@
 """Drawing an experiment's plot."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -42,11 +41,18 @@ def _draw(axes: Axes, panel: Panel) -> None:
         axes.set_ylim(bottom=0)
     axes.grid(axis="y", alpha=0.3)
     axes.spines[["top", "right"]].set_visible(False)
-    below: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.18 if panel.x_label else -0.1)}
     names = [_literal(name) for name in panel.series]
-    axes.legend(
-        drawn, names, fontsize="small", frameon=False, ncols=4, columnspacing=0.8, handlelength=1, **below
+    legend = axes.legend(
+        drawn,
+        names,
+        fontsize="small",
+        frameon=False,
+        ncols=4,
+        columnspacing=0.8,
+        handlelength=1,
+        loc="upper center",
     )
+    legend.set_bbox_to_anchor((0.5, -0.18 if panel.x_label else -0.1))
 
 
 def _literal(text: str) -> str:

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+
+import numpy as np
 
 Cell = str | int | float | None
 """None stands for a figure that does not exist, such as the rank correlation of one feature."""
@@ -19,7 +20,7 @@ class Table:
     rows: Sequence[Mapping[str, Cell]]
     note: str = ""
 
-    def records(self) -> Iterator[dict[str, Any]]:
+    def records(self) -> Iterator[Row]:
         """A JSON object per row. JSON has no infinity, so that is the text "inf"."""
         for row in self.rows:
             yield {"table": self.name} | {key: _plain(cell) for key, cell in row.items()}
@@ -57,8 +58,8 @@ def bars(title: str, rows: Sequence[Row], series: str, column: str, unit: str) -
     return Panel(title, "", unit, drawn)
 
 
-def _plain(cell: Any) -> Cell:
-    value: Cell = cell.item() if hasattr(cell, "item") else cell
+def _plain(cell: Cell) -> Cell:
+    value: Cell = cell.item() if isinstance(cell, np.generic) else cell
     if isinstance(value, float) and not math.isfinite(value):
         return None if math.isnan(value) else str(value)
     return value

@@ -13,7 +13,7 @@ LENGTH = 20  # steps in the longest scenario
 SLIGHT = 1e-3  # bits of influence that count as none
 
 
-class Scenarios(NamedTuple):
+class Behaviours(NamedTuple):
     """Each is the rest of a simulated run, from a random step on. Their steps stand one after another."""
 
     beliefs: Floats
@@ -31,7 +31,7 @@ class Shares(NamedTuple):
         return self.voi * (np.abs(self.voi) > self.error), np.abs(self.ioi) * (np.abs(self.ioi) > SLIGHT)
 
 
-def sample_scenarios(tables: Tables, count: int, rng: np.random.Generator) -> Scenarios:
+def sample_scenarios(tables: Tables, count: int, rng: np.random.Generator) -> Behaviours:
     flat = flatten(tables.model)
     steps = [*live_steps(flat, planner(tables), affordable(count, flat, LENGTH // 4), LENGTH, rng)]
     ends = np.maximum(np.sum([live for _, live in steps], axis=0), 1)
@@ -39,10 +39,10 @@ def sample_scenarios(tables: Tables, count: int, rng: np.random.Generator) -> Sc
     kept = (begins[:, None] <= numbers) & (numbers < ends[:, None])
     beliefs = np.stack([step.beliefs for step, _ in steps], axis=1)[kept]
     actions = np.stack([step.actions for step, _ in steps], axis=1)[kept]
-    return Scenarios(beliefs, actions, np.cumsum(ends - begins) - (ends - begins))
+    return Behaviours(beliefs, actions, np.cumsum(ends - begins) - (ends - begins))
 
 
-def shares_of(tables: Tables, scenarios: Scenarios, probe: str) -> Shares:
+def shares_of(tables: Tables, scenarios: Behaviours, probe: str) -> Shares:
     explanation = tables.explain(scenarios.beliefs[scenarios.firsts], probe)
     per_step = tables.what_if(scenarios.beliefs, scenarios.actions, probe).influence
     return Shares(explanation.shares, np.add.reduceat(per_step, scenarios.firsts), explanation.error[:, None])

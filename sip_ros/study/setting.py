@@ -10,7 +10,7 @@ from sip_ros.explain.tables import Tables
 from sip_ros.model.factored import Model
 from sip_ros.precompute.build import build
 from sip_ros.precompute.schedule import Progress
-from sip_ros.study.scenarios import Scenarios, sample_scenarios
+from sip_ros.study.scenarios import Behaviours, sample_scenarios
 from sip_ros.tables.probe import Probe
 
 
@@ -25,7 +25,7 @@ class Study:
     seconds: float = 60.0  # the limit of each build
     report: Callable[[str], None] = lambda _: None
     _tables: dict[Model, Tables] = field(default_factory=dict)
-    _scenarios: dict[Model, Scenarios] = field(default_factory=dict)
+    _scenarios: dict[Model, Behaviours] = field(default_factory=dict)
 
     @property
     def probes(self) -> tuple[str, ...]:
@@ -50,7 +50,7 @@ class Study:
             self._tables[model] = self.build(model, self.probes)
         return self._tables[model]
 
-    def scenarios(self, model: Model) -> Scenarios:
+    def scenarios(self, model: Model) -> Behaviours:
         if model not in self._scenarios:
             self._scenarios[model] = sample_scenarios(self.tables(model), self.samples, self.rng())
         return self._scenarios[model]

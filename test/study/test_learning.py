@@ -4,7 +4,7 @@ import pytest
 from tiny_network import tiny_tables
 from wager import small
 
-from sip_ros.study import learning, occluded
+from sip_ros.study import learning, occlusion
 from sip_ros.study.results import Table
 from sip_ros.study.setting import Study
 
@@ -28,8 +28,8 @@ def test_tables_4_and_5_have_a_figure_for_every_model_and_probe():
 
 
 def test_the_continuous_task_is_reported_by_stretch_of_road():
-    results = occluded.run(Study([], runs=1, samples=50), small(5, policy_updates=25))
+    results = occlusion.run(Study([], runs=1, samples=50), small(5, policy_updates=25))
     tables = {result.name: result for result in results if isinstance(result, Table)}
     assert [row["policy"] for row in tables["occlusion_driving"].rows] == ["sighted", "blind"]
     assert all(row["return"] <= -row["seconds"] for row in tables["occlusion_driving"].rows)
-    assert [row["where"] for row in tables["occlusion_opacity"].rows] == [*occluded.STRETCHES]
+    assert [row["where"] for row in tables["occlusion_opacity"].rows] == [*occlusion.STRETCHES]

@@ -11,9 +11,9 @@ from sip_ros.advise.check.structure import idle_features, reachable_states, unre
 from sip_ros.arrays import Flags
 from sip_ros.errors import InputError
 from sip_ros.model.archive import model_hash
-from sip_ros.model.factored import Model, Role, Slot
+from sip_ros.model.factored import Model
 from sip_ros.model.flat import flatten, strides
-from sip_ros.model.wording import case
+from sip_ros.model.wording import state_name
 
 if TYPE_CHECKING:
     from sip_ros.advise.check.slices import Slice
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 SECONDS = 5.0
 QUICK_SIZE = 1_000_000  # states × subsets, up to which a model is solved without being asked
 _EXAMPLES = 5
+Findings = dict[str, Any]
+"""What `check --json` prints."""
 
 
 @dataclass
@@ -29,17 +31,13 @@ class Checkup:
     """`report` is ready for JSON. A finding that was not made is None in it, and `skipped` says why."""
 
     model: Model
-    report: dict[str, Any]
+    report: Findings
     reachable: Flags | None = None
-
-
-def state_name(model: Model, state: int) -> str:
-    return case(model, tuple(Slot(Role.NOW, at) for at in range(len(model.variables))), state)
 
 
 def read_off(model: Model) -> Checkup:
     steps = strides([len(variable.values) for variable in model.variables])
-    report: dict[str, Any] = {
+    report: Findings = {
         "model": model.name,
         "hash": model_hash(model),
         "discount": model.discount,

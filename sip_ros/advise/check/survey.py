@@ -8,7 +8,7 @@ import numpy as np
 from sip_ros.advise.rollouts import live_steps, planner
 from sip_ros.arrays import Flags, Floats
 from sip_ros.explain.tables import FLOOR, Tables
-from sip_ros.explain.value.lookup import SLIGHT
+from sip_ros.explain.value.lookup import may_matter
 from sip_ros.model.factored import Model
 from sip_ros.model.flat import Flat, flatten
 from sip_ros.solve.problem import pose
@@ -54,7 +54,7 @@ def survey(tables: Tables, reachable: Flags, probe: str | None = None) -> Survey
     found = tables.explain(beliefs, probe)
     met, scale = found[: len(driven)], tables.probed(probe).rating.scale
     most = np.minimum(met.shares + met.error[:, None], met.ceiling[:, None])
-    hidden = (met.shares <= met.error[:, None]) & (most > (FLOOR + SLIGHT) * scale)
+    hidden = (met.shares <= met.error[:, None]) & np.vectorize(may_matter)(most, scale, FLOOR)
     shown = [
         None if hides > _FEW else float(lit)
         for lit, hides in zip((met.opacity > 0).mean(axis=0), hidden.mean(axis=0), strict=True)

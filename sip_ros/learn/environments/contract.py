@@ -6,18 +6,20 @@ import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, SupportsFloat, cast
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
+from numpy.typing import ArrayLike
 
 from sip_ros.arrays import Flags, Floats, Ints
 from sip_ros.errors import InputError
-from sip_ros.learn.wrapper import HIDDEN, Task
+from sip_ros.learn.wrapper import HIDDEN, Info, Task
 
-Maker = Callable[[], gymnasium.Env[Any, Any] | VectorEnv[Any, Any, Any]]
+Vector = VectorEnv[Any, Any, Any]
+Maker = Callable[[], gymnasium.Env[Any, Any] | Vector]
 
 COPIES = 64
 LONGEST = 1000
@@ -97,7 +99,7 @@ class Checked:
         rewards = self._numbers("the reward", rewards, 1)[:, 0]
         return Outcome(*self._seen(observations, info), rewards, first, terminated, self._ended)
 
-    def _seen(self, observations: Any, info: Mapping[str, Any]) -> tuple[Floats, list[Floats]]:
+    def _seen(self, observations: ArrayLike, info: Info) -> tuple[Floats, list[Floats]]:
         reported = info.get(HIDDEN)
         if not isinstance(reported, Mapping):
             raise self._broken("info['hidden'] is missing or not a dict; report every feature at every step")
@@ -108,7 +110,7 @@ class Checked:
             hidden.append(self._within(f"the feature {name!r}", reported[name], space))
         return self._within("the observation", observations, self.space), hidden
 
-    def _within(self, what: str, values: Any, space: spaces.Space[Any]) -> Floats:
+    def _within(self, what: str, values: ArrayLike, space: spaces.Space[object]) -> Floats:
         numbers = self._numbers(what, values, int(np.prod(space.shape or ())))
         if (limits := whole_limits(space)) is not None:
             wrong = (numbers < limits[0]) | (numbers > limits[1]) | (numbers != np.round(numbers))
@@ -133,7 +135,7 @@ class Checked:
         return InputError(f"the environment {self.task.name} breaks the contract: {how}")
 
 
-def whole_limits(space: spaces.Space[Any]) -> tuple[Ints, Ints] | None:
+def whole_limits(space: spaces.Space[object]) -> tuple[Ints, Ints] | None:
     """The least and greatest value of each entry of a discrete space; None for a Box."""
     if isinstance(space, spaces.MultiBinary):
         space = spaces.MultiDiscrete(np.full(space.shape, 2))
@@ -144,31 +146,31 @@ def whole_limits(space: spaces.Space[Any]) -> tuple[Ints, Ints] | None:
     return None
 
 
-def _vector(make: Maker) -> VectorEnv[Any, Any, Any]:
+def _vector(make: Maker) -> Vector:
     made = make()
     if isinstance(made, VectorEnv):
         return made
     if not isinstance(made, gymnasium.Env):
         raise InputError(f"the environment is a {type(made).__name__}; return a gymnasium.Env or a VectorEnv")
-    copies: list[Any] = [made, *(make() for _ in range(COPIES - 1))]
+    copies = [made, *(cast("gymnasium.Env[object, int]", make()) for _ in range(COPIES - 1))]
     if copies[1].unwrapped is made.unwrapped:
         raise InputError("the function gave the same environment twice; make a new one at each call")
     return SyncVectorEnv([partial(_AsFloats, copy) for copy in copies])
 
 
-class _AsFloats(gymnasium.Wrapper[Any, Any, Any, Any]):
+class _AsFloats(gymnasium.Wrapper[object, int, object, int]):
     """A vector gives every copy's value the first copy's type, so one whole number would round all the rest."""
 
-    def reset(self, **options: Any) -> Any:
-        observation, info = self.env.reset(**options)
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[object, Info]:
+        observation, info = self.env.reset(seed=seed, options=options)
         return observation, self._hidden(info)
 
-    def step(self, action: Any) -> Any:
-        *outcome, info = self.env.step(action)
-        return *outcome, self._hidden(info)
+    def step(self, action: int) -> tuple[object, SupportsFloat, bool, bool, Info]:
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        return observation, reward, terminated, truncated, self._hidden(info)
 
     @staticmethod
-    def _hidden(info: dict[str, Any]) -> dict[str, Any]:
+    def _hidden(info: Info) -> Info:
         if not isinstance(reported := info.get(HIDDEN), Mapping):
             return {}
         floats = dict(reported)

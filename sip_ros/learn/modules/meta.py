@@ -26,7 +26,7 @@ GAIN_UNIT = 0.25
 
 
 @dataclass(frozen=True)
-class Shape:
+class Architecture:
     coding: Coding
     actions: int
     given_size: int
@@ -46,7 +46,7 @@ class Meta(nn.Module):
     stay: Tensor
     onward: Tensor
 
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, shape: Architecture) -> None:
         super().__init__()
         self.shape, self.stages = shape, plan(shape.probes)
         members, width, sizes = shape.members, shape.width, shape.coding.sizes

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from sip_ros.arrays import Flags, Ints
 from sip_ros.learn.environments.contract import Checked
 from sip_ros.learn.modules.given import CheckedPolicy, is_best
 from sip_ros.learn.modules.meta import Meta
@@ -25,7 +24,7 @@ class Explorer:
         self.actions, self.rng = actions, rng
         self._rate, self._held = np.zeros(copies), np.full(copies, -1)
 
-    def perturb(self, chosen: NDArray[Any], first: NDArray[Any], most: float) -> NDArray[Any]:
+    def perturb(self, chosen: Ints, first: Flags, most: float) -> Ints:
         draws = self.rng.random((3, len(chosen)))
         self._rate = np.where(first, most * draws[0] ** 2, self._rate)
         fresh = np.where(draws[1] < self._rate, self.rng.integers(self.actions, size=len(chosen)), -1)
@@ -94,7 +93,7 @@ class Collector:
         }
         self.replay.record(step, now.ended)
 
-    def _schedule(self, first: NDArray[Any]) -> None:
+    def _schedule(self, first: Flags) -> None:
         """An episode has at most one probe, so no step leads from the original world back to the mirror."""
         n, rng = len(first), self.rng
         wait = rng.geometric(min(0.5, 2 / self.replay.mean_length), n) - 1
@@ -104,5 +103,5 @@ class Collector:
         self._subset = np.where(starting, rng.integers(1, len(self.meta.masks), n), self._subset * staying)
         self._stage = np.where(starting, rng.integers(1, len(self._stay), n), self._onward[self._stage])
 
-    def _tensor(self, array: NDArray[Any]) -> Tensor:
+    def _tensor(self, array: NDArray[np.generic]) -> Tensor:
         return torch.as_tensor(array, device=self.meta.unit.device)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import Any, Protocol
+from typing import Protocol
 
 import torch
 from torch import Tensor, nn
 
 from sip_ros.errors import InputError
+from sip_ros.learn.settings import Saved
 
 ROUND = 25  # updates
 _WARM_UP = 50
@@ -47,11 +48,11 @@ class Descent:
                 self._require_sound({**means, "final": float(self.learner.losses()[0])})
             yield {"update": self.update, **measured, **means}
 
-    def state(self) -> dict[str, Any]:
+    def state(self) -> Saved:
         weights = self.learner.module.state_dict()
         return {"update": self.update, "weights": weights, "optimiser": self.optimiser.state_dict()}
 
-    def restore(self, state: dict[str, Any]) -> None:
+    def restore(self, state: Saved) -> None:
         self.update = state["update"]
         self.learner.module.load_state_dict(state["weights"])
         self.optimiser.load_state_dict(state["optimiser"])

@@ -58,7 +58,7 @@ def losses(
     def drawn(options: Tensor) -> Tensor:
         return options[torch.randint(len(options), plain.shape[:2], generator=rng, device=plain.device)]
 
-    # Any step can stand for any probe, so long as it reveals all that the action taken there depended on.
+    # A step can stand for any probe, so long as it reveals all that the action taken there depended on.
     subset = drawn(torch.arange(1, len(meta.masks), device=plain.device))
     subset, stage = (
         torch.where(batch["subset"] > 0, batch["subset"], subset),

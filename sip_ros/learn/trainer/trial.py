@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -52,7 +52,7 @@ def drive(envs: Checked, given: CheckedPolicy, episodes: int, seed: int) -> Hist
         batches.append([np.stack(field) for field in zip(*ticks, strict=True)])
     longest = max(len(batch[0]) for batch in batches)
 
-    def padded(field: NDArray[Any]) -> NDArray[Any]:
+    def padded(field: NDArray[np.generic]) -> NDArray[np.generic]:
         return np.pad(field, [(0, longest - len(field))] + [(0, 0)] * (field.ndim - 1))
 
     return Histories(

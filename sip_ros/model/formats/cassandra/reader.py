@@ -10,8 +10,8 @@ from typing import NamedTuple
 from sip_ros.errors import InputError
 from sip_ros.model.factored import Feature, Model, Role, Slot, Variable
 from sip_ros.model.flat import MAX_ENTRIES, MAX_STATES
-from sip_ros.model.formats.cassandra.runs import Runs
-from sip_ros.model.formats.cassandra.statements import LINE_STARTS, PREAMBLE, Table, start_belief
+from sip_ros.model.formats.cassandra.bulk_lines import BulkLines
+from sip_ros.model.formats.cassandra.statements import LINE_STARTS, PREAMBLE, Section, start_belief
 from sip_ros.model.formats.entry_tables import Axis, EntryTable, chosen_discount, completed, to_factor
 from sip_ros.model.formats.overrides import Allowance
 from sip_ros.model.formats.source import (
@@ -47,7 +47,7 @@ class _Parser:
         self._path = path
         self._text = " " + without_comments(path, read_bytes(path))
         self._preamble: dict[str, _Statement] = {}
-        self._tables: dict[str, Table] = {}
+        self._tables: dict[str, Section] = {}
 
     def _blame(self, offset: int, problem: object) -> InputError:
         """With no place, the fault is something missing, so the line is the last."""
@@ -68,7 +68,7 @@ class _Parser:
                 break
             keyword, begin, offset = match[1].lower(), match.end(), match.start(1)
             if self._tables:
-                runs = runs or Runs(text, self._tables)
+                runs = runs or BulkLines(text, self._tables)
                 while (end := runs.take(offset)) > offset:
                     keyword, offset = text[end].lower(), end
                     begin = position = text.index(":", end) + 1
@@ -118,7 +118,7 @@ class _Parser:
             raise self._blame(-1, "there is no R statement; add one, and see that the file is not truncated")
         return completed(self._path, model, [self._entries("reward", tables["r"])], self._sign())
 
-    def _entries(self, name: str, table: Table) -> EntryTable:
+    def _entries(self, name: str, table: Section) -> EntryTable:
         return EntryTable(name, table.axes, table.entries, self._blame)
 
     def _note(self, statement: _Statement) -> None:
@@ -172,7 +172,7 @@ class _Parser:
             names = tuple(map(str, self._declared("observations", offset)))
             seen.append(Axis("observation", names, Slot(Role.SENSOR)))
         allowance = Allowance()
-        start = Table("start", (state,), allowance)
+        start = Section("start", (state,), allowance)
         keyword, body, place = self._preamble.get("start", _Statement("start", "uniform", -1))
         try:
             belief = start_belief(keyword, body, start.indices[0])
@@ -180,7 +180,7 @@ class _Parser:
             raise self._blame(place, mistake) from None
         start.entries.add_listed(0, 0, (0,), belief, place)
         self._tables["start"] = start
-        self._tables["t"] = Table("T", (action, state, following), allowance, belief)
-        self._tables["r"] = Table("R", (action, state, following, *seen), allowance)
+        self._tables["t"] = Section("T", (action, state, following), allowance, belief)
+        self._tables["r"] = Section("R", (action, state, following, *seen), allowance)
         if seen:
-            self._tables["o"] = Table("O", (action, following, *seen), allowance)
+            self._tables["o"] = Section("O", (action, following, *seen), allowance)

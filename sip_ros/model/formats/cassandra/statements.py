@@ -13,7 +13,7 @@ PREAMBLE = ("discount", "values", "states", "actions", "observations")
 LINE_STARTS = f"start each statement with one of {', '.join(PREAMBLE)}, start, T, O or R, then a colon"
 
 
-class Index(dict[str, int]):
+class Positions(dict[str, int]):
     """The position of a name or a number, and -1 for the wildcard. Words are looked up as they are met."""
 
     def __init__(self, axis: Axis) -> None:
@@ -47,7 +47,7 @@ class Index(dict[str, int]):
             return False
 
 
-def start_belief(keyword: str, body: str, states: Index) -> Floats:
+def start_belief(keyword: str, body: str, states: Positions) -> Floats:
     words, count = body.split(), len(states.axis.values)
     if keyword == "start":
         if [word.lower() for word in words[:2]] == ["uniform"]:
@@ -71,7 +71,7 @@ def start_belief(keyword: str, body: str, states: Index) -> Floats:
     return np.asarray(chosen / chosen.sum())
 
 
-class Table:
+class Section:
     """T, O or R. A statement fixes the first few axes, and lists values for the rest."""
 
     def __init__(
@@ -79,7 +79,7 @@ class Table:
     ) -> None:
         self.keyword, self.axes, self._start = keyword, axes, start
         self.entries = Overrides([len(axis.values) for axis in axes], allowance)
-        self.indices = [Index(axis) for axis in axes]
+        self.indices = [Positions(axis) for axis in axes]
 
     def add(self, body: str, place: int) -> None:
         try:

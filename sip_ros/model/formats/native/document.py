@@ -30,18 +30,23 @@ class Items(list[Any]):
 
 
 class Fields(dict[str, Any]):
+    """The schema, not the type, says what each key holds."""
+
     line = 1
 
 
+Node = Text | Items | Fields
+
+
 class LineError(InputError):
-    """A mistake at a value of the document. `schema.reading` adds the file's name."""
+    """A mistake at a value of the document. `schema.checked_document` adds the file's name."""
 
     def __init__(self, value: object, message: str) -> None:
         super().__init__(message)
         self.line: int = value if isinstance(value, int) else getattr(value, "line", 1)
 
 
-def read_document(path: Path) -> Any:
+def read_document(path: Path) -> Node:
     with path.open("rb") as file:
         data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
@@ -95,12 +100,12 @@ def _plain_spaces(text: str) -> str:
 class _Builder:
     """Works from the parser's events, so that depth and aliases are refused before they cost anything."""
 
-    def __init__(self, events: Iterator[Any]) -> None:
+    def __init__(self, events: Iterator[yaml.Event]) -> None:
         self.events = events
-        self.anchors: dict[str, tuple[Any, int]] = {}
+        self.anchors: dict[str, tuple[Node, int]] = {}
         self.values = self.aliased = 0
 
-    def document(self) -> Any:
+    def document(self) -> Node:
         found = None
         for event in self.events:
             if isinstance(event, yaml.NodeEvent):
@@ -112,7 +117,7 @@ class _Builder:
             raise LineError(1, "the file is empty; docs/models.md shows what it should hold")
         return found
 
-    def _value(self, event: Any, depth: int) -> Any:
+    def _value(self, event: Any, depth: int) -> Node:
         line, before = event.start_mark.line + 1, self.values
         if isinstance(event, yaml.AliasEvent):
             return self._alias(str(event.anchor), line)
@@ -121,7 +126,7 @@ class _Builder:
         if depth > MAX_DEPTH:
             raise LineError(line, f"this is nested more than {MAX_DEPTH} deep; check the brackets")
         self.values += 1
-        value: Text | Items | Fields
+        value: Node
         if isinstance(event, yaml.ScalarEvent):
             if event.style == '"' and yaml.reader.Reader.NON_PRINTABLE.search(event.value):
                 raise LineError(line, "an escape in this text is a control character; remove it")
@@ -134,11 +139,11 @@ class _Builder:
             self.anchors[event.anchor] = value, self.values - before
         return value
 
-    def _children(self, depth: int) -> Iterator[Any]:
+    def _children(self, depth: int) -> Iterator[Node]:
         while not isinstance(event := next(self.events), yaml.CollectionEndEvent):
             yield self._value(event, depth)
 
-    def _alias(self, anchor: str, line: int) -> Any:
+    def _alias(self, anchor: str, line: int) -> Node:
         if anchor not in self.anchors:
             raise LineError(
                 line, f"*{anchor} refers to nothing finished above; define &{anchor}, or quote it"
@@ -151,13 +156,13 @@ class _Builder:
         return value
 
 
-def _fields(children: Iterator[Any]) -> Fields:
+def _fields(children: Iterator[Node]) -> Fields:
     fields = Fields()
     for key in children:
         if not (isinstance(key, Text) and key):
             raise LineError(key, "a key must be a name; check the brackets and colons")
         if key in fields:
-            first: Any = next(other for other in fields if other == key)
+            first = next(other for other in fields if isinstance(other, Text) and other == key)
             raise LineError(key, f"the key {key!r} is repeated from line {first.line}; keep one of them")
         fields[key] = next(children)
     merged = fields.pop("<<", Items())

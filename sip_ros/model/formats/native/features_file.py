@@ -9,23 +9,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from sip_ros.errors import InputError
 from sip_ros.model.factored import Feature, Model
-from sip_ros.model.formats.native.document import LineError, flag
+from sip_ros.model.formats.native.document import Fields, LineError, flag
 from sip_ros.model.grouping import feature_named, grouped, product_features, substituted
-from sip_ros.model.schema import reading
+from sip_ros.model.schema import checked_document
 from sip_ros.model.validate import check_feature_name, require_distinct
 from sip_ros.model.wording import choices
 
 
 def read_features(path: Path, model: Model) -> Model:
-    with reading(path, "features") as document:
+    with checked_document(path, "features") as document:
         entries = {
-            name: {"values": entry} if isinstance(entry, list) else entry
+            name: Fields(values=entry) if isinstance(entry, list) else entry
             for name, entry in document.get("features", {}).items()
         }
         new = {name: entry for name, entry in entries.items() if "values" in entry or "states" in entry}
@@ -39,10 +38,10 @@ def read_features(path: Path, model: Model) -> Model:
         return with_groups_and_wording(model, document)
 
 
-def with_groups_and_wording(model: Model, document: Mapping[str, Any]) -> Model:
+def with_groups_and_wording(model: Model, document: Fields) -> Model:
     groups = document.get("groups")
     for name, entry in groups.items() if isinstance(groups, dict) else ():
-        fields = {"of": entry} if isinstance(entry, list) else entry
+        fields = Fields(of=entry) if isinstance(entry, list) else entry
         members = listed_names(fields["of"], f"members of {name}")
         with _at(name):
             model = grouped(model, str(name), members)
@@ -54,7 +53,7 @@ def with_groups_and_wording(model: Model, document: Mapping[str, Any]) -> Model:
     )
 
 
-def described(feature: Feature, name: str, entry: Mapping[str, Any]) -> Feature:
+def described(feature: Feature, name: str, entry: Fields) -> Feature:
     """The feature with the label, wording and observability that its entry gives."""
     with _at(name):
         check_feature_name(name)
@@ -90,7 +89,7 @@ def _wording(given: Mapping[str, str], known: Sequence[str], what: str) -> dict[
     return {str(name): text.strip() for name, text in given.items()}
 
 
-def _split(model: Model, entries: Mapping[str, Any]) -> Model:
+def _split(model: Model, entries: Mapping[str, Fields]) -> Model:
     """Put new features in the place of the model's one hidden feature."""
     whole, *others = model.hidden or model.features
     if others or whole.codes is not None:
@@ -108,7 +107,7 @@ def _split(model: Model, entries: Mapping[str, Any]) -> Model:
     return model
 
 
-def _by_states(whole: Feature, name: str, entry: Mapping[str, Any]) -> Feature:
+def _by_states(whole: Feature, name: str, entry: Fields) -> Feature:
     """A feature whose values list their states. The first value to list a state takes it."""
     values = listed_names(entry.get("values", list(entry["states"])), f"values of {name}")
     numbers = {state: at for at, state in enumerate(whole.values)}

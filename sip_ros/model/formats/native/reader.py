@@ -1,25 +1,23 @@
 """The native YAML format, which docs/models.md describes and model.schema.json defines."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
-from typing import Any
 
 from sip_ros.model.factored import Factor, Feature, Model, Role, Slot, Variable
-from sip_ros.model.formats.native.document import LineError, number
+from sip_ros.model.formats.native.document import Fields, LineError, number
 from sip_ros.model.formats.native.features_file import described, listed_names, with_groups_and_wording
 from sip_ros.model.formats.native.rules import Rules, Scope
-from sip_ros.model.schema import reading
+from sip_ros.model.schema import checked_document
 from sip_ros.model.validate import time_problem, validated
 
 MAX_FEATURES = 1000
 
 
 def read_yaml(path: Path, discount: float | None = None) -> Model:
-    with reading(Path(path), "model") as document:
+    with checked_document(Path(path), "model") as document:
         features, sensors = document["features"], document.get("sensors")
-        sensors = sensors if isinstance(sensors, dict) else {}
+        sensors = sensors if isinstance(sensors, Fields) else Fields()
         model = _outline(document, sensors, Path(path).stem, discount)
 
         action = {"action": Slot(Role.ACTION)}
@@ -37,7 +35,7 @@ def read_yaml(path: Path, discount: float | None = None) -> Model:
         return validated(with_groups_and_wording(model, document))
 
 
-def _outline(document: Any, sensors: Mapping[str, Any], stem: str, discount: float | None) -> Model:
+def _outline(document: Fields, sensors: Fields, stem: str, discount: float | None) -> Model:
     """The model with its names, and no table yet."""
     features = document["features"]
     if len(features) + len(sensors) > MAX_FEATURES:
@@ -73,20 +71,18 @@ def _outline(document: Any, sensors: Mapping[str, Any], stem: str, discount: flo
     )
 
 
-def _variables(section: Mapping[str, Any]) -> tuple[Variable, ...]:
+def _variables(section: Fields) -> tuple[Variable, ...]:
     return tuple(
         Variable(str(name), listed_names(entry["values"], f"values of {name}"))
         for name, entry in section.items()
     )
 
 
-def _scope(section: Mapping[str, Any], role: Role) -> dict[str, Slot]:
+def _scope(section: Fields, role: Role) -> dict[str, Slot]:
     return {name: Slot(role, at) for at, name in enumerate(section)}
 
 
-def _factors(
-    rules: Rules, section: Mapping[str, Any], key: str, role: Role, scope: Scope
-) -> tuple[Factor, ...]:
+def _factors(rules: Rules, section: Fields, key: str, role: Role, scope: Scope) -> tuple[Factor, ...]:
     """A factor per entry of the section, each after those on which it depends."""
     names = list(section)
     factors = [

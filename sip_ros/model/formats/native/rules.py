@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from sip_ros.arrays import Indices, Ints
 from sip_ros.model.factored import Factor, Model, RewardTerm, Role, Slot
 from sip_ros.model.flat import strides
-from sip_ros.model.formats.native.document import LineError, number
+from sip_ros.model.formats.native.document import Fields, Items, LineError, Node, Text, number
 from sip_ros.model.validate import MAX_REWARD, row_problem
 from sip_ros.model.wording import case, choices, slot_name
 
@@ -22,7 +22,7 @@ Scope = Mapping[str, Slot]
 Condition = dict[Slot, Ints]
 
 
-class Outcome(NamedTuple):
+class Distribution(NamedTuple):
     chances: dict[int, float]  # by value
     copies: dict[Slot, float]  # of taking the value that a parent has
     uniform: float  # of taking any value alike
@@ -36,8 +36,8 @@ class Rules:
         self._numbers: dict[Slot, dict[str, int]] = {}
         self._entries = self._matches = 0
 
-    def factor(self, output: Slot, rules: Any, scope: Scope, owner: str) -> Factor:
-        listed = rules if isinstance(rules, list) else [{"then": rules}]
+    def factor(self, output: Slot, rules: Node, scope: Scope, owner: str) -> Factor:
+        listed = rules if isinstance(rules, list) else [Fields(then=rules)]
         conditions = [self._condition(rule, scope) for rule in listed]
         outcomes = [self._outcome(rule["then"], output, scope, owner) for rule in listed]
         copied = {slot for outcome in outcomes for slot in outcome.copies}
@@ -73,7 +73,7 @@ class Rules:
         width = len(self.model.values(output))
         return Factor((output,), (), csr_array(np.full((1, width), 1 / width)))
 
-    def term(self, name: str, rules: Any, scope: Scope) -> RewardTerm:
+    def term(self, name: str, rules: Items, scope: Scope) -> RewardTerm:
         conditions = [self._condition(rule, scope) for rule in rules]
         parents, chosen = self._decide(conditions, set(), rules, f"the reward {name}")
         amounts = [number(rule["value"]) for rule in rules]
@@ -89,7 +89,7 @@ class Rules:
         return RewardTerm(str(name), parents, np.array([*amounts, 0.0])[chosen], worded)
 
     def _decide(
-        self, conditions: list[Condition], also: set[Slot], place: Any, owner: str
+        self, conditions: list[Condition], also: set[Slot], place: object, owner: str
     ) -> tuple[tuple[Slot, ...], Indices]:
         """The parents, and for each of their joint values the first rule that matches it, or -1."""
         parents = tuple(sorted(also.union(*conditions)))
@@ -106,7 +106,7 @@ class Rules:
                 chosen[_selection([condition.get(slot) for slot in axes])] = at
         return parents, chosen.ravel()
 
-    def _spend(self, entries: int, place: Any, owner: str) -> None:
+    def _spend(self, entries: int, place: object, owner: str) -> None:
         self._entries += entries
         if self._entries > MAX_CASES:
             raise LineError(
@@ -115,7 +115,7 @@ class Rules:
                 f"{MAX_CASES:,}; make its rules mention fewer features, or split a reward into terms",
             )
 
-    def _condition(self, rule: Any, scope: Scope) -> Condition:
+    def _condition(self, rule: Fields, scope: Scope) -> Condition:
         condition: Condition = {}
         for name, wanted in rule.get("when", {}).items():
             slot = _slot(name, scope, name)
@@ -130,7 +130,7 @@ class Rules:
                 condition[slot] = np.array([*values])
         return condition
 
-    def _outcome(self, then: Any, output: Slot, scope: Scope, owner: str) -> Outcome:
+    def _outcome(self, then: Text | Fields, output: Slot, scope: Scope, owner: str) -> Distribution:
         parts = {name: number(text) for name, text in then.items()} if isinstance(then, dict) else {then: 1.0}
         if problem := row_problem(list(parts.values())):
             raise LineError(then, f"the probabilities of {owner} {problem}")
@@ -148,12 +148,12 @@ class Rules:
                 copies[slot] = copies.get(slot, 0) + chance
             else:
                 raise self._unknown(output, name)
-        return Outcome(chances, copies, uniform)
+        return Distribution(chances, copies, uniform)
 
-    def _copies(self, source: Slot, output: Slot, values: Any, place: Any) -> Any:
+    def _copies(self, source: Slot, output: Slot, values: Ints, place: object) -> Ints:
         """The output's numbers for the source's values of the same names."""
         names = self.model.values(source)
-        copies = np.array([self._numbered(output).get(name, -1) for name in names])[values]
+        copies: Ints = np.array([self._numbered(output).get(name, -1) for name in names])[values]
         if len(copies) and copies.min() < 0:
             name, target = names[values[copies.argmin()]], self._name(output)
             raise LineError(
@@ -179,13 +179,13 @@ class Rules:
         return slot_name(self.model, slot).removeprefix("next ")
 
 
-def _slot(name: str, scope: Scope, place: Any) -> Slot:
+def _slot(name: str, scope: Scope, place: object) -> Slot:
     if name not in scope:
         raise LineError(place, f"{name!r} is not a name that this rule can use; {choices(name, list(scope))}")
     return scope[name]
 
 
-def _selection(wanted: list[Ints | None]) -> tuple[Any, ...]:
+def _selection(wanted: list[Ints | None]) -> tuple[slice | Ints, ...]:
     """An index for every combination of the wanted values; None stands for all of an axis."""
     lists = iter(np.ix_(*(values for values in wanted if values is not None and len(values) > 1)))
     return tuple(

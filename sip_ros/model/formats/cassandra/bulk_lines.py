@@ -5,15 +5,15 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from sip_ros.model.formats.cassandra.statements import Table
+from sip_ros.model.formats.cassandra.statements import Section
 from sip_ros.model.formats.source import MistakeError, numbers
 
 _FIELD = r"[ \t]*:[ \t]*[!-9;-~]+"
 _FEWEST, _MOST = 24, 4000
 
 
-class Runs:
-    def __init__(self, text: str, tables: Mapping[str, Table]) -> None:
+class BulkLines:
+    def __init__(self, text: str, tables: Mapping[str, Section]) -> None:
         self._text, self._retry = text, 0
         self._tables = [table for table in tables.values() if len(table.keyword) == 1]
         forms = "|".join(table.keyword + _FIELD * len(table.axes) for table in self._tables)
