@@ -1,6 +1,6 @@
 """Options and output shared by the commands that read recordings."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -97,7 +97,7 @@ def print_findings(findings: "Findings", written: Iterable[Path], as_json: bool,
         say(f"Wrote {path}")
 
 
-def _with(command: Command, *options: Any) -> Command:
+def _with(command: Command, *options: Callable[[Command], Command]) -> Command:
     for option in reversed(options):
         command = option(command)
     return command

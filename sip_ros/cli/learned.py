@@ -42,7 +42,7 @@ def explain(
     say(f"At step {len(found)}: {network.if_it_knew(stepped, -1)}")
 
 
-def _read_steps(path: str) -> list[Any]:
+def _read_steps(path: str) -> list[object]:
     with click.open_file(path, "rb") as file:
         data = file.read()
     try:

@@ -3,7 +3,7 @@
 import importlib
 import os
 import sys
-from typing import Any, cast
+from typing import cast
 
 import click
 
@@ -35,7 +35,7 @@ class Commands(click.Group):
             return None
         return cast(click.Command, importlib.import_module(f"sip_ros.cli.{cmd_name}").command)
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
         except InputError as error:

@@ -10,7 +10,7 @@ import click
 LONG = 200  # rows; Rich would take half a millisecond for each
 
 
-def print_json(record: Any) -> None:
+def print_json(record: object) -> None:
     print(json.dumps(record, allow_nan=False))
 
 

@@ -1,6 +1,6 @@
 """A bag's topics and messages, handed to the `mcap` library's writer."""
 
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import yaml
 from mcap.records import Attachment, Metadata
@@ -35,7 +35,7 @@ class McapOutput:
             times = record.create_time, record.log_time
             self._writer.add_attachment(*times, record.name, record.media_type, record.data)
 
-    def finish(self, metadata: dict[str, Any]) -> None:
+    def finish(self, metadata: dict[str, object]) -> None:
         # rosbag2 takes the name of an MCAP file from the file, so its bytes need not depend on what it is called.
         inside = {**metadata, "relative_file_paths": [], "files": []}
         self._writer.add_metadata("rosbag2", {"serialized_metadata": yaml.safe_dump(inside)})

@@ -160,7 +160,7 @@ class SqliteFile:
             self.lose("it was not closed; its journal was read, but its last messages may be lost")
 
 
-def _topic(row: dict[str, Any], definition: dict[str, Any]) -> Topic:
+def _topic(row: dict[str, object], definition: dict[str, object]) -> Topic:
     """Older schemas lack some of the columns."""
     return Topic(
         name=str(row.get("name", "")),

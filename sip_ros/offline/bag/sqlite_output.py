@@ -2,7 +2,7 @@
 
 import sqlite3
 from contextlib import suppress
-from typing import Any
+from typing import cast
 
 import yaml
 from mcap.records import Attachment, Metadata
@@ -67,6 +67,6 @@ class SqliteOutput:
         if isinstance(record, Attachment) or record.name != "rosbag2":  # that one is written anew
             self.left_out[f"the {type(record).__name__.lower()} {record.name}"] = None
 
-    def finish(self, metadata: dict[str, Any]) -> None:
+    def finish(self, metadata: dict[str, object]) -> None:
         self._database.cursor.execute("UPDATE schema SET ros_distro = ?", (metadata["ros_distro"],))
-        self._database.close(metadata["version"], yaml.safe_dump(metadata))
+        self._database.close(cast(int, metadata["version"]), yaml.safe_dump(metadata))

@@ -9,7 +9,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 import yaml
 from mcap.records import Attachment, Metadata
@@ -34,7 +34,7 @@ class Output(Protocol):
     def add(self, topic: Topic) -> int: ...
     def write(self, key: int, time: int, data: bytes, published: int, sequence: int, /) -> None: ...
     def attach(self, record: Attachment | Metadata) -> None: ...
-    def finish(self, metadata: dict[str, Any]) -> None: ...
+    def finish(self, metadata: dict[str, object]) -> None: ...
 
 
 class BagWriter:
@@ -76,12 +76,12 @@ class BagWriter:
         with _naming(self.path):
             self._storage.attach(record)
 
-    def finish(self, file_name: str) -> dict[str, Any]:
+    def finish(self, file_name: str) -> dict[str, object]:
         # Version 9 names QoS policies that version 8 numbers, and copied topics keep the form that they had.
         version = 9 if any(re.search(r"history: [a-z]", topic.qos) for topic in self._keys) else 8
         start = min(self._start, self._end)
 
-        def extent() -> dict[str, Any]:
+        def extent() -> dict[str, object]:
             return {
                 "starting_time": {"nanoseconds_since_epoch": start},
                 "duration": {"nanoseconds": self._end - start},
@@ -161,8 +161,8 @@ def _naming(path: Path) -> Iterator[None]:
         raise failure(path, error) from None
 
 
-def _describe(topic: Topic, version: int) -> dict[str, Any]:
-    profiles: Any = topic.qos
+def _describe(topic: Topic, version: int) -> dict[str, object]:
+    profiles: object = topic.qos
     if version >= 9:
         profiles = []
         with suppress(yaml.YAMLError):
