@@ -46,6 +46,8 @@ def to_arrays(model: Model) -> tuple[Stored, dict[str, Pool]]:
         "horizon": model.horizon,
         "actions": list(model.actions),
         "doing": dict(model.doing),
+        "step_seconds": model.step_seconds,
+        "caution": dict(model.caution),
         "variables": [{"name": one.name, "values": list(one.values)} for one in model.variables],
         "sensors": [{"name": one.name, "values": list(one.values)} for one in model.sensors],
         "features": [
@@ -56,6 +58,9 @@ def to_arrays(model: Model) -> tuple[Stored, dict[str, Pool]]:
                 "observed": bool(one.observed),
                 "label": one.label,
                 "says": dict(one.says),
+                "only_if": {name: list(values) for name, values in one.only_if.items()},
+                "unit": one.unit,
+                "bins": [str(float(edge)) for edge in one.bins],  # JSON has no infinity
                 "codes": None if one.codes is None else put("codes", one.codes),
             }
             for one in model.features
@@ -76,7 +81,7 @@ def to_arrays(model: Model) -> tuple[Stored, dict[str, Pool]]:
 
 
 def from_arrays(header: Stored, arrays: Mapping[str, Pool]) -> Model:
-    """The inverse of `to_arrays`."""
+    """The inverse of `to_arrays`. Keys that earlier releases did not write take their defaults."""
     try:
         if header["version"] == VERSION:
             return _restore(header, arrays)
@@ -91,8 +96,9 @@ def from_arrays(header: Stored, arrays: Mapping[str, Pool]) -> Model:
 def model_hash(model: Model) -> str:
     """Sixteen hex digits that change with the model's meaning or numbering.
 
-    They ignore its name, its wording, the names of reward terms and the order of tables and of their
-    parents. Numbers count to single precision, so the last bits of a renormalised row change nothing.
+    They ignore all that only explanations use (its name, wording, bins, `only_if`, `caution`, `step_seconds` and
+    the names of reward terms), and the order of tables and of their parents. Numbers count to single precision,
+    so the last bits of a renormalised row change nothing.
     """
     parts = [_factor_digest(model, one) for group in _GROUPS for one in getattr(model, group)]
     for term in model.rewards:
@@ -124,7 +130,16 @@ def _restore(header: Stored, arrays: Mapping[str, Pool]) -> Model:
     def feature(one: Stored) -> Feature:
         own = None if one["codes"] is None else codes[slice(*one["codes"])]
         named = one["name"], tuple(one["values"]), tuple(one["variables"])
-        return Feature(*named, one["observed"], one["label"], dict(one["says"]), own)
+        return Feature(
+            *named,
+            one["observed"],
+            one["label"],
+            dict(one["says"]),
+            own,
+            only_if={name: tuple(values) for name, values in one.get("only_if", {}).items()},
+            unit=one.get("unit", ""),
+            bins=tuple(map(float, one.get("bins", ()))),
+        )
 
     return Model(
         name=header["name"],
@@ -132,6 +147,8 @@ def _restore(header: Stored, arrays: Mapping[str, Pool]) -> Model:
         horizon=header["horizon"],
         actions=tuple(header["actions"]),
         doing=dict(header["doing"]),
+        step_seconds=header.get("step_seconds"),
+        caution=dict(header.get("caution", {})),
         variables=tuple(Variable(one["name"], tuple(one["values"])) for one in header["variables"]),
         sensors=tuple(Variable(one["name"], tuple(one["values"])) for one in header["sensors"]),
         features=tuple(map(feature, header["features"])),

@@ -14,7 +14,11 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import TYPE_CHECKING, NamedTuple
 
-from sip_ros.arrays import Floats, Indices
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sip_ros.arrays import Floats, Indices, Ints
+from sip_ros.errors import InputError
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -47,6 +51,8 @@ class Feature:
     """A function of some variables. Its value is their joint value or, with `codes`, `codes[joint value]`.
 
     `label` is a noun phrase ("the far lane"). `says` words a value to follow "was" ("clear", "on the kerb").
+    It means something `only_if` each feature named there has one of the values listed for it.
+    A numeric feature's `bins` are the rising edges of its values, in its `unit`; the outer ones may be infinite.
     """
 
     name: str
@@ -56,6 +62,20 @@ class Feature:
     label: str = ""
     says: Mapping[str, str] = field(default_factory=dict)
     codes: Indices | None = None
+    only_if: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    unit: str = ""
+    bins: tuple[float, ...] = ()
+
+    def bin_of(self, numbers: ArrayLike) -> Ints:
+        """The value in which each number lies. A bin holds its lower edge, and the last one its upper edge too."""
+        if not self.bins:
+            raise InputError(f"{self.name} has no bins, so a number cannot stand for a value; give a name")
+        given, low, high = np.asarray(numbers, np.float64), self.bins[0], self.bins[-1]
+        inside = (given >= low) & (given <= high)
+        if not inside.all():
+            span = f"{low:g} to {high:g} {self.unit}".strip()
+            raise InputError(f"{self.name} is {given[~inside][0]:.12g}, outside its bins, which cover {span}")
+        return np.asarray(np.searchsorted(self.bins[1:-1], given, side="right"), np.int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +106,8 @@ class Model:
 
     Each group of factors is ordered so that a factor comes after those that output its parents:
     `start` outputs NOW slots, `transitions` NEXT slots, and `readings` SENSOR slots (from ACTION, NEXT and
-    earlier SENSOR slots). `doing` words an action in progress ("waiting").
+    earlier SENSOR slots). `doing` words an action in progress ("waiting"). `caution` ranks every action, or none,
+    on a scale that all models share. A discount of 1 with no horizon needs a goal, which the solver checks.
     """
 
     name: str
@@ -101,6 +122,8 @@ class Model:
     rewards: tuple[RewardTerm, ...]
     horizon: int | None = None
     doing: Mapping[str, str] = field(default_factory=dict)
+    step_seconds: float | None = None
+    caution: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def states(self) -> int:

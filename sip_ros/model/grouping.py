@@ -10,6 +10,7 @@ import numpy as np
 from sip_ros.errors import InputError
 from sip_ros.model.factored import Feature, Model
 from sip_ros.model.flat import feature_codes, strides
+from sip_ros.model.validate import check_only_if, require_distinct
 from sip_ros.model.wording import choices, phrase
 
 MAX_GROUP_VALUES = 100_000
@@ -45,8 +46,27 @@ def grouped(model: Model, name: str, members: Sequence[str]) -> Model:
         own = tuple(replace(part, variables=tuple(map(variables.index, part.variables))) for part in parts)
         within = replace(model, variables=tuple(model.variables[at] for at in variables), features=own)
         codes = (np.array(strides(shape)) @ feature_codes(within)).astype(np.int32)
-    group = Feature(name, tuple(says), variables, parts[0].observed, says=says, codes=codes)
-    return substituted(model, parts, [group])
+    only_if: dict[str, tuple[str, ...]] = {}
+    for part in parts:
+        for other, values in part.only_if.items():
+            if other not in members:
+                only_if[other] = tuple(dict.fromkeys(only_if.get(other, ()) + values))
+    group = Feature(name, tuple(says), variables, parts[0].observed, says=says, codes=codes, only_if=only_if)
+    model = substituted(model, parts, [group])
+    restated = (one if one is group else _depending_on_group(one, group, parts) for one in model.features)
+    model = replace(model, features=tuple(restated))
+    require_distinct((feature.name for feature in model.features), "features")
+    check_only_if(model)
+    return model
+
+
+def _depending_on_group(feature: Feature, group: Feature, parts: Sequence[Feature]) -> Feature:
+    """The feature with its conditions on the parts restated as one on their group."""
+    kept = dict(feature.only_if)
+    wanted = [kept.pop(part.name, part.values) for part in parts]
+    if len(kept) == len(feature.only_if):
+        return feature
+    return replace(feature, only_if=kept | {group.name: tuple(map("/".join, itertools.product(*wanted)))})
 
 
 def product_features(whole: Feature, values: dict[str, tuple[str, ...]]) -> list[Feature]:

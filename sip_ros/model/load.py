@@ -11,7 +11,8 @@ from sip_ros.model.factored import Model
 from sip_ros.model.formats.source import is_xml
 
 BUILT_IN = ("left", "cross", "light", "pedestrian")
-EXAMPLES = ("courses", "handwashing")  # large MDPs, for `why`
+_FOLDER = Path(__file__).with_name("built_in")
+EXAMPLES = ("courses", *sorted({path.stem for path in _FOLDER.glob("*.yaml")} - set(BUILT_IN)))
 _READERS = {
     ".yaml": ("native", "read_yaml"),
     ".yml": ("native", "read_yaml"),
@@ -70,7 +71,7 @@ def model_path(source: str | os.PathLike[str]) -> Path:
     if os.fspath(source) == "courses":
         return Path(__file__).with_name("courses.py")
     if os.fspath(source) in BUILT_IN + EXAMPLES:
-        return Path(__file__).with_name("built_in") / f"{os.fspath(source)}.yaml"
+        return _FOLDER / f"{os.fspath(source)}.yaml"
     path = Path(source)
     kinds = f"{', '.join(EXTENSIONS[:-1])} or {EXTENSIONS[-1]}"
     if not path.exists():

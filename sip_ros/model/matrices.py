@@ -14,7 +14,8 @@ from sip_ros.arrays import Floats
 from sip_ros.errors import InputError
 from sip_ros.model.factored import Factor, Feature, Model, RewardTerm, Role, Slot, Variable
 from sip_ros.model.flat import require_flat_size
-from sip_ros.model.grouping import feature_named, product_features
+from sip_ros.model.formats.native.features_file import with_keys
+from sip_ros.model.grouping import feature_named
 from sip_ros.model.validate import validated
 
 Matrices: TypeAlias = "ArrayLike | csr_array | Sequence[csr_array]"
@@ -31,10 +32,11 @@ def model_from_arrays(
     discount: float,
     start: Matrices | None = None,
     actions: Sequence[str] | None = None,
-    features: Mapping[str, Sequence[str] | int] | None = None,
+    features: Mapping[str, Sequence[str] | int | Mapping[str, object]] | None = None,
     observed: Collection[str] = (),
     horizon: int | None = None,
     name: str = "model",
+    **keys: object,
 ) -> Model:
     """A model over A actions, S states and O observations. The arrays are copied.
 
@@ -43,6 +45,8 @@ def model_from_arrays(
     `rewards` is (A, S), or (A, S, S') as the transitions are, or a mapping from term names to such arrays.
     `start` is uniform by default. `features` maps names to values, or to their number, and the states are
     their product with the first varying slowest; `observed` names those that the planner always knows.
+    A feature may also be a dict, as in a features file, whose other keys are `keys`: `caution`, `step_seconds`,
+    `doing` and `groups`.
     """
     moves = _stacked(transitions, "transitions")
     rows, states = moves.shape
@@ -77,11 +81,13 @@ def model_from_arrays(
     )
     require_flat_size(model)
     if features:
-        values = {str(key): _names(given, "v") for key, given in features.items()}
-        model = replace(model, features=tuple(product_features(whole, values)))
+        entries = {
+            key: one if isinstance(one, Mapping) else _names(one, "v") for key, one in features.items()
+        }
+        model = with_keys(model, {"features": entries})
     seen = [feature_named(model, one) for one in ([observed] if isinstance(observed, str) else observed)]
     marked = tuple(replace(one, observed=True) if one in seen else one for one in model.features)
-    model = validated(replace(model, features=marked))
+    model = validated(with_keys(replace(model, features=marked), keys))
     terms = rewards if isinstance(rewards, Mapping) and not issparse(rewards) else {"reward": rewards}
     return validated(replace(model, rewards=tuple(_term(model, str(key), terms[key]) for key in terms)))
 

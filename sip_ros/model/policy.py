@@ -108,7 +108,9 @@ def write_policy(policy: Policy, model: Model, path: str | os.PathLike[str]) -> 
     blocks = np.concatenate([blocks[local], np.tile(every_block, len(everywhere))])
     bare = np.setdiff1d(every_block, blocks)
     # APPL has no way to say that a vector does not compete, so it gets the worst value there.
-    worst = min(flat.reward.min() / (1 - model.discount), policy.vectors.min())
+    worst = policy.vectors.min()
+    if model.discount < 1:
+        worst = min(worst, flat.reward.min() / (1 - model.discount))
 
     def rows() -> Iterator[tuple[int, int, Floats]]:
         vectors, full = policy.vectors, np.zeros(model.states)

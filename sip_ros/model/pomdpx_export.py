@@ -35,7 +35,9 @@ def write_pomdpx(model: Model, path: str | os.PathLike[str], *, keep_variables: 
     Either way, APPL's policy for the file fits `model`.
     """
     if model.discount == 1:
-        raise InputError(f"{model.name} has a discount of 1, and POMDPX has no horizon; pass --discount 0.95")
+        raise InputError(
+            f"{model.name} has a discount of 1, and APPL needs one below 1; pass --discount 0.95"
+        )
     model = with_revealing_sensors(model)
     merging = not (keep_variables or appl_reads(model))
     if merging:

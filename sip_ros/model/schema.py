@@ -24,14 +24,15 @@ def schema_path(kind: str) -> Path:
 def checked_document(path: Path, kind: str) -> Iterator[Fields]:
     """Yield the document, which fits the schema. An InputError in the block gains the file and the line."""
     try:
-        yield _checked(read_document(path), kind)
+        yield checked(read_document(path), kind, "the file")
     except LineError as error:
         raise InputError(f"{path}, line {error.line}: {error}") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def _checked(document: Node, kind: str) -> Fields:
+def checked(document: Node, kind: str, whole: str) -> Fields:
+    """The document, which fits the schema. `whole` is what an error calls it."""
     model, schema = (json.loads(schema_path(one).read_bytes()) for one in ("model", kind))
     # The features schema refers to parts of the model's, which refer on to its definitions.
     local, seen = {"definitions": model["definitions"] | schema["definitions"]}, set()
@@ -47,14 +48,14 @@ def _checked(document: Node, kind: str) -> Fields:
     checker = validators.extend(Draft7Validator, {"$ref": once})  # type: ignore[no-untyped-call]
     error = next(checker(schema).iter_errors(document), None)
     if error is not None:
-        raise _worded(error)
+        raise _worded(error, whole)
     return cast(Fields, document)
 
 
-def _worded(error: Any) -> LineError:
+def _worded(error: Any, whole: str) -> LineError:
     """The schema's titles say what is expected, and its order of keywords which mistake is named first."""
     value, schema = error.instance, error.schema
-    where = ".".join(part for part in error.absolute_path if isinstance(part, str)) or "the file"
+    where = ".".join(part for part in error.absolute_path if isinstance(part, str)) or whole
     if error.validator == "additionalProperties":
         key = next(key for key in value if key not in schema["properties"])
         if value[key] == "":

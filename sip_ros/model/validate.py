@@ -4,13 +4,15 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from sip_ros.errors import InputError
 from sip_ros.model.factored import Factor, Feature, Model, RewardTerm, Role, Slot
-from sip_ros.model.wording import case, slot_name
+from sip_ros.model.wording import case, choices, slot_name
 
 ROW_TOLERANCE = 0.005  # a row this close to 1 was rounded, and is scaled to sum to 1
 MAX_REWARD = 1e30  # discounted sums must still fit in single precision
@@ -32,6 +34,9 @@ def validated(model: Model) -> Model:
     _check_names(model)
     for feature in model.features:
         _check_feature(model, feature)
+    check_only_if(model)
+    check_caution(model)
+    check_step_seconds(model)
     return replace(
         model,
         discount=float(model.discount),
@@ -56,11 +61,6 @@ def require_distinct(names: Iterable[str], what: str) -> None:
 def time_problem(discount: float, horizon: int | None) -> str | None:
     if horizon is not None and horizon < 1:
         return f"the horizon is {horizon}; it counts steps, so it must be at least 1"
-    if discount == 1 and horizon is None:
-        return (
-            "the discount is 1 and there is no horizon, so values have no bound; "
-            "pass a discount below 1, such as --discount 0.95"
-        )
     if not 0 <= discount <= 1:
         return f"the discount is {discount:g}; it must lie between 0 and 1, such as 0.95"
     return None
@@ -95,8 +95,55 @@ def check_feature_name(name: str) -> None:
         raise InputError(f"the feature {name!r} has a '+', which joins names in a subset; rename it")
 
 
+def require_known(name: str, known: Sequence[str], what: str) -> None:
+    if name not in known:
+        raise InputError(f"{name!r} is not {what}; {choices(name, known)}")
+
+
+def check_bins(feature: Feature) -> None:
+    if not feature.bins:
+        return
+    if len(feature.bins) < 2 or not all(low < high for low, high in pairwise(feature.bins)):
+        raise InputError(f"the bins of {feature.name} must be two or more rising edges, such as [0, 2, 4]")
+    if len(feature.bins) != len(feature.values) + 1:
+        raise InputError(
+            f"{feature.name} has {len(feature.values)} values, so its bins need {len(feature.values) + 1} "
+            f"edges, not {len(feature.bins)}"
+        )
+
+
+def check_only_if(model: Model) -> None:
+    known = {feature.name: feature.values for feature in model.features}
+    for feature in model.features:
+        for name, values in feature.only_if.items():
+            require_known(name, list(known), f"a feature on which {feature.name} can depend")
+            require_distinct(values, f"values of {name} in the only_if of {feature.name}")
+            for value in values:
+                require_known(value, known[name], f"a value of {name}")
+    try:
+        TopologicalSorter({feature.name: feature.only_if for feature in model.features}).prepare()
+    except CycleError as error:
+        circle = " on ".join(reversed(error.args[1]))
+        raise InputError(f"only_if is circular ({circle}); remove one dependence") from None
+
+
+def check_caution(model: Model) -> None:
+    for action, caution in model.caution.items():
+        require_known(action, model.actions, "an action")
+        if not math.isfinite(caution):
+            raise InputError(f"the caution of {action} is {caution:g}; give a finite number")
+    if model.caution and (missing := [action for action in model.actions if action not in model.caution]):
+        raise InputError(f"caution leaves out {', '.join(missing)}; give a number for every action")
+
+
+def check_step_seconds(model: Model) -> None:
+    if model.step_seconds is not None and not 0 < model.step_seconds < math.inf:
+        raise InputError(f"step_seconds is {model.step_seconds:g}; give a time above 0, such as 0.5")
+
+
 def _check_feature(model: Model, feature: Feature) -> None:
     check_feature_name(feature.name)
+    check_bins(feature)
     require_distinct(feature.values, f"values of {feature.name}")
     slots = tuple(Slot(Role.NOW, position) for position in feature.variables)
     _check_slots(model, slots, f"the feature {feature.name}")

@@ -32,9 +32,17 @@ def label(feature: Feature) -> str:
 
 
 def phrase(feature: Feature, value: int) -> str:
-    """A value, worded to follow "was": "clear", "on the kerb"."""
+    """A value, worded to follow "was": "clear", "on the kerb", "between 2 and 4 m"."""
     name = feature.values[value]
-    return feature.says.get(name) or words(name)
+    if feature.says.get(name):
+        return feature.says[name]
+    if not feature.bins:
+        return f"{words(name)} {feature.unit}".strip()
+    low, high = feature.bins[value : value + 2]
+    span = f"between {low:.12g} and {high:.12g}"
+    if math.isinf(low) != math.isinf(high):
+        span = f"under {high:.12g}" if math.isinf(low) else f"at least {low:.12g}"
+    return f"{span} {feature.unit}".strip()
 
 
 def verb(model: Model, action: int) -> str:

@@ -126,10 +126,10 @@ def test_layout_changes_nothing(tmp_path, read, variant):
     assert_same_problem(load_model(path), read(JUNCTION), 0)
 
 
-@pytest.mark.parametrize("line", ["discount: 1.0", ""])
-def test_a_missing_discount_or_one_of_1_offers_the_option(tmp_path, read, line):
-    text = edited(JUNCTION, "discount: 0.9", line)
-    assert_refused(read_pomdp, written(tmp_path, "d.pomdp", text), 2 if line else 1, "--discount")
+def test_a_missing_discount_offers_the_option_and_is_not_taken_for_1(tmp_path, read):
+    assert read(edited(JUNCTION, "discount: 0.9", "discount: 1.0")).discount == 1
+    text = edited(JUNCTION, "discount: 0.9", "")
+    assert_refused(read_pomdp, written(tmp_path, "d.pomdp", text), 1, "--discount")
     assert read(text, discount=0.8).discount == 0.8
 
 

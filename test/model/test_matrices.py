@@ -82,7 +82,7 @@ def test_a_large_sparse_model_stays_sparse():
         ({"actions": ["a"]}, "has 3 actions"),
         ({"features": {"x": 3}}, "there are 2 states"),
         ({"observed": ["stat"]}, "did you mean 'state'"),
-        ({"discount": 1}, "no horizon"),
+        ({"discount": 1.01}, "between 0 and 1"),
     ],
 )
 def test_a_mistake_is_named(change, message):

@@ -119,7 +119,7 @@ def test_the_way_of_saving_a_file_changes_nothing(load, change):
         ("[yes, on, 1]", "[yes, on, on]", 6, "'on' appears 2 times"),
         ("[yes, on, 1]", "[]", 6, "needs a list of names"),
         ("    values: [no, yes]\n", "", 14, "sensors.see has no 'values'"),
-        ("discount: 0.9", "discount: 1", 1, "--discount"),
+        ("discount: 0.9", "discount: 1.01", 1, "between 0 and 1"),
         ("discount: 0.9", "name: x", 1, "--discount"),
         ("discount: 0.9", "discount: 0,9", 1, "needs a number"),
         ("discount: 0.9", "horizon: 0", 1, "at least 1"),

@@ -142,10 +142,10 @@ def test_layout_changes_nothing(tmp_path, read, variant):
     assert_same_problem(load_model(path), read(JUNCTION), 0)
 
 
-@pytest.mark.parametrize(("new", "line"), [("<Discount>1</Discount>", 4), ("", 2)])
-def test_a_missing_discount_or_one_of_1_offers_the_option(tmp_path, read, new, line):
-    text = edited(JUNCTION, "<Discount>0.9</Discount>", new)
-    assert_refused(read_pomdpx, written(tmp_path, "d.pomdpx", text), line, "--discount")
+def test_a_missing_discount_offers_the_option_and_is_not_taken_for_1(tmp_path, read):
+    assert read(edited(JUNCTION, "<Discount>0.9<", "<Discount>1<")).discount == 1
+    text = edited(JUNCTION, "<Discount>0.9</Discount>", "")
+    assert_refused(read_pomdpx, written(tmp_path, "d.pomdpx", text), 2, "--discount")
     assert read(text, discount=0.8).discount == 0.8
 
 

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sip_ros.advise.check.structure import idle_features, reachable_states, unreachable_values
+from sip_ros.advise.check.structure import idle_features, unreachable_values
 from sip_ros.arrays import Flags
 from sip_ros.errors import InputError
 from sip_ros.model.archive import model_hash
 from sip_ros.model.factored import Model
 from sip_ros.model.flat import flatten, strides
+from sip_ros.model.simulate import reachable_states
 from sip_ros.model.wording import state_name
 
 if TYPE_CHECKING:

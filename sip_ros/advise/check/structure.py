@@ -3,28 +3,12 @@
 import math
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import breadth_first_order
 
 from sip_ros.arrays import Flags, Floats
 from sip_ros.model.factored import Feature, Model, Role, Slot
-from sip_ros.model.flat import Flat, flatten, strides
+from sip_ros.model.flat import flatten, strides
 
 _SAME = 1e-10
-
-
-def reachable_states(flat: Flat) -> Flags:
-    """(S,): whether some sequence of actions can lead there from the start belief."""
-    states, moves = len(flat.start), flat.transition
-    # The nodes are the states, then the pairs of an action and a state, then one before the start.
-    pairs = states + np.arange(moves.shape[0], dtype=np.int32).reshape(-1, states).T.ravel()
-    heads = np.concatenate([pairs, moves.indices, np.flatnonzero(flat.start).astype(np.int32)])
-    starts = np.concatenate([np.arange(states) * len(flat.reward), len(pairs) + moves.indptr, [len(heads)]])
-    nodes = len(starts) - 1
-    graph = csr_array((np.ones(len(heads)), heads, starts.astype(np.int32)), shape=(nodes, nodes))
-    reached = np.zeros(nodes, np.bool_)
-    reached[breadth_first_order(graph, nodes - 1, return_predecessors=False)] = True
-    return reached[:states]
 
 
 def unreachable_values(model: Model, reachable: Flags) -> dict[str, list[str]]:

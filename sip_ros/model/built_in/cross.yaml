@@ -6,6 +6,8 @@ name: cross
 discount: 0.95
 actions: [wait, move, turn]
 doing: {wait: waiting, move: moving, turn: turning}
+caution: {wait: 2, move: 0, turn: 0}
+step_seconds: 0.8
 
 features:
   ego:

@@ -5,6 +5,8 @@ name: light
 discount: 0.95
 actions: [stop, edge, go]
 doing: {stop: waiting, edge: edging forward, go: going}
+caution: {stop: 2, edge: 1, go: 0}
+step_seconds: 0.8
 
 features:
   ego:

@@ -14,7 +14,7 @@ from sip_ros.errors import InputError
 from sip_ros.model.factored import Factor, Model, RewardTerm, Role, Slot
 from sip_ros.model.formats.overrides import Overrides
 from sip_ros.model.formats.source import MistakeError, number, quoted, refusal
-from sip_ros.model.validate import MAX_REWARD, ROW_TOLERANCE, validated
+from sip_ros.model.validate import MAX_REWARD, ROW_TOLERANCE, time_problem, validated
 
 _MAX_OUTCOMES = 1e9
 _OUTCOMES_AT_ONCE = 1 << 20
@@ -53,11 +53,8 @@ def chosen_discount(written: str | None, given: float | None) -> float:
     if written is None or not written.strip():
         raise MistakeError("there is no discount; add one to the file, or pass --discount 0.95")
     discount = number(written)
-    if not 0 <= discount < 1:
-        raise MistakeError(
-            f"the discount is {discount:g}, but it must be at least 0 and below 1; "
-            "change it, or pass --discount 0.95"
-        )
+    if problem := time_problem(discount, None):
+        raise MistakeError(problem)
     return discount
 
 

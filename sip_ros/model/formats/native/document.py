@@ -5,7 +5,8 @@ names and `1e-3` a number, which YAML's own typing gets wrong both ways.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from enum import Enum
 from pathlib import Path
 from typing import Any
 
@@ -71,6 +72,25 @@ def read_document(path: Path) -> Node:
         found = yaml.reader.Reader.NON_PRINTABLE.search(text)
         line = text.count("\n", 0, found.start() if found else 0) + 1
         raise LineError(line, "there is a control character; remove it, and save the file as UTF-8") from None
+
+
+def as_node(value: object, depth: int = 0) -> Node:
+    """Python values as the document that they would be in a file."""
+    if depth > MAX_DEPTH:
+        raise InputError(f"the arguments are nested more than {MAX_DEPTH} deep")
+    if isinstance(value, Mapping):
+        given = {key: item for key, item in value.items() if item is not None}
+        return Fields({Text(name_of(key)): as_node(item, depth + 1) for key, item in given.items()})
+    if isinstance(value, Iterable) and not isinstance(value, str | Enum):
+        return Items(as_node(item, depth + 1) for item in value)
+    return Text(name_of(value))
+
+
+def name_of(value: object) -> str:
+    """What a Python value is called. Twelve digits hide the rounding in a sum such as 0.1 + 0.2."""
+    if isinstance(value, Enum):
+        return value.name
+    return f"{value + 0.0:.12g}" if isinstance(value, float) else str(value)
 
 
 def number(text: str) -> float:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sip_ros.model.factored import Factor, Feature, Model, Role, Slot, Variable
 from sip_ros.model.formats.native.document import Fields, LineError, number
-from sip_ros.model.formats.native.features_file import described, listed_names, with_groups_and_wording
+from sip_ros.model.formats.native.features_file import described, listed_names, value_names
 from sip_ros.model.formats.native.rules import Rules, Scope
 from sip_ros.model.schema import checked_document
 from sip_ros.model.validate import time_problem, validated
@@ -18,7 +18,7 @@ def read_yaml(path: Path, discount: float | None = None) -> Model:
     with checked_document(Path(path), "model") as document:
         features, sensors = document["features"], document.get("sensors")
         sensors = sensors if isinstance(sensors, Fields) else Fields()
-        model = _outline(document, sensors, Path(path).stem, discount)
+        model = described(_outline(document, sensors, Path(path).stem, discount), features, document)
 
         action = {"action": Slot(Role.ACTION)}
         now, after = _scope(features, Role.NOW), _scope(features, Role.NEXT)
@@ -32,7 +32,7 @@ def read_yaml(path: Path, discount: float | None = None) -> Model:
             readings=_factors(rules, sensors, "reads", Role.SENSOR, sensed),
             rewards=tuple(rules.term(name, term, action | now) for name, term in document["rewards"].items()),
         )
-        return validated(with_groups_and_wording(model, document))
+        return validated(model)
 
 
 def _outline(document: Fields, sensors: Fields, stem: str, discount: float | None) -> Model:
@@ -60,8 +60,7 @@ def _outline(document: Fields, sensors: Fields, stem: str, discount: float | Non
         actions=listed_names(document["actions"], "actions"),
         variables=variables,
         features=tuple(
-            described(Feature(one.name, one.values, (at,), observed=not sensors), name, features[name])
-            for at, (name, one) in enumerate(zip(features, variables, strict=True))
+            Feature(one.name, one.values, (at,), observed=not sensors) for at, one in enumerate(variables)
         ),
         sensors=_variables(sensors),
         start=(),
@@ -72,10 +71,7 @@ def _outline(document: Fields, sensors: Fields, stem: str, discount: float | Non
 
 
 def _variables(section: Fields) -> tuple[Variable, ...]:
-    return tuple(
-        Variable(str(name), listed_names(entry["values"], f"values of {name}"))
-        for name, entry in section.items()
-    )
+    return tuple(Variable(str(name), value_names(name, entry)) for name, entry in section.items())
 
 
 def _scope(section: Fields, role: Role) -> dict[str, Slot]:

@@ -11,6 +11,7 @@ from sip_ros.arrays import Indices, Ints
 from sip_ros.model.factored import Factor, Model, RewardTerm, Role, Slot
 from sip_ros.model.flat import strides
 from sip_ros.model.formats.native.document import Fields, Items, LineError, Node, Text, number
+from sip_ros.model.formats.native.features_file import condition_names
 from sip_ros.model.validate import MAX_REWARD, row_problem
 from sip_ros.model.wording import case, choices, slot_name
 
@@ -121,9 +122,9 @@ class Rules:
             slot = _slot(name, scope, name)
             if slot in condition:
                 raise LineError(name, f"the rule has two conditions on {name}; keep one")
-            names = wanted["not"] if isinstance(wanted, dict) else wanted
-            values = {self._value(slot, one) for one in (names if isinstance(names, list) else [names])}
-            if isinstance(wanted, dict):
+            names, negated = condition_names(wanted)
+            values = {self._value(slot, one) for one in names}
+            if negated:
                 self._spend(len(self.model.values(slot)), name, "this rule")
                 condition[slot] = np.delete(np.arange(len(self.model.values(slot))), [*values])
             else:

@@ -5,11 +5,12 @@ import pytest
 from model_files import SAMPLES, dense, edited, written
 from random_models import random_model, with_idle_feature
 
-from sip_ros.advise.check.structure import idle_features, reachable_states, unreachable_values
+from sip_ros.advise.check.structure import idle_features, unreachable_values
 from sip_ros.model.flat import flatten
 from sip_ros.model.formats.pomdpx.form import merged
 from sip_ros.model.grouping import product_features
 from sip_ros.model.load import load_model
+from sip_ros.model.simulate import reachable_states
 
 JUNCTION = (SAMPLES / "junction.yaml").read_text()
 
