@@ -1,0 +1,5 @@
+# One feature's share of the chance that knowing would release the vehicle.
+
+string instance
+string feature
+float64 share

@@ -1,0 +1,1 @@
+"""Why the vehicle is held: one answer from all of its instances."""

@@ -1,0 +1,73 @@
+"""Why the vehicle is held at one moment."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from functools import cached_property
+from typing import NamedTuple
+
+
+class Cause(str, Enum):
+    NONE = ""  # it is not held
+    NO_INPUT = "no_input"
+    PLANNER = "planner"
+    DOUBT = "doubt"
+    BELIEF = "belief"
+
+
+class Fact(NamedTuple):
+    instance: str
+    feature: str
+    value: str
+    chance: float
+    words: str  # "the traffic light is red"
+
+
+class Details(NamedTuple):
+    text: str
+    release: float = 0.0
+    facts: tuple[Fact, ...] = ()
+    share_out: Callable[[], Mapping[str, Mapping[str, float]]] = dict
+
+
+@dataclass(frozen=True, eq=False)
+class VehicleAnswer:
+    """A replay has one for every tick and shows few, so the details are worked out when one is first read."""
+
+    describe: Callable[[], Details] = field(repr=False)
+    action: str = ""  # empty if there is none, or it is unknown
+    cause: Cause = Cause.NONE
+    acting: tuple[str, ...] = ()
+    holders: tuple[str, ...] = ()
+    overruled: tuple[str, ...] = ()  # they ask for more caution than the vehicle shows
+    silent: tuple[str, ...] = ()  # they were acting, and are now stale, refused or gone without a word
+
+    @property
+    def held(self) -> bool:
+        return self.cause is not Cause.NONE
+
+    @property
+    def text(self) -> str:
+        return self._details.text
+
+    @property
+    def release(self) -> float:
+        """The chance that knowing all that the holders are unsure of would release the vehicle."""
+        return self._details.release
+
+    @cached_property
+    def shares(self) -> Mapping[str, Mapping[str, float]]:
+        """Of the release, by holder and feature."""
+        return self._details.share_out()
+
+    @property
+    def facts(self) -> tuple[Fact, ...]:
+        """For doubt, the fewest that would release it. For belief, those that hold it."""
+        return self._details.facts
+
+    @cached_property
+    def _details(self) -> Details:
+        return self.describe()
+
+
+NO_BELIEFS = VehicleAnswer(lambda: Details("No beliefs are arriving."))

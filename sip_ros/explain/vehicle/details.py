@@ -1,0 +1,182 @@
+"""The release, its shares, the facts and the sentence, for each cause."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from sip_ros.arrays import Flags
+from sip_ros.explain.vehicle.answer import NO_BELIEFS, Details, Fact
+from sip_ros.explain.vehicle.demands import Actor, Silence
+from sip_ros.explain.vehicle.facts import Named, fewest_believed, fewest_releasing
+from sip_ros.explain.vehicle.release import release_shares
+from sip_ros.explain.vehicle.stance import Cases
+from sip_ros.model import wording
+from sip_ros.model.factored import Feature
+
+_MOST_SPELLED = 3  # facts or instances in one sentence
+
+
+class Holding(NamedTuple):
+    leader: Actor  # its action is the vehicle's
+    caution: float
+    actors: Sequence[Actor]
+    holders: Sequence[Actor]
+    chances: Sequence[float]  # each holder's p(all)
+    overruled: Sequence[Actor]
+
+
+class _Decision(NamedTuple):
+    """One holder, or several that share a decision."""
+
+    holder: Actor
+    chance: float
+    cases: Cases
+    releases: Flags  # per case
+    players: list[tuple[str, Feature]]  # with the instance of each
+
+    def facts(self, named: Named) -> list[Fact]:
+        return [fact(*self.players[player], value, chance) for player, value, chance in named.values]
+
+
+def fact(instance: str, feature: Feature, value: int, chance: float) -> Fact:
+    words = f"{wording.label(feature)} is {wording.phrase(feature, value)}"
+    return Fact(instance, feature.name, feature.values[value], min(chance, 1.0), words)
+
+
+def of_doubt(holding: Holding) -> Details:
+    decisions = _decisions(holding)
+    named = [fewest_releasing(each.cases, each.releases) for each in decisions]
+    facts = [one for each, some in zip(decisions, named, strict=True) for one in each.facts(some)]
+    held = {holder.instance for holder in holding.holders}
+    then = [(each.holder, some.action) for each, some in zip(decisions, named, strict=True)]
+    then += [(each, each.demands.asked[each.row]) for each in holding.actors if each.instance not in held]
+    text = (
+        f"{_doing(holding.leader)}: unsure whether {_claims(facts)}. If it knew that "
+        f"({wording.percent(math.prod(some.chance for some in named))} likely), it would {_firmest(then)}."
+    )
+    if len(decisions) > 1:
+        text += " Knowing about one would not help."
+    return _details(holding, decisions, text, facts)
+
+
+def of_belief(holding: Holding) -> Details:
+    decisions = _decisions(holding)
+    firmest = min(decisions, key=lambda each: each.chance)
+    facts = firmest.facts(fewest_believed(firmest.cases, firmest.releases))
+    claims = _listed([f"{each.words} ({wording.percent(round(each.chance, 6))})" for each in facts])
+    return _details(holding, decisions, f"{_doing(holding.leader)}: it believes that {claims}.", facts)
+
+
+def of_planner(leader: Actor, actors: Sequence[Actor]) -> Details:
+    asked = _firmest([(each, each.demands.asked[each.row]) for each in actors])
+    models = "its models ask" if len(actors) > 1 else "its model asks"
+    return Details(f"{_doing(leader)}, though {models} only to {asked}.")
+
+
+def of_silence(silences: Sequence[Silence]) -> Details:
+    first = max(silences, key=lambda each: (each.decisive, each.seconds))
+    names = [each.instance for each in silences if each.fault == first.fault and each is not first]
+    who = _listed([first.instance, *names])
+    if first.fault:
+        return Details(f"Cannot tell: the beliefs of {who} are of no use ({first.fault}).")
+    return Details(f"Cannot tell: no belief from {who} for {max(round(first.seconds), 1)} s.")
+
+
+def of_no_hold(leader: Actor | None, overruled: Sequence[Actor], is_heard: bool) -> Details:
+    if leader is None:
+        return Details("Not held: no model has a decision to make." if is_heard else NO_BELIEFS.text)
+    if not leader.action:
+        return Details(f"Cannot tell: {leader.instance} names an action that its model does not have.")
+    if not leader.is_ranked:
+        return Details(f"{_doing(leader)}, not from doubt. Other causes need a `caution` in its model.")
+    is_least = leader.demands.named_caution[leader.row] <= min(
+        leader.words.caution.values(), default=math.inf
+    )
+    rest = ". Nothing holds it back." if is_least else ", as is usual here."
+    return Details(f"{_doing(leader)}{'.' if overruled else rest}{_overruling(overruled)}")
+
+
+def _decisions(holding: Holding) -> list[_Decision]:
+    decisions = []
+    names = {(each.demands, each.row): each.instance for each in holding.actors}
+    for holder, chance in zip(holding.holders, holding.chances, strict=True):
+        instance, _, demands, row = holder
+        if (demands, row) not in names:  # it was a player of an earlier one
+            continue
+        cases = demands.stance.cases(row)
+        if cases.rows:
+            players = [
+                (names.pop((demands, other), instance), demands.words(other).hidden[feature])
+                for other, feature in zip(cases.rows, cases.features, strict=True)
+            ]
+        else:
+            hidden = holder.words.hidden
+            players = [(instance, hidden[feature]) for feature in cases.features]
+        releases = demands.released(holding.caution)[0][row].take(cases.action)
+        releases[0] &= cases.subset[0] > 0  # with nothing known it is held, whatever its policy asks
+        decisions.append(_Decision(holder, chance, cases, releases, players))
+    return decisions
+
+
+def _details(holding: Holding, decisions: list[_Decision], text: str, facts: list[Fact]) -> Details:
+    release = min(math.prod(each.chance for each in decisions), 1.0)
+    return Details(text + _overruling(holding.overruled), release, tuple(facts), partial(_shares, decisions))
+
+
+def _shares(decisions: list[_Decision]) -> dict[str, dict[str, float]]:
+    chances = [
+        np.bincount(cases.subset, cases.chance * releases, len(cases.game.subsets)).astype(
+            np.float64, copy=False
+        )
+        for _, _, cases, releases, _ in decisions
+    ]
+    shares: dict[str, dict[str, float]] = {}
+    for each, found in zip(
+        decisions, release_shares([each.cases.game for each in decisions], chances), strict=True
+    ):
+        for (instance, feature), share in zip(each.players, found.tolist(), strict=True):
+            shares.setdefault(instance, {})[feature.name] = share
+    return shares
+
+
+def _claims(facts: Sequence[Fact]) -> str:
+    """With the instances, where there are several."""
+    if len({each.instance for each in facts}) == 1:
+        return _listed([each.words for each in facts])
+    about: dict[str, list[str]] = {}
+    for each in facts:
+        about.setdefault(each.words, []).append(each.instance)
+    return _listed([f"{words} ({_listed(instances)})" for words, instances in about.items()])
+
+
+def _overruling(overruled: Sequence[Actor]) -> str:
+    if not overruled:
+        return ""
+    asked = _firmest([(each, each.demands.asked[each.row]) for each in overruled])
+    asks = "ask" if len(overruled) > 1 else "asks"
+    return f" It overrules {_listed([each.instance for each in overruled])}, which {asks} to {asked}."
+
+
+def _firmest(actions: Sequence[tuple[Actor, int]]) -> str:
+    """The most cautious of these actions, as a verb."""
+
+    def caution(pair: tuple[Actor, int]) -> float:
+        level = pair[0].demands.stance.cautions.levels[pair[0].row, pair[1]]
+        return -math.inf if math.isnan(level) else float(level)
+
+    actor, action = max(actions, key=caution)
+    return wording.verb(actor.words, action)
+
+
+def _doing(leader: Actor) -> str:
+    doing = wording.doing(leader.words, leader.demands.named[leader.row])
+    return doing[:1].upper() + doing[1:]
+
+
+def _listed(parts: Sequence[str]) -> str:
+    if len(parts) > _MOST_SPELLED:
+        parts = [*parts[: _MOST_SPELLED - 1], f"{len(parts) - _MOST_SPELLED + 1} more"]
+    return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))

@@ -1,0 +1,147 @@
+"""How far a belief is from what its model predicted: KL(belief ‖ prediction), in bits.
+
+The prediction is from the belief of the step before, conditioned on the new observed values, under the action
+that fits best: the one that an instance names may not be the one executed.
+
+How many bits are too many depends on the model's sensors. So a belief is *unexplained* where no action and no
+reading would surprise the model's own filter as much. That filter is never unexplained.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sip_ros.arrays import Flags, Floats, Indices, Ints, Singles
+from sip_ros.explain.belief import admit
+from sip_ros.explain.value.handle import Handle, wrap
+from sip_ros.jit import inner, kernel
+from sip_ros.model.flat import Flat
+from sip_ros.solve.vectors.blocks import Blocks
+
+IMPOSSIBLE = 30.0  # bits that stand for a chance of zero
+_LEAST_UNEXPLAINED = 1.0  # bits; rounding and particle noise stay under it
+_MARGIN = 0.25  # bits beyond the most surprising reading
+_NEVER = 20.0  # bits that count as unexplained, since the reading would have a chance under one in a million
+
+
+class Surprises(NamedTuple):
+    """A row per belief. One that does not follow another by a step, or repeats it, has none."""
+
+    bits: Floats
+    unexplained: Flags
+
+    @classmethod
+    def none(cls, beliefs: int) -> "Surprises":
+        return cls(np.zeros(beliefs), np.zeros(beliefs, np.bool_))
+
+
+class _Rows(NamedTuple):
+    """A sparse array with a row a·S + s."""
+
+    first: Indices
+    columns: Indices
+    chances: Floats
+
+
+class _Dynamics(NamedTuple):
+    homes: Blocks
+    transition: _Rows
+    sensing: _Rows
+    readings: int
+    acts: Flags  # per home; what follows one in which nothing acts is a new task
+
+
+class Predictor:
+    def __init__(self, flat: Flat, homes: Blocks, acts: Flags) -> None:
+        transition, sensing = (
+            _Rows(array.indptr.astype(np.int32), array.indices.astype(np.int32), array.data)
+            for array in (flat.transition, flat.sensing)
+        )
+        self._handle = _hold(_Dynamics(homes, transition, sensing, flat.sensing.shape[1], acts))
+
+    def surprises(self, beliefs: Floats, slots: Ints, steps: Ints, latest: Floats) -> Surprises:
+        """Each belief comes some `steps` after its slot's row of `latest`, and replaces it unless that is none."""
+        return Surprises(*_surprises(self._handle, beliefs, slots, steps, latest))
+
+
+@kernel
+def _hold(dynamics: _Dynamics) -> Handle:
+    return wrap(dynamics)
+
+
+@inner
+def _predict(model: _Dynamics, offset: int, origin: int, before: Singles, home: int, out: Floats) -> bool:
+    """By the rows of the new home. False if this action cannot lead there."""
+    homes, (first, states, chances), total = model.homes, model.transition, 0.0
+    for row in range(len(out)):
+        out[row] = 0.0
+    for row in range(homes.bounds[origin + 1] - homes.bounds[origin]):
+        at = offset + homes.members[homes.bounds[origin] + row]
+        for entry in range(first[at], first[at + 1] if before[row] else 0):
+            if homes.block_of[states[entry]] == home:
+                out[homes.row_of[states[entry]]] += before[row] * chances[entry]
+                total += before[row] * chances[entry]
+    for row in range(len(out) if total > 0 else 0):
+        out[row] /= total
+    return total > 0
+
+
+@inner
+def _divergence(belief: Singles, predicted: Floats) -> float:
+    bits = 0.0
+    for row in range(len(predicted)):
+        if belief[row] > 0:
+            bits += belief[row] * np.log2(belief[row] / max(predicted[row], 2.0**-IMPOSSIBLE))
+    return max(bits, 0.0)
+
+
+@inner
+def _most_by_a_reading(model: _Dynamics, offset: int, home: int, predicted: Floats, sums: Floats) -> float:
+    """max_o KL(posterior ‖ prediction) = max_o E[log2 Z(o | s) | o] − log2 P(o). `sums` is zero, and left so."""
+    homes, (first, readings, chances), most = model.homes, model.sensing, 0.0
+    for is_summed in (False, True):
+        for row in range(len(predicted)):
+            at = offset + homes.members[homes.bounds[home] + row]
+            for entry in range(first[at], first[at + 1] if predicted[row] else 0):
+                reading = readings[entry]
+                if not is_summed:
+                    sums[reading, 0] += predicted[row] * chances[entry]
+                    sums[reading, 1] += predicted[row] * chances[entry] * np.log2(chances[entry])
+                elif sums[reading, 0] > 0:
+                    most = max(most, sums[reading, 1] / sums[reading, 0] - np.log2(sums[reading, 0]))
+                    sums[reading, 0] = sums[reading, 1] = 0.0
+    return most
+
+
+@kernel
+def _surprises(
+    held: Handle, beliefs: Floats, slots: Ints, steps: Ints, latest: Floats
+) -> tuple[Floats, Flags]:
+    model: _Dynamics = held.content
+    homes, states = model.homes, beliefs.shape[1]
+    before, after, space = np.empty(states, np.float32), np.empty(states, np.float32), np.empty(states)
+    bits, unexplained = np.zeros(len(beliefs)), np.zeros(len(beliefs), np.bool_)
+    sums = np.zeros((model.readings, 2))
+    for k in range(len(beliefs)):
+        if steps[k] == 0:
+            continue
+        previous, belief, is_new = latest[slots[k]], beliefs[k], False
+        for state in range(states):
+            is_new |= previous[state] != belief[state]
+        origin = admit(homes, previous, before) if is_new and steps[k] == 1 else -1
+        home = admit(homes, belief, after) if origin >= 0 and model.acts[origin] else -1
+        for state in range(states):
+            previous[state] = belief[state]
+        if home < 0:
+            continue
+        predicted = space[: homes.bounds[home + 1] - homes.bounds[home]]
+        bits[k], unexplained[k] = IMPOSSIBLE, True
+        for offset in range(0, len(model.transition.first) - 1, states):
+            if _predict(model, offset, origin, before, home, predicted):
+                found = _divergence(after, predicted)
+                bits[k] = min(bits[k], found)
+                if unexplained[k] and found < _NEVER:
+                    unexplained[k] = found > _LEAST_UNEXPLAINED and found > _MARGIN + _most_by_a_reading(
+                        model, offset, home, predicted, sums
+                    )
+    return bits, unexplained
