@@ -45,7 +45,7 @@ def measure(name, path):
     shape = Architecture(
         coding, len(network.actions), 1, SETTINGS.probes, SETTINGS.members, SETTINGS.width, True
     )
-    inputs = network.start(INSTANCES), np.zeros((INSTANCES, network.observation_size), np.float32)
+    inputs = network.start(INSTANCES), np.zeros((INSTANCES, network.input_size), np.float32)
     inputs += (np.zeros(INSTANCES, np.int64),)
     for probe in SETTINGS.probes:
         median, tail = milliseconds(network.step, *inputs, probe)

@@ -51,8 +51,9 @@ def command(
     require_destination(page)
     folder = tables or output / "tables"
     models = load_tables_dir(folder) if tables else built_in_tables(folder, tell)
-    instances = Drive(models).instances
-    models["left"].warm()  # once here, or else in each node
+    drive = Drive(models)
+    instances = drive.instances
+    drive.sites[0].process.tables.warm()  # once here, or else in each node
     with ExitStack() as stack:
         try:
             from sip_ros.demo.recording import recording, report

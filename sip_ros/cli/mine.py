@@ -47,9 +47,9 @@ def command(
 ) -> None:
     """Rank where missing information cost most, over all the bags under a folder."""
     from sip_ros.offline.mining.fleet import mine
-    from sip_ros.offline.settings import load_settings
+    from sip_ros.offline.setup import load_setup
 
-    settings = load_settings(folder, tables, config, probe, all_instances)
+    setup = load_setup(folder, tables, config, probe, all_instances)
     with progress_bar() as show:
 
         def progress(done: int, total: int) -> None:
@@ -58,7 +58,7 @@ def command(
                 click.echo(f"{done} of {total} bags", err=True)
 
         ranking = mine(
-            *(folder, settings),
+            *(folder, setup),
             state=(state or _default_state()) if resume else None,
             top=top,
             cell=cell,

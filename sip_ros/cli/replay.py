@@ -47,16 +47,16 @@ def command(
     from sip_ros.offline.bag.reader import Bag
     from sip_ros.offline.clock import seconds_text
     from sip_ros.offline.replay import explain_moment, replay
-    from sip_ros.offline.settings import load_settings
+    from sip_ros.offline.setup import load_setup
 
     for output in outputs:
         require_place(output, tables, config, compare)
     with Bag(bag) as recording:
-        settings = load_settings(recording.path, tables, config, probe, all_instances)
+        setup = load_setup(recording.path, tables, config, probe, all_instances)
         if at is not None:
             clock = recording.clock
             moment = clock.moment(at)
-            found = explain_moment(recording, settings, moment)
+            found = explain_moment(recording, setup, moment)
             if not as_json:
                 say(
                     f"At {clock.short(moment)}, {seconds_text(moment - clock.start)} s into the bag: {len(found)} live."
@@ -70,7 +70,7 @@ def command(
                 return
         with progress_bar() as show:
             findings = replay(
-                *(recording, settings, outputs),
+                *(recording, setup, outputs),
                 start=start,
                 end=end,
                 others=load_others(compare),

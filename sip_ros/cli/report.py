@@ -35,14 +35,14 @@ def command(
     """Write a rosbag's hesitations, timeline and view from above as one HTML file."""
     from sip_ros.offline.bag.reader import Bag
     from sip_ros.offline.report.page import write_report
-    from sip_ros.offline.settings import load_settings
+    from sip_ros.offline.setup import load_setup
 
     with Bag(bag) as recording, progress_bar() as show:
         source = recording.path.absolute()
         path = output or Path(f"{source.name if source.is_dir() else source.stem}.html")
         require_place(path, tables, config, compare)
         findings = write_report(
-            *(recording, load_settings(recording.path, tables, config, probe, all_instances), path),
+            *(recording, load_setup(recording.path, tables, config, probe, all_instances), path),
             start=start,
             end=end,
             others=load_others(compare),

@@ -13,7 +13,7 @@ from sip_ros.offline.bag.definitions import known_topic
 from sip_ros.offline.bag.reader import Bag
 from sip_ros.offline.bag.writer import writing
 from sip_ros.offline.report.page import write_report
-from sip_ros.offline.settings import load_settings
+from sip_ros.offline.setup import load_setup
 
 # As rosbag2 describes a reliable, transient-local publisher. Every release reads the policies as numbers.
 _NEVER = {"sec": 9223372036, "nsec": 854775807}
@@ -39,4 +39,4 @@ def recording(path: Path) -> Iterator[Callable[[Heard], None]]:
 
 def report(bag_path: Path, tables: Path, path: Path) -> None:
     with Bag(bag_path) as bag:
-        write_report(bag, load_settings(bag_path, tables), path)
+        write_report(bag, load_setup(bag_path, tables), path)

@@ -15,6 +15,7 @@ from sip_ros.drive.shapes import Shape
 from sip_ros.drive.sites import Site, arbitrate
 from sip_ros.drive.town import ROUTE
 from sip_ros.errors import InputError
+from sip_ros.explain.explainer import Explainer
 from sip_ros.explain.tables import Tables
 from sip_ros.model.archive import model_hash
 from sip_ros.model.load import BUILT_IN, load_model
@@ -30,7 +31,7 @@ def topic(instance: str) -> str:
 
 
 class Drive:
-    def __init__(self, tables: Mapping[str, Tables], seed: int = SEED) -> None:
+    def __init__(self, tables: Mapping[str, Explainer], seed: int = SEED) -> None:
         rng = np.random.default_rng(seed)
         processes = {name: Process(_built_in(tables, name), rng) for name in BUILT_IN}
         self.sites = [kind(name, frame, processes[kind.model]) for kind, name, frame in ROUTE]
@@ -103,9 +104,9 @@ class Drive:
             self.vehicle.follow([self.sites[self.passed % len(self.sites)].entry])
 
 
-def _built_in(tables: Mapping[str, Tables], name: str) -> Tables:
+def _built_in(tables: Mapping[str, Explainer], name: str) -> Tables:
     found = tables.get(name)
-    if found is None or found.model_hash != model_hash(load_model(name)):
+    if not isinstance(found, Tables) or found.model_hash != model_hash(load_model(name)):
         raise InputError(
             f"the drive needs tables of the built-in model {name!r}; "
             f"make them with `sip-ros build {name} -o FOLDER/{name}.tables`"

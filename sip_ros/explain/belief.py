@@ -1,8 +1,7 @@
 """What counts as a belief, checked once at the edge of every kernel."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sip_ros.arrays import Floats, Singles
 from sip_ros.errors import InputError
@@ -57,7 +56,7 @@ def first_fault(homes: Blocks, beliefs: Floats) -> int:
     return -1
 
 
-def as_beliefs(given: Any, packed: Packed) -> Floats:
+def as_beliefs(given: ArrayLike, packed: Packed) -> Floats:
     """A contiguous float64 array of shape (S,) or (n, S). Its values are left to `admit`."""
     try:
         beliefs = np.asarray(given)

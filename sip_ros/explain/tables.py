@@ -2,21 +2,23 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import replace
+from functools import cached_property, reduce
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy import empty, ndarray
 from numpy.typing import ArrayLike
 
-from sip_ros.arrays import Flags, Floats, Ints
+from sip_ros.arrays import Flags, Floats, Ints, Singles
 from sip_ros.errors import InputError
 from sip_ros.explain.belief import as_beliefs, describe_fault
+from sip_ros.explain.explainer import OWN_ACTION, Answer
 from sip_ros.explain.influence.history import Influence, influence, smoothing_of
 from sip_ros.explain.influence.what_if import Outcomes, Smoothing, cases, influences
 from sip_ros.explain.result import Explanation
+from sip_ros.explain.shares import FAULT, FLOOR
 from sip_ros.explain.value.interaction import Interactions, interactions
-from sip_ros.explain.value.lookup import FAULT
 from sip_ros.explain.value.probed import Probed
 from sip_ros.explain.words.counterfactual import IfItKnew, if_it_knew
 from sip_ros.model.factored import Model
@@ -29,7 +31,6 @@ if TYPE_CHECKING:
     from sip_ros.explain.why.reasons import Reasons
     from sip_ros.explain.why.sufficient import Why
 
-FLOOR = 0.05
 # "If it knew" is about the policy as it is. A probed one would also act on the promise of being told again.
 OWN_POLICY = "my:1"
 _FLOAT = np.dtype(np.float64)
@@ -40,24 +41,26 @@ class WhatIf(NamedTuple):
 
     influence: Floats  # shares of IoI, in bits
     discourages: Flags  # knowing the feature would make the action less likely: "because of it" may be said
-    likely_action: Ints
-    outcomes: Outcomes  # all that the kernels found, such as each value's chance and action
 
 
 class Tables:
     """A solved model, ready to explain beliefs. It may be shared between threads."""
 
+    remembers = False
+
     def __init__(self, packed: Packed) -> None:
         self.packed = packed
         self.name, self.model_hash = packed.outline.name, packed.outline.model_hash
         self.features, self.actions = packed.outline.hidden, packed.outline.actions
-        self.states = len(packed.potential)
+        self.states = self.input_size = len(packed.potential)
         self._shape = (self.states,)
         self._ready: dict[str | None, Probed] = {}
 
     @property
     def model(self) -> Model:
         return self.packed.model
+
+    words = model
 
     @property
     def probes(self) -> tuple[str, ...]:
@@ -75,7 +78,7 @@ class Tables:
     def with_scale(self, probe: str, scale: float) -> "Tables":
         """The same tables, in which this share is fully opaque under that probe."""
         rating = self.probed(probe).rating._replace(scale=scale)
-        return Tables(self.packed.but(ratings={**self.packed.ratings, self.resolve(probe): rating}))
+        return Tables(replace(self.packed, ratings={**self.packed.ratings, self.resolve(probe): rating}))
 
     def resolve(self, probe: str | None = None) -> str:
         """The probe's proper name. With none: `ks:3` if it is served, or else the first that was asked for."""
@@ -102,6 +105,29 @@ class Tables:
         probed.look_up(batch.ravel(), floor, rows.ravel())
         return Explanation(probed.columns, rows)
 
+    def start(self, count: int) -> Singles:
+        return np.zeros((count, 0), np.float32)
+
+    def step(self, states: Singles, beliefs: Floats, actions: Ints, probe: str, *, floor: float) -> Answer:
+        found = self.lookup(beliefs, probe, floor=floor)
+        taken = np.where(actions < 0, found.action_index, actions)
+        outcomes = self._influences(beliefs, np.where(actions == OWN_ACTION, taken, actions), probe)
+        cases(self.probed(OWN_POLICY).tables, beliefs, taken, outcomes)
+        return Answer(found, taken, outcomes, states)
+
+    def examples(self) -> list[Floats]:
+        parts = (
+            np.eye(1, len(each.values))[0] if each.observed else np.ones(len(each.values))
+            for each in self.model.features
+        )
+        vague = reduce(np.kron, parts)
+        return [np.eye(1, self.states)[0], vague / vague.sum()]
+
+    def elaborate(self, row: Floats, found: Explanation) -> tuple[str, str]:
+        several = np.count_nonzero(found.opacity) > 1
+        together = interactions(self.packed.game, self.model.hidden, found).sentence if several else ""
+        return together, self.why(row, brief=True).text
+
     def describe_fault(self, belief: ArrayLike) -> str:
         return describe_fault(np.asarray(belief, np.float64), self.packed)
 
@@ -113,7 +139,9 @@ class Tables:
         policy = self.probed(OWN_POLICY)
         cases(policy.tables, one, np.array([taken], np.int64), found := policy.outcomes(1))
         opacity, cannot_tell = explanation.opacity, explanation.cannot_tell
-        return if_it_knew(self.model, int(taken), opacity, found.chance[0], found.choice[0], cannot_tell)
+        return if_it_knew(
+            self.model, int(taken), opacity, found.chance[0], found.choice[0], bool(cannot_tell)
+        )
 
     def interactions(self, belief: ArrayLike, probe: str | None = None) -> Interactions:
         """Which features matter only together, by the Shapley interaction index."""
@@ -122,7 +150,7 @@ class Tables:
 
     def influence(
         self,
-        steps: Sequence[Mapping[str, Any]],
+        steps: Sequence[Mapping[str, object]],
         probe: str | None = None,
         *,
         hindsight: bool = False,
@@ -141,10 +169,15 @@ class Tables:
         batch, taken = np.atleast_2d(as_beliefs(beliefs, self.packed)), np.array(actions, np.int64, ndmin=1)
         if taken.shape != (len(batch),) or (taken >= len(self.actions)).any():
             raise InputError(f"give one action per belief, as an index below {len(self.actions)}, or −1")
+        found = self._influences(batch, taken, probe)
+        return WhatIf(found.influence @ self.packed.game.shapley, found.discourages)
+
+    def _influences(self, beliefs: Floats, actions: Ints, probe: str | None) -> Outcomes:
         probed = self.probed(probe)
-        influences(probed.tables, batch, batch, taken, Smoothing(), found := probed.outcomes(len(batch)))
-        cases(self.probed(OWN_POLICY).tables, batch, taken, found)
-        return WhatIf(found.influence @ self.packed.game.shapley, found.discourages, found.likely, found)
+        influences(
+            probed.tables, beliefs, beliefs, actions, Smoothing(), found := probed.outcomes(len(beliefs))
+        )
+        return found
 
     def probed_q(self, beliefs: ArrayLike, features: Sequence[str], probe: str | None = None) -> Floats:
         """(n, actions): Q of the policy that plans on being told these features, at beliefs that have been told."""
@@ -199,7 +232,7 @@ class Tables:
             raise InputError(f"give one belief, of shape ({self.states},), not {beliefs.shape}")
         return beliefs[None]
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type["Tables"], tuple[Packed]]:
         """For other processes, which bind their own kernels."""
         return Tables, (self.packed,)
 

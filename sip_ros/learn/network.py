@@ -13,19 +13,22 @@ from numpy.typing import ArrayLike
 
 from sip_ros.arrays import Flags, Floats, Ints, Singles
 from sip_ros.errors import InputError
+from sip_ros.explain.explainer import NO_ACTION
 from sip_ros.explain.influence.history import Influence, smoothing_of
 from sip_ros.explain.influence.trajectory import place
 from sip_ros.explain.influence.what_if import Outcomes, Smoothing
-from sip_ros.explain.tables import FLOOR
+from sip_ros.explain.result import Columns, Explanation
+from sip_ros.explain.shares import FLOOR
 from sip_ros.explain.words.counterfactual import if_it_knew
 from sip_ros.learn.deployed import readout
-from sip_ros.learn.deployed.header import DIGEST, FORMAT, VERSION, Entry, Header, Worded, is_intact
+from sip_ros.learn.deployed.header import DIGEST, FORMAT, VERSION, Component, Header, Worded, is_intact
 from sip_ros.learn.deployed.history import Limits, read_history
+from sip_ros.learn.deployed.readout import Outputs
 from sip_ros.learn.deployed.stepped import Stepped
 from sip_ros.model.factored import Feature, Model
 from sip_ros.model.flat import strides
-from sip_ros.model.wording import label
 from sip_ros.tables.game import Game
+from sip_ros.tables.packed import Outline
 from sip_ros.tables.probe import parse_probe
 
 _SOFTMAX = Smoothing()
@@ -34,21 +37,22 @@ _SOFTMAX = Smoothing()
 class Network:
     """It keeps no history itself: the caller holds each instance's state. It may be shared between threads."""
 
+    remembers = True
+
     def __init__(self, session: Any, header: Header) -> None:
         self._session, self.header, self._limits = session, header, Limits(header)
         self.name, self.model_hash = header.name, header.model_hash
         self.actions, self.probes = tuple(header.actions), tuple(header.scales)
-        self.observation_size = len(header.entries)
+        self.input_size = len(header.entries)
         hidden = tuple(Feature(one.name, tuple(one.says), (), label=one.label) for one in header.features)
-        self.features, self.labels = tuple(one.name for one in hidden), tuple(map(label, hidden))
+        self.features = tuple(one.name for one in hidden)
         # A model with words and no tables, for the sentences.
         self.words = Model(self.name, 0, self.actions, (), hidden, (), (), (), (), (), doing=header.doing)
-        self._sizes = tuple(len(one.values) for one in hidden)
-        game = Game(len(hidden))
+        sizes, game = [len(one.values) for one in hidden], Game(len(hidden))
         self.subsets = game.names(self.features)
-        spacing, sizes = np.array([strides(self._sizes), self._sizes], np.int64)
-        self._lattice = readout.Lattice(game.edges[0], game.shapley, spacing, sizes)
-        self._names = np.array(self.actions, object)
+        self._strides, self._values = np.array(strides(sizes), np.int64), max(sizes)
+        outline = Outline(self.name, self.model_hash, header.discount, self.actions, self.features, ())
+        self._columns = {probe: Columns.of(outline, game, probe) for probe in self.probes}
 
     def resolve(self, probe: str | None = None) -> str:
         """The probe's proper name. With none: `ks:3` if it was learned, or else the first that was asked for."""
@@ -81,24 +85,22 @@ class Network:
         seen, taken = np.asarray(observations, np.float64), np.asarray(actions, np.int64)
         if states.shape[1:] != (self.header.state_size,) or seen.shape != (
             len(states),
-            self.observation_size,
+            self.input_size,
         ):
-            raise InputError(
-                f"give states from `start` or a step, and {self.observation_size} numbers for each"
-            )
+            raise InputError(f"give states from `start` or a step, and {self.input_size} numbers for each")
         if taken.shape != (len(states),) or (taken >= len(self.actions)).any():
             raise InputError(f"give one action per instance, as an index below {len(self.actions)}, or −1")
         name, fault = self.resolve(probe), np.asarray(self._limits.faults(seen).any(axis=1))
         outputs = self._run(states, np.where(fault[:, None], 0, seen), taken, name)
         return self._read(outputs, fault, taken, name, floor, _SOFTMAX)
 
-    def explain(self, steps: Sequence[Any], probe: str | None = None, *, floor: float = FLOOR) -> Stepped:
+    def explain(self, steps: Sequence[object], probe: str | None = None, *, floor: float = FLOOR) -> Stepped:
         """Each step of one history, from its first. A step is {"observation": […], "action": "wait"}."""
         return self._replay(*read_history(self._limits, steps), probe, floor, _SOFTMAX)
 
     def influence(
         self,
-        steps: Sequence[Any],
+        steps: Sequence[object],
         probe: str | None = None,
         *,
         hindsight: bool = False,
@@ -117,7 +119,13 @@ class Network:
         shares, subsets = stepped.influence, stepped.outcomes.influence[:, 1:]
         totals = subsets.sum(axis=0)
         return Influence(
-            stepped.probe, float(totals[-1]), shares.sum(axis=0), totals, shares, subsets, stepped.discourages
+            stepped.probe,
+            float(totals[-1]),
+            shares.sum(axis=0),
+            totals,
+            shares,
+            subsets,
+            stepped.outcomes.discourages,
         )
 
     def if_it_knew(self, stepped: Stepped, row: int) -> str:
@@ -134,18 +142,24 @@ class Network:
     def describe_fault(self, observation: ArrayLike) -> str:
         return self._limits.describe(np.asarray(observation, np.float64))
 
+    def examples(self) -> list[Floats]:
+        return [np.array([entry.low for entry in self.header.entries], np.float64)] * 2
+
+    def elaborate(self, row: Floats, found: Explanation) -> tuple[str, str]:
+        return "", ""
+
     def warm(self) -> None:
         """Compile and load all that a step needs, so that no later one waits for it."""
-        self.step(self.start(1), [[entry.low for entry in self.header.entries]], [-1])
+        self.step(self.start(1), self.examples()[:1], [NO_ACTION])
 
     def _run(self, states: Singles, observations: Floats, actions: Ints, probe: str) -> list[Singles]:
         if not len(states):  # the graph cannot reshape an empty batch
-            one = self._run(self.start(1), np.zeros((1, self.observation_size)), np.array([-1]), probe)
+            one = self._run(self.start(1), np.zeros((1, self.input_size)), np.array([-1]), probe)
             return [output[:0] for output in one]
         inputs = {
             "state": np.asarray(states, np.float32),
             "observation": observations.astype(np.float32),
-            "action": actions,
+            "action": np.maximum(actions, NO_ACTION),
             "heads": np.array(self.header.heads[probe], np.int64),
         }
         outputs: list[Singles] = self._session.run(None, inputs)
@@ -172,58 +186,17 @@ class Network:
         floor: float,
         smoothing: Smoothing,
     ) -> Stepped:
-        state, q, gains, revealed_q, chances = outputs
-        fault = fault | ~np.isfinite(gains.sum(axis=(1, 2)) + q.sum(axis=1))
+        given, columns = Outputs(*outputs), self._columns[probe]
+        fault = fault | ~np.isfinite(given.gains.sum(axis=(1, 2)) + given.q.sum(axis=1))
         if fault.any():
             for output in outputs:
                 output[fault] = 0
-        n, features, subsets = len(q), len(self.features), 1 + len(self.subsets)
-        valued = readout.Valued(
-            np.zeros((n, subsets)),
-            np.zeros((n, features)),
-            np.zeros(n),
-            np.zeros((n, features)),
-            np.zeros(n, np.bool_),
-        )
-        monotone = not probe.startswith("my")
-        readout.share_out(
-            self._lattice, gains, chances, monotone, self.header.scales[probe], float(floor), valued
-        )
-        best = q.argmax(axis=1)
-        taken, cases = np.where(actions < 0, best, actions), (n, features, max(self._sizes))
-        outcomes = Outcomes(
-            np.zeros((n, subsets)),
-            np.zeros((n, features)),
-            np.zeros((n, features), np.int64),
-            np.zeros(cases),
-            np.zeros(cases, np.int32),
-        )
-        readout.what_if(
-            self._lattice,
-            readout.Revealed(best, revealed_q, chances, valued.error),
-            taken,
-            smoothing,
-            outcomes,
-        )
-        silent = fault | (actions < 0)
-        outcomes.influence[silent], outcomes.shift[silent] = 0, 0
-        return Stepped(
-            probe,
-            state,
-            fault.astype(np.int64),
-            self._names[best],
-            best,
-            taken,
-            q.astype(np.float64),
-            revealed_q[:, 0, 0].astype(np.float64),
-            valued.subsets[:, 1:],
-            valued.shares,
-            valued.opacity,
-            valued.error,
-            valued.cannot_tell,
-            outcomes.influence @ self._lattice.shapley,
-            outcomes,
-        )
+        found = readout.explanation(columns, given, fault, self.header.scales[probe], floor)
+        taken = np.where(actions < 0, found.action_index, actions)
+        outcomes = Outcomes.blank(len(taken), columns.game, self._values)
+        judged = np.where(actions == NO_ACTION, NO_ACTION, taken)
+        readout.what_if(self._strides, given, found.rows, judged, smoothing, outcomes)
+        return Stepped(found, taken, outcomes, given.state, given.revealed_q[:, 0, 0].astype(np.float64))
 
     def __repr__(self) -> str:
         return f"<Network {self.name}: {', '.join(self.features)}; {', '.join(self.probes)}>"
@@ -249,7 +222,7 @@ def load_network(path: str | os.PathLike[str]) -> Network:
             f"{path} has format version {fields['version']}, from a later release: upgrade sip_ros"
         )
     fields["features"] = [Worded(*feature) for feature in fields["features"]]
-    fields["entries"] = [Entry(*entry) for entry in fields["entries"]]
+    fields["entries"] = [Component(*entry) for entry in fields["entries"]]
     return Network(session, Header(**fields))
 
 

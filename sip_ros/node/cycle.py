@@ -3,7 +3,8 @@
 import time
 from collections import deque
 from collections.abc import Mapping, Sequence
-from typing import Any
+
+from rclpy.node import Node
 
 from sip_ros.node.hearing import dropped_datagrams
 from sip_ros.node.inbox import Inbox
@@ -19,7 +20,7 @@ _REMEMBERED = 10  # reports for which a loss is announced
 
 
 class Cycle:
-    def __init__(self, node: Any, service: Service, outbox: Outbox) -> None:
+    def __init__(self, node: Node, service: Service, outbox: Outbox) -> None:
         self.health = Health(service.counts, time.monotonic())
         self._clock = node.get_clock()
         self._service = service
@@ -34,13 +35,13 @@ class Cycle:
         start, now = time.monotonic(), self._now()
         config = self._service.config
         self._slow.sort(rehearsed)
-        arrivals = self._inbox.drain(now, start + _INPUT_SHARE / config.rate)
-        tick = self._slow.complete(self._service.tick(now), arrivals)
+        chunk = self._inbox.drain(now, start + _INPUT_SHARE / config.rate)
+        tick = self._slow.complete(chunk.ticks[-1], chunk.entries)
         self._outbox.explain(tick, config)
         seconds = time.monotonic() - start
         self._outbox.draw(tick, config)
         self._outbox.word()
-        self.health.note(tick, arrivals, seconds)
+        self.health.note(tick, chunk.entries, seconds)
         if start >= self._next_discovery and self._inbox.discover(start + _BUSY_SHARE / config.rate):
             self._next_discovery = start + _DISCOVERY - 0.5 / config.rate
 

@@ -5,13 +5,13 @@ import traceback
 from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import replace
-from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.callback_groups import ReentrantCallbackGroup
-from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
-from rclpy.task import Future as Answer
+from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+from rclpy.parameter import Parameter
+from rclpy.task import Future as Reply
 from std_srvs.srv import Trigger
 
 from sip_ros.errors import InputError
@@ -26,10 +26,10 @@ from sip_ros.service.service import Service
 from sip_ros.service.slow import in_background
 
 
-class Explainer(LifecycleNode):
+class ExplainerNode(LifecycleNode):
     """Configuring loads the tables and compiles the kernels; only an active node subscribes and publishes."""
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, **options: object) -> None:
         super().__init__("explainer", automatically_declare_parameters_from_overrides=True, **options)
         self.config = parameters.declare(self)
         self.problems: tuple[str, ...] = ()  # of the latest attempt to load tables
@@ -42,7 +42,7 @@ class Explainer(LifecycleNode):
         self._preparing: Future[Library] | None = None
         self._prepared_probe = ""
         self._changed: set[str] = set()  # parameters that were set since the last tick
-        self._answers: list[Any] = []
+        self._answers: list[Reply] = []
         self._failure = self._warned = ""
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self.create_service(
@@ -50,14 +50,14 @@ class Explainer(LifecycleNode):
         )
         self.add_on_set_parameters_callback(self._check_parameters)
 
-    def on_configure(self, state: Any) -> Any:
+    def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         self._apply_parameters()
         try:
             self._library = prepare(self.config, Library(), reload=True)
         except InputError as error:
             self._tell((str(error),))
             return TransitionCallbackReturn.FAILURE
-        self._service = Service(self._library.models, self.config)
+        self._service = Service(self._library.explainers, self.config)
         self._outbox = Outbox(self)
         self._tell(self._library.problems)
         # A full collection would walk the compiler's objects, for longer than a tick.
@@ -65,19 +65,19 @@ class Explainer(LifecycleNode):
         gc.freeze()
         return TransitionCallbackReturn.SUCCESS
 
-    def on_activate(self, state: Any) -> Any:
+    def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         assert self._service is not None and self._outbox is not None  # noqa: PT018
         self.cycle = Cycle(self, self._service, self._outbox)
         self.get_logger().info(f"explaining beliefs on {', '.join(self.config.patterns)}")
         return TransitionCallbackReturn.SUCCESS
 
-    def on_deactivate(self, state: Any) -> Any:
+    def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
         cycle, self.cycle = self.cycle, None
         if cycle is not None:
             cycle.close()
         return TransitionCallbackReturn.SUCCESS
 
-    def on_cleanup(self, state: Any) -> Any:
+    def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
         self.on_deactivate(state)
         if self._outbox is not None:
             self._outbox.close()
@@ -119,7 +119,7 @@ class Explainer(LifecycleNode):
         else:
             state = "unconfigured" if self._service is None else "inactive"
             report = Report(ERROR if errors else WARN, "; ".join((state, *errors)), {})
-        report.values["models"] = ", ".join(self._library.models)
+        report.values["models"] = ", ".join(self._library.explainers)
         status = DiagnosticStatus(
             level=bytes([report.level]),
             name=f"{self.get_fully_qualified_name().lstrip('/')}: explanations",
@@ -131,7 +131,7 @@ class Explainer(LifecycleNode):
         message.header.stamp = self.get_clock().now().to_msg()
         self._diagnostics.publish(message)
 
-    def _check_parameters(self, changes: Sequence[Any]) -> Any:
+    def _check_parameters(self, changes: Sequence[Parameter]) -> SetParametersResult:
         try:
             config = parameters.propose(self, changes, configured=self._service is not None)
             check_probe(self._library, config.probe)
@@ -150,12 +150,12 @@ class Explainer(LifecycleNode):
             self._serve(self._service, self._library, self._service.config.probe)
             self._wanted |= changed & {"tables", "probe"}
 
-    async def _on_reload(self, request: Any, response: Any) -> Any:
+    async def _on_reload(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         if self._service is None:
             response.message = "the node is not configured; configuring it loads the tables"
             return response
         self._wanted.add("tables")
-        self._answers.append(answer := Answer())
+        self._answers.append(answer := Reply())
         response.success, response.message = await answer
         return response
 
@@ -169,14 +169,14 @@ class Explainer(LifecycleNode):
             except Exception as error:  # whatever went wrong, the old tables go on serving
                 self._tell((str(error),))
             if "tables" not in self._wanted:
-                served = f"serving {', '.join(self._library.models)}"
+                served = f"serving {', '.join(self._library.explainers)}"
                 self._answer(not self.problems, "; ".join((*self.problems, served)))
         if self._wanted and self._preparing is None:
             self._preparing = in_background(prepare, self.config, self._library, "tables" in self._wanted)
             self._wanted, self._prepared_probe = set(), self.config.probe
 
     def _serve(self, service: Service, library: Library, probe: str) -> None:
-        service.serve(library.models, replace(self.config, probe=probe))
+        service.serve(library.explainers, replace(self.config, probe=probe))
         self._library = library
 
     def _answer(self, success: bool, text: str) -> None:
@@ -187,5 +187,5 @@ class Explainer(LifecycleNode):
         self.problems = problems
         for problem in problems:
             self.get_logger().error(problem)
-        if self._library.models:
-            self.get_logger().info(f"serving {', '.join(self._library.models)}")
+        if self._library.explainers:
+            self.get_logger().info(f"serving {', '.join(self._library.explainers)}")

@@ -9,20 +9,21 @@ import time
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
-from rclpy.subscription import SubscriptionEventCallbacks  # its own module was renamed after Humble
+from rclpy.subscription import Subscription, SubscriptionEventCallbacks  # the latter moves after Humble
 
 from sip_ros.node import hearing
 from sip_ros.node.senders import Senders
+from sip_ros.service.belief import Message, Undecodable
 from sip_ros.service.codec import wire
-from sip_ros.service.codec.foreign import Input
+from sip_ros.service.codec.foreign import Input, as_message
 from sip_ros.service.config import BELIEF_ARRAY
+from sip_ros.service.entry import Chunk
 from sip_ros.service.instance import Unnamed
-from sip_ros.service.reading import Reading
 from sip_ros.service.service import Service
 
 _SURVEYS = 4  # topics whose publishers are looked at in one discovery, since each look walks the graph
@@ -30,7 +31,7 @@ _GRACE = 5.0  # seconds that a new topic has for its first message, at least
 
 
 class _NeverExecuted(ReentrantCallbackGroup):
-    def can_execute(self, entity: Any) -> bool:
+    def can_execute(self, entity: object) -> bool:
         return False
 
 
@@ -38,7 +39,7 @@ class _NeverExecuted(ReentrantCallbackGroup):
 class _Topic:
     name: str
     type: str
-    subscription: Any
+    subscription: Subscription
     via: Input | None
     reliable: bool
     senders: Senders
@@ -53,17 +54,19 @@ class _Letter:
     topic: _Topic
     sender: Hashable
     data: bytes
-    content: Any = None  # once decoded: the message, or the reason why there is none
+    content: Message | None = None  # once decoded
 
-    def decode(self) -> None:
-        kind = self.topic.subscription.msg_type
+    def decode(self, service: Service) -> None:
+        kind, via = self.topic.subscription.msg_type, self.topic.via
         try:
-            self.content = wire.decode(self.data, self.topic.type) or deserialize_message(self.data, kind)
+            ours = None if via else wire.decode(self.data, self.topic.type)
+            self.content = ours or as_message(deserialize_message(self.data, kind), via, service.actions)
         except (RuntimeError, ValueError, MemoryError):
-            self.content = "a message cannot be decoded; build its publisher with this version of the message"
+            reason = "a message cannot be decoded; build its publisher with this version of the message"
+            self.content = Undecodable(reason)
 
 
-def take(subscription: Any) -> tuple[bytes, bytes | None, int | None] | None:
+def take(subscription: Subscription) -> tuple[bytes, bytes | None, int | None] | None:
     """The next message, still serialised, with its publisher's id and sequence number where known.
 
     This is the node's one use of an interface that rclpy does not document. Humble, Jazzy and Kilted have it.
@@ -77,7 +80,7 @@ def take(subscription: Any) -> tuple[bytes, bytes | None, int | None] | None:
 
 
 class Inbox:
-    def __init__(self, node: Any, service: Service) -> None:
+    def __init__(self, node: Node, service: Service) -> None:
         self._problems: dict[str, str] = {}  # by topic
         self._elsewhere: list[str] = []
         self._dropped = 0
@@ -125,8 +128,8 @@ class Inbox:
         self._elsewhere = [] if self._topics else hearing.elsewhere(graph, config, namespace)
         return True
 
-    def drain(self, now: int, deadline: float) -> list[Reading]:
-        """Look up the newest message of each publisher and, as far as time allows, those before it."""
+    def drain(self, now: int, deadline: float) -> Chunk:
+        """One tick, from the newest message of each publisher and, as far as time allows, those before it."""
         start, cpu = time.monotonic(), time.thread_time()
         topics = list(self._topics.values())
         letters: list[_Letter] = []
@@ -139,26 +142,23 @@ class Inbox:
         for letter in reversed(letters):
             if letter.content is None and (used + len(letter.data)) * self._cost < deadline - start:
                 used += len(letter.data)
-                letter.decode()
+                letter.decode(self._service)
 
-        readings, counts = [], self._service.counts
+        counts = self._service.counts
         for letter in letters:
             topic, content = letter.topic, letter.content
             if content is None:
                 topic.senders.leave_out(1)
-            elif isinstance(content, str):
-                readings.append(self._service.reject(topic.name, content, now, letter.sender))
             else:
                 skipped = counts.skipped
-                readings += (
-                    found := self._service.receive(topic.name, content, now, letter.sender, topic.via)
-                )
+                taken = self._service.receive(topic.name, content, now, letter.sender)
                 if counts.skipped > skipped and not topic.senders.numbered:
-                    topic.senders.skip((counts.skipped - skipped) // len(found))
-        self._service.evaluate()
+                    topic.senders.skip((counts.skipped - skipped) // taken)
+        self._service.mark(now)
+        chunk = self._service.collect()
         if used:
             self._cost = (time.thread_time() - cpu) / used
-        return readings
+        return chunk
 
     def close(self) -> None:
         for topic in list(self._topics.values()):
@@ -177,7 +177,7 @@ class Inbox:
             letter = _Letter(topic, topic.senders.identify(gid, sequence), data)
             if len(data) > config.max_message_mb * 1e6:
                 reason = f"a message of {len(data) / 1e6:.1f} MB is larger than `max_message_mb` allows"
-                letter.data, letter.content = b"", reason
+                letter.data, letter.content = b"", Undecodable(reason)
             letters.append(letter)
         if not letters:
             return letters
@@ -191,7 +191,7 @@ class Inbox:
         newest = {letter.sender: letter for letter in letters if type(letter.sender) is not Unnamed}
         for letter in newest.values() or letters[-topic.senders.publishers :]:
             if letter.content is None:
-                letter.decode()
+                letter.decode(self._service)
         return letters
 
     def _survey(self, topic: _Topic, clock: float) -> None:

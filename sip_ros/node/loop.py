@@ -15,7 +15,7 @@ from rclpy.executors import SingleThreadedExecutor, TimeoutException
 from rclpy.lifecycle import TransitionCallbackReturn
 
 from sip_ros.errors import InputError
-from sip_ros.node.explainer import Explainer
+from sip_ros.node.explainer import ExplainerNode
 from sip_ros.node.parameters import misaddressed
 from sip_ros.node.startup import start_ros
 from sip_ros.node.transport import harmless_transport
@@ -54,7 +54,7 @@ def run(ros_arguments: Sequence[str], config_file: str | None = None) -> None:
     try:
         with harmless_transport(rclpy.get_rmw_implementation_identifier()) as warning:
             start_ros("explainer", ros_arguments)
-            node = Explainer()
+            node = ExplainerNode()
         if config_file is not None:
             read_parameters(config_file, node.get_fully_qualified_name())
         node.warnings = misaddressed(ros_arguments, node.get_fully_qualified_name())
@@ -78,7 +78,7 @@ def run(ros_arguments: Sequence[str], config_file: str | None = None) -> None:
         rclpy.try_shutdown()
 
 
-def _serve(node: Explainer, interrupt: _Interrupt) -> None:
+def _serve(node: ExplainerNode, interrupt: _Interrupt) -> None:
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     next_tick = next_report = polled = called = time.monotonic()

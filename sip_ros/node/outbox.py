@@ -1,8 +1,7 @@
 """The explanation and marker publishers."""
 
-from typing import Any
-
 from rclpy.duration import Duration
+from rclpy.node import Node
 from visualization_msgs.msg import MarkerArray
 
 from sip_ros.msg import ExplanationArray
@@ -10,14 +9,14 @@ from sip_ros.service.codec.encoding import encode_explanations, encode_markers
 from sip_ros.service.config import Config
 from sip_ros.service.display.markers import Painter
 from sip_ros.service.display.sentences import Narrator
-from sip_ros.service.reading import Tick
+from sip_ros.service.entry import Tick
 
 _DEPTH = 5  # reliable but keep-last: a subscriber that stops reading loses old messages
 _FAREWELL = Duration(seconds=0.5)
 
 
 class Outbox:
-    def __init__(self, node: Any) -> None:
+    def __init__(self, node: Node) -> None:
         self._node = node
         self._explanations = node.create_publisher(ExplanationArray, "~/explanations", _DEPTH)
         self._markers = node.create_publisher(MarkerArray, "~/markers", _DEPTH)

@@ -62,8 +62,8 @@ class Scenario(Node):
             fill_header(message.header, now, FRAME)
             for name in ("instance", "model", "model_hash", "step", "action", "binding"):
                 setattr(message, name, getattr(belief, name))
-            message.probabilities = array("d", belief.probabilities.tobytes())
-            message.observation = array("f", belief.observation.tobytes())
+            message.probabilities = array("d", belief.probabilities)
+            message.observation = array("f", belief.observation)
             if not message.anchors:
                 message.anchors = [Anchor() for _ in belief.anchors]
             for anchor, source in zip(message.anchors, belief.anchors, strict=True):

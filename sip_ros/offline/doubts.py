@@ -2,26 +2,23 @@
 
 A *doubt* is a stretch in which an instance shows a "?". It is a *hesitation* where knowing the feature would
 also make the action taken less likely, and has a fair chance of leading to another. The action is the
-planner's. If it gave none, the tables' best stands in and the text says so; an unknown one makes no hesitation.
+planner's. If it never gave one, the tables' best stands in and the text says so; see `Results.hesitating`.
 Where a planner says which instance binds the vehicle, only that one counts: the others hold nothing up.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from sip_ros.arrays import Flags, Floats, Ints
-from sip_ros.explain.influence.what_if import Outcomes
+from sip_ros.arrays import Floats
 from sip_ros.model.wording import doing
-from sip_ros.offline.block import Block, Group, acted
 from sip_ros.offline.stretches import Largest, Pace, Stretch, Stretches
 from sip_ros.service.belief import SECOND
-from sip_ros.service.display.sentences import put_into_words, unsure
-from sip_ros.service.engine import has_tables
-from sip_ros.service.reading import Reading
+from sip_ros.service.display.sentences import ASSUMED, put_into_words, unsure
+from sip_ros.service.entry import Chunk, Entry, Group
 
+Account = tuple[str | float | None, ...]
 _WORTH_NAMING = 0.1  # the part of a stretch that a second action must fill
 
 
@@ -57,7 +54,7 @@ class Doubts:
         *,
         hesitations: bool,
         all_instances: bool = False,
-        account: Callable[[Reading, str], Hashable] | None = None,
+        account: Callable[[Entry, str], Account] | None = None,
     ) -> None:
         """`account` names where a feature's cost goes in `charges`, given the peak of its stretch."""
         self.binding_only = False
@@ -65,17 +62,17 @@ class Doubts:
         self._all_instances, self._account = all_instances, account
         self._begin()
 
-    def add(self, block: Block) -> None:
-        binding = np.array([reading.belief.binding for reading in block.readings], np.bool_)
+    def add(self, chunk: Chunk) -> None:
+        binding = np.array([entry.belief.binding for entry in chunk.entries], np.bool_)
         if not (self.binding_only or self._all_instances) and binding.any():
             self.binding_only = True
             self._begin()
-        for group in block.groups:
-            asking = (group.batch.results.explanation.opacity[group.rows] > 0).any(axis=1)
+        for group in chunk.groups:
+            asking = group.results.answer.opacity[group.rows].max(axis=1, initial=0) > 0
             if self.binding_only:
                 asking &= binding[group.places]
             if asking.any():
-                self._add(block, group.where(asking))
+                self._add(chunk, group.where(asking))
         self._stretches.close(self._pace.settled)
 
     def ranked(self) -> list[Doubt]:
@@ -84,27 +81,27 @@ class Doubts:
 
     def _begin(self) -> None:
         self.largest = Largest[Doubt](self._most)
-        self.charges: dict[Any, tuple[float, int]] = {}  # the cost, and the number of stretches
+        self.charges: dict[Account, tuple[float, int]] = {}  # the cost, and the number of stretches
         self._stretches = Stretches(self._pace, self._finish)
 
-    def _add(self, block: Block, group: Group) -> None:
-        batch, rows = group.batch, group.rows
-        found = batch.results.explanation
-        actions, lit = acted(group), found.opacity[rows] > 0
-        influence, holds_back = _influence(group, actions)
-        counts = lit & holds_back if self._hesitations else lit
+    def _add(self, chunk: Chunk, group: Group) -> None:
+        results, rows, found = group.results, group.rows, group.results.answer
+        lit, influence = found.opacity[rows] > 0, found.influence[rows]
+        counts = results.hesitating[rows] if self._hesitations else lit
         shares = found.shares[rows] * lit
         seconds, is_new = self._pace.durations[group.places] / SECOND, self._pace.is_new[group.places]
-        doing_what = np.eye(len(batch.model.actions) + 1)[actions]  # the last is any unknown action
+        doing_what = np.eye(len(results.explainer.actions) + 1)[
+            results.acted[rows]
+        ]  # the last is any unknown action
         weights = np.hstack(
             (influence * counts * is_new[:, None], shares * seconds[:, None], doing_what * seconds[:, None])
         )
-        self._stretches.add(block, group, counts.any(axis=1), (shares * counts).sum(axis=1), weights)
+        self._stretches.add(chunk, group, counts.sum(axis=1) > 0, (shares * counts).sum(axis=1), weights)
 
     def _finish(self, stretch: Stretch) -> None:
         influence, costs, _ = _sums(stretch)
-        assert stretch.peak.batch is not None
-        for feature, cost in zip(stretch.peak.batch.model.features, costs.tolist(), strict=True):
+        assert stretch.peak.results is not None
+        for feature, cost in zip(stretch.peak.results.explainer.features, costs.tolist(), strict=True):
             if self._account and cost > 0:
                 key = self._account(stretch.peak, feature)
                 before, count = self.charges.get(key, (0.0, 0))
@@ -115,23 +112,18 @@ class Doubts:
 
     def _describe(self, stretch: Stretch, feature: int) -> Doubt:
         peak, (influence, costs, spent) = stretch.peak, _sums(stretch)
-        assert peak.batch is not None
-        model, seconds = peak.batch.model, stretch.duration / SECOND
+        assert peak.results is not None
+        explainer, seconds = peak.results.explainer, stretch.duration / SECOND
         action, *others = np.argsort(-spent, kind="stable").tolist()
-        unknown = len(model.actions)
+        unknown = len(explainer.actions)
         named = [action, *(other for other in others[:1] if spent[other] > _WORTH_NAMING * seconds)]
         activity = " and ".join(
-            "taking an unknown action"
-            if at == unknown
-            else doing(model.model, at)
-            if has_tables(model)
-            else f"choosing {model.actions[at]}"
-            for at in named
+            "taking an unknown action" if at == unknown else doing(explainer.words, at) for at in named
         )
         if not peak.belief.action:
-            activity = f"no action was reported; the tables would be {activity}"
+            activity = f"{ASSUMED} {activity}"
         link = " because it was" if self._hesitations else ","
-        doubted = unsure(peak.batch, peak.row, action, feature, "was")
+        doubted = unsure(peak.results, peak.row, action, feature, "was")
         sentences = put_into_words(peak)
         return Doubt(
             start=stretch.start,
@@ -139,42 +131,27 @@ class Doubts:
             peak=stretch.peak_time,
             seconds=seconds,
             instance=peak.instance,
-            model=model.name,
-            feature=model.features[feature],
-            action=model.actions[action] if action < unknown else "",
+            model=explainer.name,
+            feature=explainer.features[feature],
+            action=explainer.actions[action] if action < unknown else "",
             binding=bool(peak.belief.binding),
             influence=float(influence[feature]),
             cost=float(costs.sum()),
-            share=float(peak.batch.results.explanation.shares[peak.row, feature]),
+            share=float(peak.results.answer.shares[peak.row, feature]),
             frame=peak.frame,
-            position=position_of(peak, model.features[feature]),
+            position=position_of(peak, explainer.features[feature]),
             text=f"{activity[:1].upper()}{activity[1:]} for {seconds:.1f} s{link} {doubted}.",
             **sentences._asdict(),
         )
 
 
-def _influence(group: Group, actions: Ints) -> tuple[Floats, Flags]:
-    """For each reading and feature: its influence at that step, and whether not knowing it holds things up."""
-    model, results = group.batch.model, group.batch.results
-    known, actions = (actions >= 0)[:, None], np.maximum(actions, 0)
-    if has_tables(model):
-        found = model.what_if(results.inputs[group.rows], actions, group.batch.probe)
-        influence, outcomes = found.influence, found.outcomes
-    else:  # a learned policy's step has them already
-        influence = results.explanation.influence[group.rows]
-        outcomes = Outcomes(*(part[group.rows] for part in results.explanation.outcomes))
-    return influence * known, known & (influence > 0) & outcomes.holds_back(actions)
-
-
 def _sums(stretch: Stretch) -> list[Floats]:
     """Each feature's influence, each feature's cost, and the seconds spent on each action."""
-    assert stretch.peak.batch is not None
-    features = len(stretch.peak.batch.model.features)
+    assert stretch.peak.results is not None
+    features = len(stretch.peak.results.explainer.features)
     return np.split(stretch.sums, [features, 2 * features])
 
 
-def position_of(reading: Reading, feature: str) -> tuple[float, float] | None:
-    anchor: Any = next((anchor for anchor in reading.belief.anchors if anchor.feature == feature), None)
-    if anchor is None or not abs(anchor.position.x) + abs(anchor.position.y) < 1e12:
-        return None
-    return float(anchor.position.x), float(anchor.position.y)
+def position_of(entry: Entry, feature: str) -> tuple[float, float] | None:
+    anchor = entry.belief.placed().get(feature)
+    return None if anchor is None else (float(anchor.position.x), float(anchor.position.y))

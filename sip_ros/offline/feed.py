@@ -1,7 +1,7 @@
 """A bag as the explainer would have heard it: which topics carry beliefs, and how each is decoded."""
 
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from rosbags.serde import SerdeError
 
@@ -9,8 +9,9 @@ from sip_ros.errors import InputError
 from sip_ros.offline.bag.definitions import known_types, types_of
 from sip_ros.offline.bag.reader import Bag, describe_topics
 from sip_ros.offline.bag.records import FOREVER, Topic
+from sip_ros.service.belief import Belief, BeliefArray, Message, Undecodable
 from sip_ros.service.codec import wire
-from sip_ros.service.codec.foreign import Input
+from sip_ros.service.codec.foreign import as_message
 from sip_ros.service.config import Config
 from sip_ros.service.instance import Unnamed
 
@@ -23,20 +24,14 @@ class NoBeliefsError(InputError):
 
 class Channel(NamedTuple):
     name: str
-    decode: Callable[[bytes], Any]
-    via: Input | None
-    publisher: Unnamed | None = (
-        None  # set where the topic had several, for a bag does not say which sent what
-    )
-
-
-class Undecodable(NamedTuple):
-    reason: str
+    decode: Callable[[bytes], Message]
+    publisher: Unnamed | None  # set where the topic had several, for a bag does not say which sent what
 
 
 class Feed:
-    def __init__(self, bag: Bag, config: Config = ANY_TOPIC) -> None:
-        self.bag, self.config = bag, config
+    def __init__(self, bag: Bag, config: Config, actions: Mapping[str, Sequence[str]]) -> None:
+        """`actions` are each model's, for a planner that sends their numbers."""
+        self.bag, self.config, self._actions = bag, config, actions
         self.period = round(1e9 / self.config.rate)
         self._channels: dict[Topic, Channel] = {}
         unusable = []
@@ -44,8 +39,8 @@ class Feed:
             if self.config.topic_matches(topic.name, topic.type):
                 try:
                     several = topic.qos.count("durability:") > 1  # rosbag2 lists a profile for each publisher
-                    self._channels[topic] = self._channel(topic)._replace(
-                        publisher=Unnamed() if several else None
+                    self._channels[topic] = Channel(
+                        topic.name, self._decoder(topic), Unnamed() if several else None
                     )
                 except InputError as error:
                     bag.lose(topic.name, f"not read, because {error}")
@@ -62,8 +57,10 @@ class Feed:
             topics = describe_topics(bag.topics)
             raise NoBeliefsError(f"{bag.path}: no belief topic: {advice}. Its topics are:\n{topics}")
 
-    def messages(self, start: int = -FOREVER, end: int = FOREVER) -> Iterator[tuple[int, Channel, Any, int]]:
-        """Time of arrival, channel, message (or Undecodable) and size. No other topic is decoded."""
+    def messages(
+        self, start: int = -FOREVER, end: int = FOREVER
+    ) -> Iterator[tuple[int, Channel, Message, int]]:
+        """Time of arrival, channel, message and size. No other topic is decoded."""
         channels: dict[int, Channel] = {}  # by identity, which is far quicker to hash than a Topic
         largest = self.config.max_message_mb * 1e6
         for batch in self.bag.read(self._channels.__contains__, start, end):
@@ -78,13 +75,18 @@ class Feed:
                     message = Undecodable(f"the message cannot be decoded as {topic.type}: {error}")
                 yield time, channel, message, size
 
-    def _channel(self, topic: Topic) -> Channel:
+    def beliefs(self, end: int = FOREVER) -> Iterator[Belief]:
+        for _, _, message, _ in self.messages(end=end):
+            if not isinstance(message, Undecodable):
+                yield from message.beliefs if isinstance(message, BeliefArray) else [message]
+
+    def _decoder(self, topic: Topic) -> Callable[[bytes], Message]:
         via = self.config.input_for(topic.name, topic.type)
         types, kind = types_of(topic), topic.type
-        if via is not None:
-            return Channel(topic.name, lambda data: types.deserialize_cdr(data, kind), via)
-        if types is not known_types():
+        if via is None and types is not known_types():
             raise InputError(f"the bag's {kind} is not this version's; name its fields under `inputs`")
-        return Channel(
-            topic.name, lambda data: wire.decode(data, kind) or types.deserialize_cdr(data, kind), None
-        )
+
+        def general(data: bytes) -> Message:
+            return as_message(types.deserialize_cdr(data, kind), via, self._actions)
+
+        return general if via else lambda data: wire.decode(data, kind) or general(data)

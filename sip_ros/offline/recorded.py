@@ -2,20 +2,19 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from sip_ros.arrays import Floats
 from sip_ros.errors import InputError
+from sip_ros.explain.belief import first_fault
 from sip_ros.model.factored import Model
 from sip_ros.offline.bag.reader import Bag
-from sip_ros.offline.feed import ANY_TOPIC, Feed, Undecodable
+from sip_ros.offline.feed import ANY_TOPIC, Feed
 from sip_ros.service.config import Config
+from sip_ros.solve.problem import pose
 
 _MOST_NUMBERS = 10_000_000
-_SUM_TOLERANCE = 1e-3
 
 
 def recorded_beliefs(
@@ -28,20 +27,16 @@ def recorded_beliefs(
     limit = max(1, min(limit, _MOST_NUMBERS // model.states))
     kept: dict[bytes, Floats] = {}  # those with the smallest digests: a sample that needs no random numbers
     cutoff, seen = b"\xff" * 9, set[str]()
+    homes = pose(model).blocks
     with Bag(path) as bag:
-        for belief in _beliefs(Feed(bag, config), model):
+        for belief in Feed(bag, config, {model.name: model.actions}).beliefs():
             if len(seen) < 20:
                 seen.add(f"{belief.model[:80]!r} with {len(belief.probabilities)} states")
             if belief.model != model.name or len(belief.probabilities) != model.states:
                 continue
             row = np.array(belief.probabilities, np.float64)
             digest = hashlib.blake2b(row.tobytes(), digest_size=8).digest()
-            if (
-                digest < cutoff
-                and digest not in kept
-                and row.min() >= 0
-                and abs(row.sum() - 1) < _SUM_TOLERANCE
-            ):
+            if digest < cutoff and digest not in kept and first_fault(homes, row[None]) < 0:
                 kept[digest] = row / row.sum()
                 if len(kept) >= 2 * limit:
                     kept = {digest: kept[digest] for digest in sorted(kept)[:limit]}
@@ -52,14 +47,3 @@ def recorded_beliefs(
             f"{path}: no valid belief of {model.name!r} with {model.states} states; it has beliefs of {found}"
         )
     return np.array([kept[digest] for digest in sorted(kept)[:limit]])
-
-
-def _beliefs(feed: Feed, model: Model) -> Iterator[Any]:
-    for _, channel, message, _ in feed.messages():
-        if type(message) is Undecodable:
-            continue
-        yield from (
-            [channel.via.read(message, model.actions)]
-            if channel.via
-            else getattr(message, "beliefs", [message])
-        )

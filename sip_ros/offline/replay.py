@@ -7,21 +7,21 @@ from pathlib import Path
 from typing import Any
 
 from sip_ros.errors import InputError
+from sip_ros.explain.explainer import Explainer
 from sip_ros.file_kinds import Kind, require_kind
 from sip_ros.offline.bag import writer
 from sip_ros.offline.bag.reader import METADATA, Bag
-from sip_ros.offline.block import Block
 from sip_ros.offline.clock import Clock
 from sip_ros.offline.compare import Comparison, Difference
 from sip_ros.offline.doubts import Doubt, Doubts
-from sip_ros.offline.feed import Feed
 from sip_ros.offline.playback import play
 from sip_ros.offline.republish import Republisher
-from sip_ros.offline.settings import Settings
+from sip_ros.offline.setup import Setup
 from sip_ros.offline.stretches import Pace
 from sip_ros.offline.tally import Tally
 from sip_ros.service.display.fields import explanation_fields
 from sip_ros.service.display.sentences import put_into_words
+from sip_ros.service.entry import Chunk
 
 TABLE_KINDS = {".parquet": Kind.PARQUET, ".csv": Kind.CSV}
 
@@ -43,20 +43,21 @@ class Findings:
 
 def replay(
     bag: Bag,
-    settings: Settings,
+    setup: Setup,
     outputs: Sequence[Path] = (),
     *,
     start: str | None = None,
     end: str | None = None,
-    others: Mapping[str, Any] | None = None,
+    others: Mapping[str, Explainer] | None = None,
     original: bool = True,
     top: int = 10,
     hesitations: bool = True,
-    watch: Callable[[Block, float], None] = lambda block, fraction: None,
+    watch: Callable[[Chunk, float], None] = lambda chunk, fraction: None,
 ) -> Findings:
     """Each output's extension picks its format. `top` is how many hesitations and differences to keep."""
-    feed, clock = Feed(bag, settings.config), bag.clock
+    clock = bag.clock
     first, last = clock.interval(start, end)
+    chunks = play(bag, setup, first, last)
     for path in outputs:
         if path.suffix.lower() not in (*TABLE_KINDS, *writer.SUFFIXES) and not path.is_dir():
             raise InputError(
@@ -65,9 +66,9 @@ def replay(
         require_not_input(path, bag)
         if path.suffix.lower() in TABLE_KINDS:
             require_kind(path, TABLE_KINDS[path.suffix.lower()])
-    pace, tally = Pace(feed), Tally()
-    doubts = Doubts(pace, top, hesitations=True, all_instances=settings.all_instances)
-    comparison = Comparison(settings.models, others, settings.config, pace, top) if others else None
+    pace, tally = Pace(setup.config), Tally()
+    doubts = Doubts(pace, top, hesitations=True, all_instances=setup.all_instances)
+    comparison = Comparison(setup.explainers, others, setup.config, pace, top) if others else None
     with ExitStack() as stack:
         tables, bags = [], []
         for path in outputs:
@@ -77,20 +78,20 @@ def replay(
                 tables.append(stack.enter_context(writing_table(path, clock, comparison is not None)))
             else:
                 written = stack.enter_context(writer.writing(path, replay=True))
-                bags.append(Republisher(written, settings.config, bag, first, last, original))
-        for block in play(feed, settings.models, first, last):
-            tally.add(block)
+                bags.append(Republisher(written, setup.config, bag, first, last, original))
+        for chunk in chunks:
+            tally.add(chunk)
             if hesitations or comparison:
-                pace.advance(block)
+                pace.advance(chunk)
             if hesitations:
-                doubts.add(block)
+                doubts.add(chunk)
             if comparison:
-                comparison.add(block)
+                comparison.add(chunk)
             for table in tables:
-                table.add(block, comparison)
+                table.add(chunk, comparison)
             for republisher in bags:
-                republisher.add(block)
-            watch(block, (block.ticks[-1].time - first) / max(last - first, 1) if block.ticks else 0)
+                republisher.add(chunk)
+            watch(chunk, (chunk.ticks[-1].time - first) / max(last - first, 1) if chunk.ticks else 0)
     ranked = doubts.ranked()
     count = doubts.largest.count if hesitations else None
     differences, counts = (comparison.ranked(), dict(comparison.counts)) if comparison else ([], None)
@@ -110,13 +111,13 @@ def replay(
     )
 
 
-def explain_moment(bag: Bag, settings: Settings, moment: int) -> list[dict[str, Any]]:
+def explain_moment(bag: Bag, setup: Setup, moment: int) -> list[dict[str, Any]]:
     """The fields of each live instance's explanation: the binding ones first, then by their brightest "?"."""
-    for block in play(Feed(bag, settings.config), settings.models, moment, moment):
-        ticks = block.ticks
+    for chunk in play(bag, setup, moment, moment):
+        ticks = chunk.ticks
     found = [
-        {"stamp": reading.stamp, **explanation_fields(reading, put_into_words(reading))}
-        for reading in ticks[-1].readings
+        {"stamp": entry.stamp, **explanation_fields(entry, put_into_words(entry))}
+        for entry in ticks[-1].entries
     ]
     return sorted(found, key=lambda fields: (not fields["binding"], -max(fields["opacity"], default=0)))
 

@@ -13,11 +13,11 @@ from sip_ros.offline.bag.origin import ORIGIN, described, origin_of
 from sip_ros.offline.bag.reader import Bag
 from sip_ros.offline.bag.records import Row, Topic
 from sip_ros.offline.bag.writer import BagWriter
-from sip_ros.offline.block import Block
 from sip_ros.service.codec.encoding import encode_explanations, encode_markers
 from sip_ros.service.config import Config
 from sip_ros.service.display.markers import Painter
 from sip_ros.service.display.sentences import Narrator
+from sip_ros.service.entry import Chunk
 
 EXPLANATIONS, MARKERS = "/explainer/explanations", "/explainer/markers"
 _EXPLANATION_ARRAY, MARKER_ARRAY = "sip_ros/msg/ExplanationArray", "visualization_msgs/msg/MarkerArray"
@@ -47,13 +47,13 @@ class Republisher:
         writer.custom_data[ORIGIN] = origin_of(bag).part(start - bag.start, end - bag.start).text
         self._original = next(self._originals, None)
 
-    def add(self, block: Block) -> None:
-        for tick in block.ticks:
+    def add(self, chunk: Chunk) -> None:
+        for tick in chunk.ticks:
             self._copy_until(tick.time)
             spoken = self._narrator.narrate(tick) if self._config.sentences else None
             if shift := self._clock.era(tick.time).shift:
-                readings = [reading._replace(stamp=reading.stamp - shift) for reading in tick.readings]
-                tick = tick._replace(time=tick.time - shift, readings=readings)
+                entries = [entry._replace(stamp=entry.stamp - shift) for entry in tick.entries]
+                tick = tick._replace(time=tick.time - shift, entries=entries)
             self._writer.write(self._explanations, tick.time, encode_explanations(tick, spoken))
             if self._markers is not None and any(drawing := self._painter.draw(tick, self._config)):
                 self._writer.write(

@@ -8,40 +8,39 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from sip_ros.arrays import Flags, Floats, Ints
-from sip_ros.offline.block import Block, Group
-from sip_ros.offline.feed import Feed
 from sip_ros.service.belief import SECOND
-from sip_ros.service.reading import Reading
+from sip_ros.service.config import Config
+from sip_ros.service.entry import Chunk, Entry, Group
 
 Item = TypeVar("Item")
 LAPSE = SECOND // 2  # a noisy belief flickers; a lapse this short does not end a stretch
 
 
 class Pace:
-    """For each reading of a block, the time that it stands for and whether it is a new decision."""
+    """For each entry of a chunk, the time that it stands for and whether it is a new decision."""
 
-    def __init__(self, feed: Feed) -> None:
-        self._period, self._longest = feed.period, round(feed.config.stale_after * SECOND)
+    def __init__(self, config: Config) -> None:
+        self._period, self._longest = round(SECOND / config.rate), round(config.stale_after * SECOND)
         self._latest: dict[str, tuple[int, int]] = {}
         self.settled = 0  # no later belief can extend a stretch that ended before this
         self.times: Ints = np.zeros(0, np.int64)
         self.durations: Ints = np.zeros(0, np.int64)
         self.is_new: Flags = np.zeros(0, np.bool_)
 
-    def advance(self, block: Block) -> None:
+    def advance(self, chunk: Chunk) -> None:
         latest, before, is_new = self._latest, [], []
-        for reading, time in zip(block.readings, block.arrivals, strict=True):
-            step = reading.belief.step or reading.stamp
-            last_time, last_step = latest.get(reading.instance, (-self._longest, -1))
-            latest[reading.instance] = (time, step)
+        for entry, time in zip(chunk.entries, chunk.arrivals, strict=True):
+            step = entry.belief.step or entry.stamp
+            last_time, last_step = latest.get(entry.instance, (-self._longest, -1))
+            latest[entry.instance] = (time, step)
             before.append(last_time)
             is_new.append(step != last_step)
-        self.times = np.array(block.arrivals, np.int64)
+        self.times = np.array(chunk.arrivals, np.int64)
         gaps = self.times - np.array(before, np.int64)
         self.durations = np.where(gaps < self._longest, gaps, self._period)
         self.is_new = np.array(is_new, np.bool_)
-        if block.arrivals:
-            oldest = block.arrivals[-1] - self._longest
+        if chunk.arrivals:
+            oldest = chunk.arrivals[-1] - self._longest
             self.settled = oldest - LAPSE
             self._latest = {name: last for name, last in latest.items() if last[0] >= oldest}
 
@@ -53,7 +52,7 @@ class Stretch:
     duration: int  # the time that its beliefs stand for, without the lapses
     sums: Floats
     height: float
-    peak: Reading  # the belief of the greatest height
+    peak: Entry  # the belief of the greatest height
     peak_time: int
 
     def extend(self, later: "Stretch") -> None:
@@ -68,14 +67,14 @@ class Stretches:
         self._pace, self._finish = pace, finish
         self._open: dict[tuple[str, str], Stretch] = {}
 
-    def add(self, block: Block, group: Group, flagged: Flags, heights: Floats, weights: Floats) -> None:
-        """Each array has a row per reading of the group. A stretch sums `weights` over its flagged rows."""
+    def add(self, chunk: Chunk, group: Group, flagged: Flags, heights: Floats, weights: Floats) -> None:
+        """Each array has a row per entry of the group. A stretch sums `weights` over its flagged rows."""
         if not flagged.any():
             return
         numbers: dict[str, int] = {}
         instances = np.array(
             [
-                numbers.setdefault(block.readings[place].instance, len(numbers))
+                numbers.setdefault(chunk.entries[place].instance, len(numbers))
                 for place in group.places[flagged]
             ]
         )
@@ -89,9 +88,9 @@ class Stretches:
         for first, after, total in zip(firsts, [*firsts[1:], len(rows)], sums, strict=True):
             top = first + heights[first:after].argmax()
             start, end, duration = int(times[first]), int(times[after - 1]), int(durations[first:after].sum())
-            peak = block.readings[places[top]]
+            peak = chunk.entries[places[top]]
             stretch = Stretch(start, end, duration, total, float(heights[top]), peak, int(times[top]))
-            self._join((peak.instance, group.batch.model.name), stretch, start - int(durations[first]))
+            self._join((peak.instance, group.results.explainer.name), stretch, start - int(durations[first]))
 
     def close(self, before: float = np.inf) -> None:
         """Finish those that ended before this time."""
@@ -125,4 +124,4 @@ class Largest(Generic[Item]):
             heapq.heapreplace(self._heap, (*key, make()))
 
     def ranked(self) -> list[Item]:
-        return [entry[-1] for entry in sorted(self._heap, reverse=True)]
+        return [kept[-1] for kept in sorted(self._heap, reverse=True)]

@@ -3,24 +3,23 @@
 A belief that could not be explained has one row, with its status and no numbers.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
-from sip_ros.arrays import Ints
+from sip_ros.arrays import Floats, Ints
 from sip_ros.atomic import failure, replacing
-from sip_ros.offline.block import Block, Group
 from sip_ros.offline.clock import Clock
 from sip_ros.offline.compare import Comparison
 from sip_ros.service.belief import SECOND
-from sip_ros.service.display.fields import explanation_fields
+from sip_ros.service.display.fields import status_text
+from sip_ros.service.entry import Chunk, Group
 from sip_ros.service.status import NAME_LIMIT, Status
 
 _TEXT = pa.string()
@@ -41,17 +40,17 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 class TableWriter:
-    def __init__(self, schema: Any, write: Callable[[Any], None], clock: Clock, csv: bool) -> None:
+    def __init__(self, schema: pa.Schema, write: Callable[[pa.Table], None], clock: Clock, csv: bool) -> None:
         self._schema, self._write, self._clock, self._csv = schema, write, clock, csv
 
-    def add(self, block: Block, comparison: Comparison | None = None) -> None:
-        if not block.readings:
+    def add(self, chunk: Chunk, comparison: Comparison | None = None) -> None:
+        if not chunk.entries:
             return
-        parts = [self._explained(group, comparison) for group in block.groups]
-        parts.append(self._unexplained(block))
+        parts = [self._explained(group, comparison) for group in chunk.groups]
+        parts.append(self._unexplained(chunk))
         places = np.concatenate([places for places, _ in parts])
         order = np.argsort(places, kind="stable")
-        shared, beliefs = self._of_beliefs(block), pa.array(places[order])
+        shared, beliefs = self._of_beliefs(chunk), pa.array(places[order])
         columns = [
             shared[field.name].take(beliefs)
             if field.name in shared
@@ -65,52 +64,50 @@ class TableWriter:
         ]
         self._write(pa.Table.from_arrays(columns, schema=self._schema))
 
-    def _of_beliefs(self, block: Block) -> dict[str, Any]:
-        beliefs = [reading.belief for reading in block.readings]
+    def _of_beliefs(self, chunk: Chunk) -> dict[str, pa.Array]:
+        beliefs = [entry.belief for entry in chunk.entries]
         return {
-            "stamp": pa.array([reading.stamp for reading in block.readings], pa.int64()),
-            "offset": pa.array((np.array(block.arrivals) - self._clock.start) / SECOND),
-            "instance": self._text([reading.instance for reading in block.readings]),
+            "stamp": pa.array([entry.stamp for entry in chunk.entries], pa.int64()),
+            "offset": pa.array((np.array(chunk.arrivals) - self._clock.start) / SECOND),
+            "instance": self._text([entry.instance for entry in chunk.entries]),
             "model": self._text([belief.model for belief in beliefs]),
             "planner_action": self._text([belief.action for belief in beliefs]),
             "binding": pa.array([belief.binding for belief in beliefs], pa.bool_()),
             "step": pa.array([belief.step for belief in beliefs], pa.uint64()),
         }
 
-    def _explained(self, group: Group, comparison: Comparison | None) -> tuple[Ints, dict[str, Any]]:
-        batch, results = group.batch, group.batch.results
-        found, features = results.explanation, batch.model.features
+    def _explained(self, group: Group, comparison: Comparison | None) -> tuple[Ints, dict[str, pa.Array]]:
+        results = group.results
+        found, features = results.answer, results.explainer.features
         rows = np.repeat(group.rows, max(len(features), 1))
-        actions, first = self._text(batch.model.actions), np.zeros(len(rows), np.int32)
+        actions, first = self._text(results.explainer.actions), np.zeros(len(rows), np.int32)
         part = {
             "action": actions.take(found.action_index[rows]),
             "action_differs": pa.array(results.action_differs[rows]),
             **{name: _numbers(getattr(found, name)[rows]) for name in ("value", "total", "ceiling", "error")},
-            "probe": self._text([batch.probe]).take(first),
-            "status": self._text([Status.OK.words, Status.CANNOT_TELL.words]).take(
-                found.cannot_tell[rows].astype(np.int32)
-            ),
+            "probe": self._text([found.probe]).take(first),
+            "status": self._text([status.words for status in Status]).take(results.status[rows]),
         }
         if features:
             part["feature"] = self._text(features).take(np.tile(np.arange(len(features)), len(group.rows)))
             part["share"] = _numbers(found.shares[group.rows])
             part["opacity"] = _numbers(found.opacity[group.rows])
             part["influence"] = _numbers(results.window.influence[group.rows])
-            part["likely_action"] = actions.take(results.likely_action[group.rows].ravel())
-        if comparison and features and (other := comparison.look_up(batch)):
+            part["likely_action"] = actions.take(found.outcomes.likely[group.rows].ravel())
+        if comparison and features and (other := comparison.look_up(results)):
             part["other_action"] = self._text(other.actions).take(other.action_index[rows])
             part["other_share"] = _numbers(other.shares[group.rows])
             part["other_opacity"] = _numbers(other.opacity[group.rows])
         return np.repeat(group.places, max(len(features), 1)), part
 
-    def _unexplained(self, block: Block) -> tuple[Ints, dict[str, Any]]:
-        readings = [block.readings[place] for place in block.unexplained]
-        return np.array(block.unexplained, np.int64), {
-            "status": self._text([reading.status.words for reading in readings]),
-            "problem": self._text([explanation_fields(reading)["status_text"] for reading in readings], 4096),
+    def _unexplained(self, chunk: Chunk) -> tuple[Ints, dict[str, pa.Array]]:
+        entries = [chunk.entries[place] for place in chunk.unexplained]
+        return np.array(chunk.unexplained, np.int64), {
+            "status": self._text([entry.status.words for entry in entries]),
+            "problem": self._text([status_text(entry) for entry in entries], 4096),
         }
 
-    def _text(self, values: Any, limit: int = NAME_LIMIT) -> Any:
+    def _text(self, values: Sequence[str], limit: int = NAME_LIMIT) -> pa.Array:
         """In CSV, an apostrophe goes before what a spreadsheet would run as a formula."""
         encoded = pa.array(values, _TEXT).dictionary_encode()
         words = [
@@ -134,15 +131,15 @@ def writing_table(path: Path, clock: Clock, compared: bool) -> Iterator[TableWri
         ThreadPoolExecutor(1) as thread,
     ):
         # Arrow encodes without the GIL, so one group of rows is written while the next is replayed.
-        latest, waiting = thread.submit(lambda: None), list[Any]()
+        latest, waiting = thread.submit(lambda: None), list[pa.Table]()
 
-        def encode(rows: Any) -> None:
+        def encode(rows: pa.Table) -> None:
             try:
                 writer.write_table(rows)
             except OSError as error:  # with several outputs open, only this one knows that it failed
                 raise failure(path, error) from None
 
-        def write(rows: Any, least: int = _ROW_GROUP) -> None:
+        def write(rows: pa.Table, least: int = _ROW_GROUP) -> None:
             nonlocal latest
             if len(rows):  # at an empty part, older releases of Arrow repeat the heading of a CSV
                 waiting.append(rows)
@@ -156,5 +153,5 @@ def writing_table(path: Path, clock: Clock, compared: bool) -> Iterator[TableWri
         latest.result()
 
 
-def _numbers(values: Any) -> Any:
+def _numbers(values: Floats) -> pa.Array:
     return pa.array(np.ravel(values), pa.float64())

@@ -3,8 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from sip_ros.offline.block import Block
-from sip_ros.service.display.fields import explanation_fields
+from sip_ros.service.display.fields import status_text
+from sip_ros.service.entry import Chunk
+from sip_ros.service.results import UNKNOWN_ACTION
 from sip_ros.service.status import NAME_LIMIT
 
 _MOST_NAMED = 10
@@ -18,21 +19,21 @@ class Tally:
     examples: dict[str, str] = field(default_factory=dict)  # the first of each status
     unknown_actions: Counter[tuple[str, str]] = field(default_factory=Counter)  # by name, and what is known
 
-    def add(self, block: Block) -> None:
-        self.explained += len(block.readings) - len(block.unexplained)
-        for group in block.groups:
-            self.cannot_tell += int(group.batch.results.explanation.cannot_tell[group.rows].sum())
-            for place in group.places[group.unknown].tolist():
-                model, name = group.batch.model, block.readings[place].belief.action[:NAME_LIMIT]
-                key = (repr(name), f"{model.name} are {', '.join(model.actions)}")
+    def add(self, chunk: Chunk) -> None:
+        self.explained += len(chunk.entries) - len(chunk.unexplained)
+        for group in chunk.groups:
+            self.cannot_tell += int(group.results.answer.cannot_tell[group.rows].sum())
+            for place in group.places[group.results.planner_action[group.rows] == UNKNOWN_ACTION].tolist():
+                explainer, name = group.results.explainer, chunk.entries[place].belief.action[:NAME_LIMIT]
+                key = (repr(name), f"{explainer.name} are {', '.join(explainer.actions)}")
                 full = len(self.unknown_actions) >= _MOST_NAMED and key not in self.unknown_actions
                 self.unknown_actions[("of yet another name", key[1]) if full else key] += 1
-        for place in block.unexplained:
-            reading = block.readings[place]
-            status = reading.status.words
+        for place in chunk.unexplained:
+            entry = chunk.entries[place]
+            status = entry.status.words
             self.unexplained[status] += 1
             if status not in self.examples:
-                self.examples[status] = f"{reading.instance}: {explanation_fields(reading)['status_text']}"
+                self.examples[status] = f"{entry.instance}: {status_text(entry)}"
 
     def problems(self) -> list[str]:
         if not (self.explained or self.unexplained):

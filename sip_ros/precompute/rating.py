@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from sip_ros.arrays import Floats
-from sip_ros.explain.tables import FLOOR, Tables
-from sip_ros.explain.value.lookup import CANNOT_TELL, ROUNDING
+from sip_ros.explain.shares import CANNOT_TELL, FLOOR
+from sip_ros.explain.tables import Tables
+from sip_ros.explain.value.lookup import ROUNDING
 from sip_ros.explain.value.probed import Probed
 from sip_ros.precompute.chain import nearly_all
 from sip_ros.precompute.job import Job

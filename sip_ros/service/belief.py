@@ -1,12 +1,14 @@
-"""A belief message as plain values, for input that does not arrive as a `sip_ros/Belief`.
+"""A message as plain values, whatever type it arrived in, and the rules for its anchors."""
 
-The service reads only attributes, so these, rclpy's messages and rosbags' all serve.
-"""
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TypeAlias
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from sip_ros.arrays import Floats, Singles
 
 SECOND = 1_000_000_000  # every time in the service is an integer of nanoseconds
+_FARTHEST = 5e7  # metres: past any map on Earth
+
+Numbers: TypeAlias = Sequence[float] | Floats | Singles
 
 
 class Stamp(NamedTuple):
@@ -33,17 +35,32 @@ class Anchor(NamedTuple):
 
 class Belief(NamedTuple):
     model: str = ""
-    probabilities: Any = ()
+    probabilities: Numbers = ()
     instance: str = ""
     header: Header = Header()
     model_hash: str = ""
     step: int = 0
     action: str = ""
-    observation: Any = ()
+    observation: Numbers = ()
     binding: bool = False
-    anchors: Sequence[Anchor] = ()
+    anchors: Iterable[Anchor] = ()
+
+    def placed(self) -> dict[str, Anchor]:
+        """By feature, the anchors that say where: not those that are NaN, or absurdly far."""
+        return {
+            anchor.feature: anchor
+            for anchor in self.anchors
+            if abs((at := anchor.position).x) + abs(at.y) + abs(at.z) < _FARTHEST
+        }
 
 
 class BeliefArray(NamedTuple):
     beliefs: Sequence[Belief] = ()
     header: Header = Header()
+
+
+class Undecodable(NamedTuple):
+    reason: str
+
+
+Message: TypeAlias = Belief | BeliefArray | Undecodable

@@ -13,6 +13,7 @@ import yaml
 
 from sip_ros.errors import InputError
 from sip_ros.service.codec.foreign import Input, parse_input
+from sip_ros.service.status import NAME_LIMIT
 
 BELIEF = "sip_ros/msg/Belief"
 BELIEF_ARRAY = "sip_ros/msg/BeliefArray"
@@ -42,7 +43,7 @@ class Rule(NamedTuple):
     live: bool = False
     choices: tuple[str, ...] = ()
 
-    def expects(self, default: Any) -> str:
+    def expects(self, default: object) -> str:
         limits = f"from {self.low:g} to {self.high:g}"
         if isinstance(default, tuple):
             return "a list of text" if isinstance(default[0], str) else f"{len(default)} numbers {limits}"
@@ -56,7 +57,7 @@ class Rule(NamedTuple):
         return kinds[type(default)]
 
 
-def _parameter(default: Any, text: str, *limits: float, **rule: Any) -> Any:
+def _parameter(default: object, text: str, *limits: float, **rule: Any) -> Any:
     return field(default=default, metadata={"rule": Rule(text, *limits, **rule)})  # type: ignore[arg-type]
 
 
@@ -102,6 +103,10 @@ class Config:
     def patterns(self) -> tuple[str, ...]:
         return (*self.topics, *(entry.topic for entry in self.inputs))
 
+    def frame(self, named: str) -> str:
+        """The frame that a message means. tf2 refuses a leading slash."""
+        return named[:NAME_LIMIT].strip("/ ") or self.marker_frame.strip("/ ")
+
     def input_for(self, topic: str, type_name: str, namespace: str = "/") -> Input | None:
         """The `inputs` entry that reads this topic, if any."""
         for entry in self.inputs:
@@ -122,10 +127,10 @@ class Config:
 RULES: dict[str, Rule] = {entry.name: entry.metadata["rule"] for entry in fields(Config) if entry.metadata}
 
 
-def parse_config(parameters: Mapping[str, Any]) -> Config:
+def parse_config(parameters: Mapping[str, object]) -> Config:
     """From ROS parameters, with nested names joined by dots. Those meant for other nodes are ignored."""
     values: dict[str, Any] = {}
-    inputs: dict[str, dict[str, Any]] = {}
+    inputs: dict[str, dict[str, object]] = {}
     for name, value in parameters.items():
         group, _, rest = name.partition(".")
         if name in RULES:
@@ -167,7 +172,7 @@ def load_config(path: str | os.PathLike[str] | None = None, node: str = "explain
         raise InputError(f"{path}: {error}") from None
 
 
-def read_parameters(path: str | os.PathLike[str], node: str = "explainer") -> dict[str, Any]:
+def read_parameters(path: str | os.PathLike[str], node: str = "explainer") -> dict[str, object]:
     """What a parameter file gives to a node: a full name as ROS matches it, or a bare one in any namespace."""
     sections = read_sections(path)
     applying = [values for section, values in sections.items() if applies(section, node)]
@@ -188,7 +193,7 @@ def applies(section: str, node: str) -> bool:
     return bool(re.fullmatch("".join(wildcards.get(part, f"/{re.escape(part)}") for part in parts), node))
 
 
-def read_sections(path: str | os.PathLike[str]) -> dict[str, dict[str, Any]]:
+def read_sections(path: str | os.PathLike[str]) -> dict[str, dict[str, object]]:
     """The parameters in a file, by the pattern of the nodes that they are for."""
     try:
         text = Path(path).read_text(encoding="utf-8-sig")
@@ -197,7 +202,7 @@ def read_sections(path: str | os.PathLike[str]) -> dict[str, dict[str, Any]]:
         raise InputError(f"{path}: this is not UTF-8 text; save it as UTF-8") from None
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
-    found: dict[str, dict[str, Any]] = {}
+    found: dict[str, dict[str, object]] = {}
     for key, value in flat.items():
         section, marked, name = key.partition(".ros__parameters.")
         if marked:
@@ -205,7 +210,7 @@ def read_sections(path: str | os.PathLike[str]) -> dict[str, dict[str, Any]]:
     return found
 
 
-def _flatten(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+def _flatten(value: object, name: str = "") -> Iterator[tuple[str, object]]:
     if isinstance(value, dict):
         for key, inner in value.items():
             yield from _flatten(inner, f"{name}.{key}" if name else str(key))

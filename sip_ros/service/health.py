@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sip_ros.arrays import Floats
 from sip_ros.service.belief import SECOND
-from sip_ros.service.display.fields import explanation_fields
-from sip_ros.service.engine import UNKNOWN_ACTION
-from sip_ros.service.reading import Reading, Tick
+from sip_ros.service.display.fields import status_text
+from sip_ros.service.entry import Entry, Tick
+from sip_ros.service.results import UNKNOWN_ACTION
 from sip_ros.service.service import Counts
 from sip_ros.service.status import NAME_LIMIT, Status
 
@@ -43,21 +44,21 @@ class Health:
         self._latest = Tick(0, [])
         self._periods = deque([_Period(clock, counts.received, counts.evicted, 0, [], [])], maxlen=_PERIODS)
 
-    def note(self, tick: Tick, arrivals: Sequence[Reading], seconds: float) -> None:
+    def note(self, tick: Tick, arrivals: Sequence[Entry], seconds: float) -> None:
         """A tick whose explanations were published `seconds` after its start."""
         self._latest = tick
         period = self._periods[-1]
         period.durations.append(seconds)
         published = tick.time + round(seconds * SECOND)
-        period.latencies.extend(published - reading.stamp for reading in arrivals[:: len(arrivals) // 50 + 1])
-        self._rejected += sum(not reading.status.is_explained for reading in arrivals)
+        period.latencies.extend(published - entry.stamp for entry in arrivals[:: len(arrivals) // 50 + 1])
+        self._rejected += sum(not entry.status.is_explained for entry in arrivals)
 
     def report(self, clock: float, dropped: int, errors: Sequence[str], warnings: Sequence[str]) -> Report:
-        counts, first, readings = self._counts, self._periods[0], self._latest.readings
+        counts, first, entries = self._counts, self._periods[0], self._latest.entries
         elapsed = max(clock - first.start, 1e-9)
         durations = [seconds * 1e3 for period in self._periods for seconds in period.durations]
         latencies = np.array([lag for period in self._periods for lag in period.latencies]) / 1e6
-        statuses = Counter(reading.status for reading in readings)
+        statuses = Counter(entry.status for entry in entries)
         values = {
             "tick rate (Hz)": f"{len(durations) / elapsed:.1f}",
             "belief rate (Hz)": f"{(counts.received - first.received) / elapsed:.1f}",
@@ -69,15 +70,15 @@ class Health:
             "out of order": str(counts.out_of_order),
             "rejected": str(self._rejected),
             "evicted instances": str(counts.evicted),
-            "instances": str(len(readings)),
+            "instances": str(len(entries)),
             **{f"instances {status.words}": str(statuses[status]) for status in Status},
         }
-        for reading in [reading for reading in readings if reading.status != Status.OK][:_MOST_NAMED]:
-            values[f"instance {reading.instance}"] = explanation_fields(reading)["status_text"]
+        for entry in [entry for entry in entries if entry.status != Status.OK][:_MOST_NAMED]:
+            values[f"instance {entry.instance}"] = status_text(entry)
 
         losses = dropped + counts.evicted
         warnings = [*warnings, *(f"{n} {status.words}" for status, n in sorted(statuses.items()) if status)]
-        warnings += _unknown_actions(readings)
+        warnings += _unknown_actions(entries)
         if losses > first.losses:
             warnings.append("past its capacity, or losing messages: the oldest input is dropped")
         if self.missed_ticks > first.missed_ticks:
@@ -85,24 +86,23 @@ class Health:
         self._periods.append(_Period(clock, counts.received, losses, self.missed_ticks, [], []))
         if errors or warnings:
             return Report(ERROR if errors else WARN, "; ".join((*errors, *warnings)), values)
-        return Report(OK, f"explaining {len(readings)}" if readings else "waiting for beliefs", values)
+        return Report(OK, f"explaining {len(entries)}" if entries else "waiting for beliefs", values)
 
 
-def _unknown_actions(readings: Sequence[Reading]) -> list[str]:
+def _unknown_actions(entries: Sequence[Entry]) -> list[str]:
     found = {
-        (reading.belief.action[:NAME_LIMIT], reading.batch.model)
-        for reading in readings
-        if reading.batch is not None
-        and reading.batch.engine.action_index[reading.belief.action] == UNKNOWN_ACTION
+        (entry.belief.action[:NAME_LIMIT], entry.results.explainer)
+        for entry in entries
+        if entry.results is not None and entry.results.planner_action[entry.row] == UNKNOWN_ACTION
     }
     texts = (
-        f"the planner's action {action!r} is none of {model.name}'s ({', '.join(model.actions)})"
-        for action, model in found
+        f"the planner's action {action!r} is none of {explainer.name}'s ({', '.join(explainer.actions)})"
+        for action, explainer in found
     )
     return sorted(texts)[:_MOST_NAMED]
 
 
-def _percentiles(name: str, milliseconds: np.ndarray) -> dict[str, str]:  # type: ignore[type-arg,unused-ignore]
+def _percentiles(name: str, milliseconds: Floats) -> dict[str, str]:
     ordered = np.sort(milliseconds)
     return {
         f"{name} p{percent} (ms)": f"{ordered[len(ordered) * percent // 100]:.2f}" if len(ordered) else "none"

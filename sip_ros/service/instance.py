@@ -1,11 +1,10 @@
 """One live POMDP: who publishes it, how fresh it is, and where its messages stand in their sequence."""
 
 from collections.abc import Hashable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from sip_ros.service.belief import SECOND
+from sip_ros.service.belief import SECOND, Header
 from sip_ros.service.engine import Engine
-from sip_ros.service.reading import Reading
 from sip_ros.service.window import REPEAT, RESTART
 
 Source = tuple[str, Hashable]  # a topic, and a publisher on it
@@ -23,7 +22,7 @@ class Unnamed(NamedTuple):
 class Instance:
     __slots__ = (
         *("conflict", "conflict_until", "engine", "former", "fresh", "heard"),
-        *("place", "reading", "setback", "slot", "source", "stamp", "step"),
+        *("place", "latest", "time", "setback", "slot", "source", "stamp", "step"),
     )
 
     def __init__(self, source: Source, now: int) -> None:
@@ -39,7 +38,8 @@ class Instance:
         self.setback: int | None = None  # when that last went back
         self.engine: Engine | None = None
         self.slot = -1
-        self.reading: Reading
+        self.latest = 0  # the place of its latest entry in the service's list
+        self.time = 0  # and that one's stamp
 
     def hear_from(self, source: Source, now: int, patience: int) -> None:
         """A new source takes over, as after a restart. One that comes back is a second publisher."""
@@ -64,6 +64,9 @@ class Instance:
     def dispute(self, reason: str, until: int) -> None:
         self.conflict, self.conflict_until = reason, until
 
+    def is_disputed(self, now: int, patience: int) -> bool:
+        return bool(self.conflict) and now < self.conflict_until <= now + patience
+
     def is_overtaken(self, stamp: int, step: int, now: int, patience: int) -> bool:
         """Whether a newer belief is held. A stale one overtakes nothing."""
         if now - self.fresh > patience:
@@ -87,7 +90,7 @@ class Instance:
             self.release()
             self.engine, self.slot = engine, engine.take_slot()
             return RESTART
-        if step < last or time < self.reading.stamp:
+        if step < last or time < self.time:
             return RESTART
         if step == 0:
             return REPEAT if same_time else 1
@@ -113,6 +116,6 @@ def is_earlier(stamp: int, held: int, now: int, patience: int) -> bool:
     return stamp < held and (held <= now or held - stamp <= patience)
 
 
-def stamp_of(header: Any) -> int:
+def stamp_of(header: Header) -> int:
     stamp = header.stamp
     return int(stamp.sec * SECOND + stamp.nanosec)

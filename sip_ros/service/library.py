@@ -4,14 +4,15 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sip_ros.errors import InputError
+from sip_ros.explain.explainer import Explainer
 from sip_ros.explain.tables import load_tables
 
 
 class Loaded(NamedTuple):
-    model: Any  # Tables, or a learned policy
+    explainer: Explainer
     version: tuple[int, int, int]  # tells whether the file has changed
 
 
@@ -22,8 +23,8 @@ class Library:
     rehearsed: Mapping[str, float] = field(default_factory=dict)  # by model: seconds for a demanding belief
 
     @property
-    def models(self) -> dict[str, Any]:
-        return {loaded.model.name: loaded.model for loaded in self.files.values()}
+    def explainers(self) -> dict[str, Explainer]:
+        return {loaded.explainer.name: loaded.explainer for loaded in self.files.values()}
 
 
 def load_library(
@@ -39,9 +40,9 @@ def load_library(
     for path in _list(folder):
         try:
             loaded = _load(path, before.get(path), probe)
-            if twins := [other for other in files if files[other].model.name == loaded.model.name]:
+            if twins := [other for other in files if files[other].explainer.name == loaded.explainer.name]:
                 problems.append(
-                    f"{path}: {twins[0].name} also holds {loaded.model.name!r}; remove one of them"
+                    f"{path}: {twins[0].name} also holds {loaded.explainer.name!r}; remove one of them"
                 )
             else:
                 files[path] = loaded
@@ -49,19 +50,23 @@ def load_library(
             problems.append(str(error) if path.name in str(error) else f"{path}: {error}")
     if not files:
         raise InputError("; ".join(problems))
-    served = {loaded.model.name for loaded in files.values()}
+    served = {loaded.explainer.name for loaded in files.values()}
     for path, loaded in before.items():
-        if loaded.model.name not in served and path not in files and _has_bad_successor(path, folder, files):
+        if (
+            loaded.explainer.name not in served
+            and path not in files
+            and _has_bad_successor(path, folder, files)
+        ):
             files[path] = loaded
     return Library(files, tuple(problems))
 
 
-def load_tables_dir(folder: str | os.PathLike[str]) -> dict[str, Any]:
+def load_tables_dir(folder: str | os.PathLike[str]) -> dict[str, Explainer]:
     """Every model in the folder, by name. Any bad file raises InputError."""
     library = load_library(folder)
     if library.problems:
         raise InputError("; ".join(library.problems))
-    return library.models
+    return library.explainers
 
 
 def _has_bad_successor(path: Path, folder: str | os.PathLike[str], good: Mapping[Path, Loaded]) -> bool:
@@ -91,12 +96,12 @@ def _load(path: Path, before: Loaded | None, probe: str) -> Loaded:
     version = (status.st_ino, status.st_size, status.st_mtime_ns)
     if before is not None and before.version == version:
         return before
-    model = _load_network(path) if path.suffix.lower() == ".onnx" else load_tables(path)
-    model.resolve(probe or None)
-    return Loaded(model, version)
+    explainer = _load_network(path) if path.suffix.lower() == ".onnx" else load_tables(path)
+    explainer.resolve(probe or None)
+    return Loaded(explainer, version)
 
 
-def _load_network(path: Path) -> Any:
+def _load_network(path: Path) -> Explainer:
     try:
         from sip_ros.learn.network import load_network
 

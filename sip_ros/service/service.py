@@ -1,21 +1,21 @@
-"""The explainer without ROS: beliefs and the time go in, each live instance's latest reading comes out."""
+"""The explainer without ROS: beliefs and the time go in, entries and ticks come out."""
 
 import heapq
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from sip_ros.errors import InputError
-from sip_ros.service.belief import SECOND, Belief
-from sip_ros.service.codec.foreign import Input
+from sip_ros.explain.explainer import OWN_ACTION, Explainer
+from sip_ros.service.belief import SECOND, Belief, BeliefArray, Message, Undecodable
 from sip_ros.service.config import Config
-from sip_ros.service.engine import Engine, has_tables
+from sip_ros.service.engine import Engine
+from sip_ros.service.entry import Chunk, Entry, Tick
 from sip_ros.service.instance import Instance, Source, Unnamed, is_earlier, stamp_of
 from sip_ros.service.learned import LearnedEngine
-from sip_ros.service.reading import Reading, Tick
 from sip_ros.service.status import NAME_LIMIT, Refused, Status
 
 _LATEST_STAMP = 2**31 * SECOND - 1
+_STATUSES = tuple(Status)
 
 
 @dataclass
@@ -36,13 +36,21 @@ class _List(NamedTuple):
     members: set[str]
 
 
+class _Marked(NamedTuple):
+    """A tick whose entries may still wait for their numbers."""
+
+    time: int
+    places: list[int]
+    refusals: list[tuple[int, Status, str]]  # by position in `places`
+
+
 class Service:
     """Times are integer nanoseconds on the caller's clock, which may pause or step back.
 
-    The latest message of each instance is kept, and never changed.
+    `receive` and `mark` only take note. `collect` looks everything up, and returns it.
     """
 
-    def __init__(self, models: Mapping[str, Any], config: Config | None = None) -> None:
+    def __init__(self, explainers: Mapping[str, Explainer], config: Config | None = None) -> None:
         self.config = config or Config()
         self.counts = Counts()
         self._patience = round(self.config.stale_after * SECOND)
@@ -51,7 +59,11 @@ class Service:
         self._instances: dict[str, Instance] = {}
         self._lists: dict[Source, _List] = {}
         self._now = 0
-        self.serve(models, self.config)
+        self.has_actions = False  # some belief has named one. Until then, each explainer's best stands in
+        self._entries: list[Entry] = []  # those that live instances bring along, then those that arrived
+        self._arrivals: list[int] = []
+        self._marked: list[_Marked] = []
+        self.serve(explainers, self.config)
 
     @property
     def idle(self) -> bool:
@@ -62,60 +74,43 @@ class Service:
     def engines(self) -> Mapping[str, Engine]:
         return self._engines
 
-    def serve(self, models: Mapping[str, Any], config: Config) -> None:
-        """Change the models and the live parameters, for the beliefs that follow.
-
-        A model that is the same object as before keeps its instances' histories.
-        """
-        for model in models.values():
-            model.resolve(config.probe or None)
-        self.evaluate()
+    def serve(self, explainers: Mapping[str, Explainer], config: Config) -> None:
+        """Change the explainers and the live parameters. One that stays keeps its instances' histories."""
+        for explainer in explainers.values():
+            explainer.resolve(config.probe or None)
+        self._look_up()
         engines = {}
-        for name, model in models.items():
+        for name, explainer in explainers.items():
             engine = self._engines.get(name)
-            if engine is None or engine.model is not model:
-                engine = (Engine if has_tables(model) else LearnedEngine)(model, config)
+            if engine is None or engine.explainer is not explainer:
+                engine = (LearnedEngine if explainer.remembers else Engine)(explainer, config)
             engine.retune(config)
             engines[name] = engine
         self._engines, self.config = engines, config
+        self.actions = {name: explainer.actions for name, explainer in explainers.items()}
 
-    def receive(
-        self, topic: str, message: Any, now: int, publisher: Hashable = None, via: Input | None = None
-    ) -> list[Reading]:
-        """Take a Belief, a BeliefArray or, with `via`, another type. Its content never raises.
+    def receive(self, topic: str, message: Message, now: int, publisher: Hashable = None) -> int:
+        """Return the number of its beliefs, less those that came out of order. Its content never raises.
 
-        Return a reading for each belief but those that came out of order. Nothing is looked up yet.
         `publisher` tells a topic's publishers apart. It is None if there is only one, and may be `Unnamed`.
         """
         self._set_time(now)
         sequence = publisher.sequence if type(publisher) is Unnamed else None
-        source = (topic, publisher if sequence is None else None)
-        if via is not None:
-            engine = self._engines.get(via.model)
-            try:
-                message = via.read(message, engine.model.actions if engine else ())
-            except InputError as error:
-                return [self.reject(topic, str(error), now, publisher)]
-        elif hasattr(message, "beliefs"):
-            return self._take_array(message, source, sequence, now)
-        header = message.header
-        reading = self._take(
-            message, message.instance or topic, stamp_of(header), header.frame_id, source, sequence, now
-        )
-        return [] if reading is None else [reading]
+        source, before = (topic, publisher if sequence is None else None), len(self._arrivals)
+        if isinstance(message, Belief):
+            header, name = message.header, message.instance or topic
+            self._take(message, name, stamp_of(header), header.frame_id, source, sequence, now)
+        elif isinstance(message, Undecodable):  # the topic names the instance
+            self.counts.received += 1
+            instance = self._instances.setdefault(topic, Instance(source, now))
+            instance.heard = instance.fresh = now
+            self._keep(instance, Entry(topic, now, "", Belief(), Status.INVALID_BELIEF, message.reason), now)
+        else:
+            self._take_array(message, source, sequence, now)
+        return len(self._arrivals) - before
 
-    def reject(self, topic: str, reason: str, now: int, publisher: Hashable = None) -> Reading:
-        """Show that a message on this topic could not be decoded. The topic names the instance."""
-        self._set_time(now)
-        self.counts.received += 1
-        source = (topic, None if type(publisher) is Unnamed else publisher)
-        instance = self._instances.setdefault(topic, Instance(source, now))
-        instance.heard = instance.fresh = now
-        instance.reading = Reading(topic, now, "", Belief(), None, 0, Status.INVALID_BELIEF, reason)
-        return instance.reading
-
-    def tick(self, now: int) -> Tick:
-        """End the instances that have fallen silent, and return the others. Nothing is looked up yet."""
+    def mark(self, now: int) -> None:
+        """A tick: end the instances that have fallen silent, and note the latest entry of the others."""
         self._set_time(now)
         instances = self._instances
         if (excess := len(instances) - self.config.max_instances) > 0:
@@ -123,28 +118,68 @@ class Service:
             for name in heapq.nsmallest(excess, instances, key=lambda name: instances[name].heard):
                 self._end(name)
         recent, remembered = now - self._patience, now - self._memory
-        readings, ended = [], []
+        places: list[int] = []
+        refusals, ended = [], []
         for name, instance in instances.items():
-            if instance.fresh >= recent:
-                readings.append(instance.reading)
-            elif instance.heard >= remembered:
-                readings.append(instance.reading.refused(Status.STALE, _age(instance, now, recent)))
-            else:
-                ended.append(name)
+            if instance.fresh < recent:
+                if instance.heard < remembered:
+                    ended.append(name)
+                    continue
+                refusals.append((len(places), Status.STALE, _age(instance, now, recent)))
+            elif instance.conflict and instance.is_disputed(now, self._patience):
+                refusals.append((len(places), Status.CONFLICT, instance.conflict))
+            places.append(instance.latest)
         for name in ended:
             self._end(name)
         self._lists = {source: old for source, old in self._lists.items() if old.heard >= remembered}
-        return Tick(now, readings)
+        self._marked.append(_Marked(now, places, refusals))
 
-    def evaluate(self) -> None:
-        """Look up all that waits. Asking a reading for its results does this for its own model."""
-        for engine in self._engines.values():
-            engine.evaluate()
+    def collect(self) -> Chunk:
+        """All that was received and marked since the last call."""
+        self._look_up()
+        entries, ticks = self._entries, []
+        for time, places, refusals in self._marked:
+            shown = [entries[place] for place in places]
+            for at, status, reason in refusals:
+                shown[at] = shown[at].refused(status, reason)
+            ticks.append(Tick(time, shown))
+        chunk = Chunk(entries[len(entries) - len(self._arrivals) :], self._arrivals, ticks)
+        self._entries, self._arrivals, self._marked = [], [], []
+        for place, instance in enumerate(self._instances.values()):
+            self._entries.append(entries[instance.latest])
+            instance.latest = place
+        return chunk
+
+    def tick(self, now: int) -> Tick:
+        self.mark(now)
+        return self.collect().ticks[-1]
+
+    @property
+    def backlog(self) -> tuple[int, int]:
+        """The entries and the ticks that `collect` would return."""
+        return len(self._arrivals), len(self._marked)
 
     def clear(self) -> None:
         for name in list(self._instances):
             self._end(name)
         self._lists.clear()
+
+    def _look_up(self) -> None:
+        entries = self._entries
+        for engine in self._engines.values():
+            for results, places in engine.finish():
+                for row, (place, code) in enumerate(zip(places, results.status.tolist(), strict=True)):
+                    name, stamp, frame, belief, _, reason, _, _ = entries[place]
+                    status = _STATUSES[code]
+                    if status is Status.INVALID_BELIEF:
+                        reason = engine.explainer.describe_fault(results.inputs[row])
+                    found = None if reason else results
+                    entries[place] = Entry(name, stamp, frame, belief, status, reason, found, row)
+
+    def _keep(self, instance: Instance, entry: Entry, now: int) -> None:
+        instance.latest, instance.time = len(self._entries), entry.stamp
+        self._entries.append(entry)
+        self._arrivals.append(now)
 
     def _set_time(self, now: int) -> None:
         if now < self._now - self._patience:  # a loop or a seek: what was live belongs to another moment
@@ -158,7 +193,7 @@ class Service:
     def _end(self, name: str) -> None:
         self._instances.pop(name).release()
 
-    def _take_array(self, array: Any, source: Source, sequence: int | None, now: int) -> list[Reading]:
+    def _take_array(self, array: BeliefArray, source: Source, sequence: int | None, now: int) -> None:
         stamp, frame = stamp_of(array.header), array.header.frame_id
         names = [
             belief.instance[: NAME_LIMIT + 1] or f"{source[0]}[{place}]"
@@ -171,30 +206,24 @@ class Service:
             and now - before.heard <= self._patience
             and is_earlier(stamp, before.stamp, now, self._patience)
         ):
-            self.counts.received += len(
-                array.beliefs
-            )  # it must not end, or bring back, what a later list settled
+            # It must not end, or bring back, what a later list settled.
+            self.counts.received += len(array.beliefs)
             self.counts.out_of_order += len(array.beliefs)
-            return []
+            return
         members: set[str] = set()
-        readings = []
         for name, belief in zip(names, array.beliefs, strict=True):
             header = belief.header
             if name in members:
                 reason = f"one list on {source[0]} holds this instance id twice; give each its own"
                 instances[name].dispute(reason, now + self._patience)
-                instances[name].reading = instances[name].reading.refused(Status.CONFLICT, reason)
             members.add(name)
-            reading = self._take(
+            self._take(
                 belief, name, stamp_of(header) or stamp, header.frame_id or frame, source, sequence, now
             )
-            if reading is not None:
-                readings.append(reading)
         for name in sorted(before.members - members):
             if name in instances and instances[name].source == source:
                 self._end(name)
         self._lists[owner] = _List(stamp, now, members)
-        return readings
 
     def _owner(self, topic: str, names: list[str]) -> Source:
         """An unnamed publisher's list follows the one with most of its instances. With none, it ends nothing."""
@@ -208,8 +237,15 @@ class Service:
         return (topic, object() if names else "")
 
     def _take(
-        self, belief: Any, name: str, stamp: int, frame: str, source: Source, sequence: int | None, now: int
-    ) -> Reading | None:
+        self,
+        belief: Belief,
+        name: str,
+        stamp: int,
+        frame: str,
+        source: Source,
+        sequence: int | None,
+        now: int,
+    ) -> None:
         self.counts.received += 1
         name = name[: NAME_LIMIT + 1]
         step = belief.step
@@ -224,10 +260,14 @@ class Service:
             stamp, step, now, self._patience
         ):
             self.counts.out_of_order += 1
-            return None
+            return
         instance.heard = now
         same_time = instance.date(stamp, now)
         time = min(stamp, _LATEST_STAMP) or now
+        recent, status = now - self._patience, Status.OK
+        reason = _age(instance, now, recent) if instance.fresh < recent else ""
+        if belief.action:
+            self.has_actions = True
         try:
             engine = self._engines.get(belief.model)
             if (
@@ -241,19 +281,20 @@ class Service:
             if engine.apart:
                 instance.release()
                 instance.step = step
-                raise Refused(Status.OK, "")
-            action = engine.action_index[belief.action]
-            advance = instance.advance(engine, step, same_time, time)
-            if advance > 1:
-                self.counts.skipped += advance - 1
-            batch = engine.add(values, step, (instance.slot, time, action, advance))
-            instance.reading = Reading(name, time, frame, belief, batch, len(batch.inputs) - 1)
+                status = Status.STALE if reason else status
+            else:
+                action = engine.action_index[belief.action] if self.has_actions else OWN_ACTION
+                advance = instance.advance(engine, step, same_time, time)
+                if advance > 1:
+                    self.counts.skipped += advance - 1
+                place = len(self._entries)
+                engine.add(values, step, (instance.slot, time, action, advance, bool(reason), place))
         except Refused as refusal:
-            instance.reading = Reading(name, time, frame, belief, None, 0, refusal.status, refusal.text)
-        return instance.reading
+            status, reason = refusal.status, refusal.text
+        self._keep(instance, Entry(name, time, frame, belief, status, reason), now)
 
-    def _admit(self, belief: Any, name: str, instance: Instance, now: int) -> Engine:
-        if instance.conflict and now < instance.conflict_until <= now + self._patience:
+    def _admit(self, belief: Belief, name: str, instance: Instance, now: int) -> Engine:
+        if instance.is_disputed(now, self._patience):
             instance.release()  # two histories have been mixed
             raise Refused(Status.CONFLICT, instance.conflict)
         instance.conflict = ""
@@ -267,7 +308,7 @@ class Service:
                 else "no model is named"
             )
             raise Refused(Status.UNKNOWN_MODEL, f"{found}; the models are {', '.join(self._engines)}")
-        ours = engine.model.model_hash
+        ours = engine.explainer.model_hash
         if ours and belief.model_hash.strip().lower() not in engine.hashes:
             raise Refused(
                 Status.WRONG_HASH,

@@ -12,15 +12,16 @@ from sip_ros.arrays import Flags, Floats, Ints
 from sip_ros.jit import kernel
 from sip_ros.service.belief import SECOND
 
-# The columns of a batch's rows. ADVANCE is the number of steps since the instance's last row.
-SLOT, TIME, ACTION, ADVANCE = range(4)
+# The columns of a batch's rows. ADVANCE is the number of steps since the instance's last row, and PLACE is where
+# the service keeps the belief.
+SLOT, TIME, ACTION, ADVANCE, STALE, PLACE = range(6)
+Row = tuple[int, int, int, int, int, int]
 JOINED, RESTART, REPEAT = -2, -1, 0  # JOINED: a restart, at a step that may not be the first
 _MISSED = 0  # a ring's steps use the slot's column for the number of steps that went missing before them
 # A slot's run of one action: its cause, its start, whether that is a bound, and when its history was joined.
 _CAUSE, _SINCE, _BOUND, _JOINED_AT = range(4)
 
 STEPS_PER_SECOND = 50  # a faster planner gets a shorter window
-_LEAST_CAUSE = 0.05  # bits per step below which a feature is not named as the cause of an action
 
 
 class Window(NamedTuple):
@@ -56,13 +57,13 @@ class Windows:
     def clear(self) -> None:
         self._rings.written[:] = 0
 
-    def slide(self, rows: Ints, slots: int, influence: Floats, blamed: Flags) -> Window:
-        """Take in `rows` (n, 4). A row whose ACTION is -1 is a step of which nothing is known.
+    def slide(self, rows: Ints, slots: int, influence: Floats, hesitating: Flags, assumed: Flags) -> Window:
+        """A row whose ACTION is -1 is a step of which nothing is known. Its cause is a feature that it hesitates over.
 
-        Only the features that are `blamed` at a row can be its cause.
+        Influence is on what the planner did, so it has none where the action is `assumed`.
         """
         self._rings = _Rings(*(with_rows(array, slots) for array in self._rings))
-        return Window(*_slide(*self._rings, self._span, rows, influence, blamed))
+        return Window(*_slide(*self._rings, self._span, rows, influence, hesitating, assumed))
 
 
 def with_rows(array: np.ndarray, rows: int) -> np.ndarray:  # type: ignore[type-arg,unused-ignore]
@@ -83,7 +84,8 @@ def _slide(
     span: int,
     rows: Ints,
     influence: Floats,
-    blamed: Flags,
+    hesitating: Flags,
+    assumed: Flags,
 ) -> tuple[Floats, Ints, Ints, Floats, Ints, Floats, Flags]:
     n, features = influence.shape
     capacity = steps.shape[1]
@@ -127,9 +129,9 @@ def _slide(
                 total[i, f] += ring[slot, at, f]
             if in_run:  # so far `total` covers only the run of this action
                 since = first
-                cause[i], most = -1, _LEAST_CAUSE * counted[i]
+                cause[i], most = -1, -np.inf
                 for f in range(features):
-                    if blamed[i, f] and total[i, f] > most:
+                    if hesitating[i, f] and total[i, f] > most:
                         cause[i], most = f, total[i, f]
             in_run = in_run and steps[slot, at, _MISSED] == 0
         # The run reaches past the window, or past a ring that a fast planner has filled.
@@ -139,6 +141,10 @@ def _slide(
         held[i] = (time - runs[slot, _SINCE]) / SECOND
         longer[i] = beyond and (runs[slot, _BOUND] != 0 or runs[slot, _SINCE] == runs[slot, _JOINED_AT])
         seconds[i] = (final - first) / SECOND
+        if assumed[i]:
+            counted[i], seconds[i] = 0, 0.0
+            for f in range(features):
+                total[i, f] = 0.0
         if counted[i] == 0:  # an instance that reports no actions has no gaps
             missed[i] = 0
     return total, counted, missed, seconds, cause, held, longer

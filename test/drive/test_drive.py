@@ -36,8 +36,8 @@ def test_twenty_pomdps_are_explained_on_every_tick(tables):
         now = number * SECOND // RATE
         for belief in beliefs:
             service.receive(topic(belief.instance), belief, now)
-        readings = service.tick(now).readings
-        assert [reading.status for reading in readings] == [0] * 20
+        entries = service.tick(now).entries
+        assert [entry.status for entry in entries] == [0] * 20
     assert {belief.model for belief in beliefs} == set(BUILT_IN)
     for belief in beliefs:
         assert [anchor.feature for anchor in belief.anchors] == list(tables[belief.model].features)
@@ -66,11 +66,11 @@ def test_beliefs_follow_from_the_published_observations(tables):
             last, action = before.get(belief.instance, (belief, 0))
             if belief.step == last.step + 1:
                 model = tables[belief.model].model
-                flat, (*readings, ego) = flatten(model), belief.observation.astype(int)
+                flat, (*entries, ego) = flatten(model), belief.observation.astype(int)
                 rows = slice(action * model.states, (action + 1) * model.states)
-                reading = np.ravel_multi_index(readings, [len(sensor.values) for sensor in model.sensors])
+                entry = np.ravel_multi_index(entries, [len(sensor.values) for sensor in model.sensors])
                 expected = last.probabilities @ flat.transition[rows].toarray()
-                expected *= flat.sensing[rows].toarray()[:, reading] * (flat.observed == ego)
+                expected *= flat.sensing[rows].toarray()[:, entry] * (flat.observed == ego)
                 np.testing.assert_allclose(belief.probabilities, expected / expected.sum(), atol=1e-12)
                 checked += 1
             before[belief.instance] = belief, pomdp.taken

@@ -17,7 +17,7 @@ from served_models import at_the_light, tables
 
 from sip_ros.offline.mining.fleet import mine
 from sip_ros.offline.mining.search import find_bags
-from sip_ros.offline.settings import load_settings
+from sip_ros.offline.setup import load_setup
 
 DOUBT = at_the_light(0.5, 0.05)
 
@@ -41,13 +41,13 @@ def fleet(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def settings(fleet, folder):
-    return load_settings(fleet, folder)
+def setup(fleet, folder):
+    return load_setup(fleet, folder)
 
 
 @pytest.fixture(scope="module")
-def expected(fleet, settings):
-    return mine(fleet, settings, state=None, processes=1)
+def expected(fleet, setup):
+    return mine(fleet, setup, state=None, processes=1)
 
 
 def wait_for(condition):
@@ -89,27 +89,27 @@ def test_a_split_bag_with_no_metadata_is_one_bag_and_a_link_is_no_other(tmp_path
 
 
 def test_what_was_kept_is_used_until_the_bag_or_the_settings_change(
-    fleet, folder, settings, tmp_path, monkeypatch
+    fleet, folder, setup, tmp_path, monkeypatch
 ):
     root = shutil.copytree(fleet, tmp_path / "fleet")
 
-    def recalled(settings):
+    def recalled(setup):
         done = []
         mine(
             root,
-            settings,
+            setup,
             state=tmp_path / "state",
             processes=1,
             progress=lambda count, _: done.append(count),
         )
         return done[0]
 
-    assert [recalled(settings), recalled(settings)] == [0, 6]
+    assert [recalled(setup), recalled(setup)] == [0, 6]
     record(root / "car1" / "drive1.mcap", drive(2, 0))
-    assert recalled(settings) == 5
-    assert recalled(load_settings(root, folder, probe="ks:1")) == 0
+    assert recalled(setup) == 5
+    assert recalled(load_setup(root, folder, probe="ks:1")) == 0
     monkeypatch.setattr("sip_ros.offline.mining.fleet._release", lambda: "9.0")
-    assert recalled(settings) == 0
+    assert recalled(setup) == 0
 
 
 def test_a_killed_run_leaves_no_process_and_resumes(fleet, folder, expected, tmp_path):
@@ -128,7 +128,7 @@ def test_a_killed_run_leaves_no_process_and_resumes(fleet, folder, expected, tmp
     assert [row for row in rows if row.pop("kind") == "feature"] == expected.features
 
 
-def test_a_local_worker_that_dies_changes_nothing(fleet, settings, expected):
+def test_a_local_worker_that_dies_changes_nothing(fleet, setup, expected):
     before = set(psutil.Process().children())
 
     def kill_one(done, _):
@@ -136,10 +136,10 @@ def test_a_local_worker_that_dies_changes_nothing(fleet, settings, expected):
             workers = set(psutil.Process().children()) - before
             next(worker for worker in workers if "spawn_main" in " ".join(worker.cmdline())).kill()
 
-    assert mine(fleet, settings, state=None, processes=2, progress=kill_one) == expected
+    assert mine(fleet, setup, state=None, processes=2, progress=kill_one) == expected
 
 
-def test_a_two_worker_cluster_gives_the_same_with_one_killed_midway(fleet, settings, expected):
+def test_a_two_worker_cluster_gives_the_same_with_one_killed_midway(fleet, setup, expected):
     distributed = pytest.importorskip("distributed")
     options = {
         "host": "127.0.0.1",
@@ -163,7 +163,7 @@ def test_a_two_worker_cluster_gives_the_same_with_one_killed_midway(fleet, setti
                 os.kill(victim[1], signal.SIGKILL)
 
         try:
-            found = mine(fleet, settings, state=None, scheduler=cluster.scheduler_address, progress=kill_it)
+            found = mine(fleet, setup, state=None, scheduler=cluster.scheduler_address, progress=kill_it)
         finally:
             if not held:
                 os.kill(victim[1], signal.SIGKILL)

@@ -38,9 +38,9 @@ def test_rclpy_reads_what_is_encoded(beliefs):
     spoken = Narrator().narrate(tick)
     array = deserialize_message(encode_explanations(tick, spoken), msg.ExplanationArray)
     assert array.header.stamp.nanosec == 250_000_000
-    for found, reading, sentences in zip(array.explanations, tick.readings, spoken, strict=True):
-        assert (found.header.frame_id, found.header.stamp.sec) == (reading.frame, at(0) // 10**9)
-        for name, value in explanation_fields(reading, sentences).items():
+    for found, entry, sentences in zip(array.explanations, tick.entries, spoken, strict=True):
+        assert (found.header.frame_id, found.header.stamp.sec) == (entry.frame, at(0) // 10**9)
+        for name, value in explanation_fields(entry, sentences).items():
             assert (list(getattr(found, name)) if isinstance(value, list) else getattr(found, name)) == value
 
     drawing = painter.draw(tick, served.config)

@@ -1,9 +1,10 @@
 from types import SimpleNamespace as Message
 
-from belief_messages import at, header, service
+from belief_messages import at, header, heard, service
 from served_models import at_the_light
 
 from sip_ros.service.belief import Point
+from sip_ros.service.codec.foreign import as_message
 from sip_ros.service.display.fields import explanation_fields
 
 ENTRY = {
@@ -27,14 +28,14 @@ def receive(**fields):
     message.car = Message(pose=Message(position=Point(4.0, 5.0, 6.0)))
     vars(message).update(fields)
     via = served.config.input_for("/planner/state", "my_msgs/msg/State")
-    return served.receive("/planner/state", message, at(0.1), via=via)[0]
+    return heard(served, "/planner/state", as_message(message, via, served.actions), at(0.1))[0]
 
 
 def test_fields_are_found_by_their_paths():
-    reading = receive()
-    assert (reading.instance, reading.stamp, reading.frame, reading.status) == ("7", at(0), "odom", 0)
-    assert reading.belief.action == "go"
-    assert [anchor.position for anchor in reading.belief.anchors] == [(1, 2, 3), (4, 5, 6)]
+    entry = receive()
+    assert (entry.instance, entry.stamp, entry.frame, entry.status) == ("7", at(0), "odom", 0)
+    assert entry.belief.action == "go"
+    assert [anchor.position for anchor in entry.belief.anchors] == [(1, 2, 3), (4, 5, 6)]
 
 
 def test_a_field_that_does_not_fit_is_a_status_that_names_it():

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from belief_messages import TOPIC, at, belief
+from belief_messages import TOPIC, at, belief, heard
 
 from sip_ros.service.display.fields import explanation_fields
 from sip_ros.service.display.sentences import put_into_words
@@ -23,15 +23,15 @@ def network():
 
 def play(network, steps, spoil=None):
     served, (observations, actions) = Service({network.name: network}), tiny_history(8)
-    readings = []
+    entries = []
     for turn, step in enumerate(steps):
         fields = {"model": network.name, "probabilities": (), "action": network.actions[actions[step - 1]]}
         observation = observations[step - 1] * (np.nan if turn == spoil else 1)
-        readings += served.receive(TOPIC, belief(step=step, observation=observation, **fields), at(turn / 10))
+        entries += heard(served, TOPIC, belief(step=step, observation=observation, **fields), at(turn / 10))
         served.receive(
             "other", belief("other", step=turn + 1, observation=observations[0], **fields), at(turn / 10)
         )
-    return readings
+    return entries
 
 
 def test_each_step_is_fed_to_the_network_once(network):
@@ -41,11 +41,11 @@ def test_each_step_is_fed_to_the_network_once(network):
         state = stepped.state
         expected.append(stepped.shares[0])
     steps = [1, 1, 2, 3, 3, 3, 4, 1, 2]
-    readings = play(network, steps)
-    for step, reading in zip(steps, readings, strict=True):
-        assert explanation_fields(reading)["shares"] == pytest.approx(expected[step - 1], abs=1e-3)
-    assert explanation_fields(readings[6])["influence_steps"] == 4
-    assert put_into_words(readings[-1]).if_it_knew
+    entries = play(network, steps)
+    for step, entry in zip(steps, entries, strict=True):
+        assert explanation_fields(entry)["shares"] == pytest.approx(expected[step - 1], abs=1e-3)
+    assert explanation_fields(entries[6])["influence_steps"] == 4
+    assert put_into_words(entries[-1]).if_it_knew
 
 
 @pytest.mark.parametrize(
@@ -64,4 +64,4 @@ def test_a_broken_history_is_not_explained_until_it_starts_again(network, steps,
         state = stepped.state
         explained.append(Status.CANNOT_TELL if stepped.cannot_tell[0] else OK)
     expected = [explained[step - 1] if one == OK else one for step, one in zip(steps, expected, strict=True)]
-    assert [reading.status for reading in play(network, steps, spoil)] == expected
+    assert [entry.status for entry in play(network, steps, spoil)] == expected

@@ -23,7 +23,7 @@ def test_a_file_that_goes_bad_keeps_serving_and_one_that_is_removed_does_not(fol
     (folder / "light.tables").write_bytes(b"cut")
     (folder / "signal.tables").unlink()
     after = load_library(folder, previous=load_library(folder, previous=before))
-    assert after.models == {name: before.models[name] for name in ("light", "tiger")}
+    assert after.explainers == {name: before.explainers[name] for name in ("light", "tiger")}
     assert ["light.tables" in problem for problem in after.problems] == [True]
     with pytest.raises(InputError, match=r"light\.tables"):
         load_tables_dir(folder)
@@ -33,8 +33,8 @@ def test_a_bad_file_in_another_folder_keeps_the_old_one_serving_too(folder):
     before = load_library(tables_folder())
     (folder / "light.tables").write_bytes(b"cut")
     assert (
-        load_library(folder, previous=load_library(folder, previous=before)).models["light"]
-        is before.models["light"]
+        load_library(folder, previous=load_library(folder, previous=before)).explainers["light"]
+        is before.explainers["light"]
     )
 
 

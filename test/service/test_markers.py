@@ -1,7 +1,7 @@
 import math
 
 import pytest
-from belief_messages import anchor, at, belief, service
+from belief_messages import anchor, at, belief, heard, service
 from served_models import at_the_light, tables
 
 import sip_ros
@@ -99,11 +99,11 @@ def test_a_fixed_frame_or_a_stamp_on_another_clock_takes_the_latest_transform(fr
 
 def test_cannot_tell_has_a_mark_a_status_and_a_sentence_of_its_own():
     served = Service({"light": sip_ros.build(tables("light").model, precision=50)})
-    (reading,) = served.receive("a", belief(anchors=LIGHT), at(0))
+    (entry,) = heard(served, "a", belief(anchors=LIGHT), at(0))
     (mark,) = Painter().draw(served.tick(at(0)), served.config).marks
     (stale,) = draw(belief(anchors=LIGHT), after=2).marks
     assert (mark.ns, mark.text, mark.color == stale.color) == ("cannot_tell", "cannot tell\na", False)
-    fields = explanation_fields(reading, put_into_words(reading))
+    fields = explanation_fields(entry, put_into_words(entry))
     assert (fields["status"], len(fields["shares"]), any(fields["opacity"])) == (7, 2, False)
     assert fields["status_text"].startswith("Cannot tell")
     assert fields["status_text"] in fields["if_it_knew"]

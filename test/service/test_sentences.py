@@ -1,5 +1,5 @@
 import numpy as np
-from belief_messages import TOPIC, at, belief, service
+from belief_messages import TOPIC, at, belief, heard, service
 from served_models import at_the_light, tables
 
 import sip_ros
@@ -54,9 +54,9 @@ def test_a_model_with_no_hidden_feature_has_only_a_why(tmp_path):
         "rewards: {gain: [{when: {action: go}, value: 1}]}"
     )
     served = Service({"lamp": sip_ros.build(sip_ros.load_model(path))})
-    (reading,) = served.receive(TOPIC, belief(model="lamp", probabilities=[1, 0], action="go"), at(0))
+    (entry,) = heard(served, TOPIC, belief(model="lamp", probabilities=[1, 0], action="go"), at(0))
     (said,) = Narrator().narrate(served.tick(at(0)))
-    fields = explanation_fields(reading, said)
+    fields = explanation_fields(entry, said)
     assert (fields["status"], fields["shares"], fields["action"], bool(said.why)) == (0, [], "go", True)
 
 
@@ -66,10 +66,10 @@ def test_every_sentence_is_that_of_the_python_api_on_random_beliefs():
     for _ in range(100):
         probabilities = np.kron([1, 0, 0], generator.dirichlet(np.ones(4)))
         action = str(generator.choice(["", *cross.actions]))
-        (reading,) = served.receive(
-            TOPIC, belief(model="cross", probabilities=probabilities, action=action), at(0)
+        (entry,) = heard(
+            served, TOPIC, belief(model="cross", probabilities=probabilities, action=action), at(0)
         )
-        said = put_into_words(reading)
+        said = put_into_words(entry)
         assert said.if_it_knew == cross.if_it_knew(probabilities, action=action or None).sentence
         assert said.together == cross.interactions(probabilities).sentence
         together += bool(said.together)

@@ -1,44 +1,47 @@
 import numpy as np
 import pytest
-from belief_messages import TOPIC, at, belief, header, service, statuses
+from belief_messages import TOPIC, at, belief, header, heard, service, statuses
 from served_models import at_the_light, random_at_the_light, tables
 
 from sip_ros.errors import InputError
+from sip_ros.explain.explainer import NO_ACTION
 from sip_ros.service.belief import Belief, BeliefArray
 from sip_ros.service.config import Config
 from sip_ros.service.display.fields import explanation_fields
-from sip_ros.service.engine import NO_ACTION, UNKNOWN_ACTION, ActionIndex
+from sip_ros.service.engine import ActionIndex
 from sip_ros.service.instance import Unnamed
+from sip_ros.service.results import UNKNOWN_ACTION
 from sip_ros.service.status import Status
 
 OK, STALE, CONFLICT = Status.OK, Status.STALE, Status.CONFLICT
 
 
 def fields_of(message, **parameters):
-    return explanation_fields(service(**parameters).receive(TOPIC, message, at(0))[0])
+    return explanation_fields(heard(service(**parameters), TOPIC, message, at(0))[0])
 
 
 def test_model_and_probabilities_are_enough():
-    (reading,) = service().receive(TOPIC, Belief("tiger", [0.5, 0.5]), at(0))
-    fields, expected = explanation_fields(reading), tables("tiger").explain([0.5, 0.5])
-    assert (reading.instance, reading.stamp, fields["status"]) == (TOPIC, at(0), 0)
+    (entry,) = heard(service(), TOPIC, Belief("tiger", [0.5, 0.5]), at(0))
+    fields, expected = explanation_fields(entry), tables("tiger").explain([0.5, 0.5])
+    assert (entry.instance, entry.stamp, fields["status"]) == (TOPIC, at(0), 0)
     assert fields["shares"] == pytest.approx(expected.shares)
     assert fields["opacity"] == pytest.approx(expected.opacity)
     assert (fields["action"], fields["action_differs"]) == (expected.action, False)
-    assert (fields["influence_steps"], fields["influence_missed"], fields["because"]) == (0, 0, "")
+    assert (fields["influence_steps"], fields["influence_missed"], fields["influence"]) == (0, 0, [0])
+    assert fields["because"].startswith("No action was reported; the tables would be listening because")
 
 
 def test_the_numbers_do_not_depend_on_when_batches_are_evaluated():
     def run(eagerly):
-        served, generator, readings = service(), np.random.default_rng(0), []
+        served, generator, entries = service(), np.random.default_rng(0), []
         for step in range(1, 60):
             for name in (f"short{step // 7}", "long"):
                 message = belief(name, probabilities=random_at_the_light(generator), step=step, action="stop")
-                readings += served.receive(name, message, at(step / 2))
-            served.tick(at(step / 2))
+                served.receive(name, message, at(step / 2))
+            served.mark(at(step / 2))
             if eagerly:
-                served.evaluate()
-        return [explanation_fields(reading) for reading in readings]
+                entries += served.collect().entries
+        return [explanation_fields(entry) for entry in entries + served.collect().entries]
 
     assert run(eagerly=True) == run(eagerly=False)
 
@@ -60,8 +63,8 @@ def test_the_numbers_do_not_depend_on_when_batches_are_evaluated():
 )
 def test_a_bad_belief_has_a_status_and_no_numbers_and_the_others_go_on(fields, status, says):
     served = service()
-    (bad,) = served.receive("bad", belief(**{"instance": "bad", "action": "go", **fields}), at(0))
-    (good,) = served.receive("good", belief("good"), at(0))
+    (bad,) = heard(served, "bad", belief(**{"instance": "bad", "action": "go", **fields}), at(0))
+    (good,) = heard(served, "good", belief("good"), at(0))
     found = explanation_fields(bad)
     assert (found["status"], found["shares"], found["total"], found["action"]) == (status, [], 0, "")
     assert says in found["status_text"]
@@ -90,8 +93,8 @@ def test_an_action_that_is_not_the_best_is_flagged():
 def test_an_action_matches_in_any_letter_case_and_an_unknown_one_is_not_replaced():
     assert fields_of(belief(action="STOP")) == fields_of(belief(action="stop")) | {"planner_action": "STOP"}
     for action, index in (("Go", 2), ("", NO_ACTION), ("fly", UNKNOWN_ACTION)):
-        (reading,) = service().receive(TOPIC, belief(action=action, step=1), at(0))
-        assert reading.batch.results.planner_action[0] == index
+        (entry,) = heard(service(), TOPIC, belief(action=action, step=1), at(0))
+        assert entry.results.planner_action[0] == index
     assert fields_of(belief(action="fly", step=1))["influence_steps"] == 0
     assert [ActionIndex(["go", "Go"])[name] for name in ("go", "Go", "GO")] == [0, 1, UNKNOWN_ACTION]
 
@@ -117,10 +120,10 @@ def test_a_late_or_frozen_stamp_is_stale_but_another_clock_is_not():
 def test_an_overtaken_belief_is_dropped():
     served = service()
     served.receive(TOPIC, belief(stamp=at(1)), at(1))
-    assert served.receive(TOPIC, belief(stamp=at(0.9)), at(1.1)) == []
+    assert heard(served, TOPIC, belief(stamp=at(0.9)), at(1.1)) == []
     served.receive("other", belief("unstamped", step=7), at(1.1))
-    assert served.receive("other", belief("unstamped", step=6), at(1.1)) == []
-    assert served.receive("other", belief("unstamped", step=1), at(1.2))
+    assert heard(served, "other", belief("unstamped", step=6), at(1.1)) == []
+    assert heard(served, "other", belief("unstamped", step=1), at(1.2))
     assert served.counts.out_of_order == 2
 
 
@@ -128,14 +131,14 @@ def test_a_stamp_from_the_future_does_not_shut_out_the_present():
     served = service()
     served.receive(TOPIC, belief(stamp=at(1000)), at(0))
     served.receive(TOPIC, belief(stamp=at(0.1)), at(0.1))
-    assert served.tick(at(0.1)).readings[0].stamp == at(0.1)
+    assert served.tick(at(0.1)).entries[0].stamp == at(0.1)
 
 
 def test_the_clock_may_step_back_or_loop():
     served = service()
     served.receive(TOPIC, belief(stamp=at(10)), at(10))
     assert statuses(served, at(9.5)) == {"a": OK}
-    assert served.receive(TOPIC, belief(stamp=at(9.5)), at(9.5))
+    assert heard(served, TOPIC, belief(stamp=at(9.5)), at(9.5))
     assert statuses(served, at(0)) == {}
 
 
@@ -172,8 +175,8 @@ def test_an_instance_that_is_absent_from_its_array_has_ended():
     served.receive("other", BeliefArray([belief("z")]), at(0))
     served.receive(TOPIC, BeliefArray([belief("a"), belief("b"), belief("")], header(at(0))), at(0))
     assert list(statuses(served, at(0))) == ["z", "a", "b", f"{TOPIC}[2]"]
-    (reading,) = served.receive(TOPIC, BeliefArray([belief("b", frame="")], header(at(0.2), "odom")), at(0.3))
-    assert (reading.stamp, reading.frame) == (at(0.2), "odom")
+    (entry,) = heard(served, TOPIC, BeliefArray([belief("b", frame="")], header(at(0.2), "odom")), at(0.3))
+    assert (entry.stamp, entry.frame) == (at(0.2), "odom")
     served.receive(TOPIC, BeliefArray([belief("a")], header(at(0.1))), at(0.3))
     assert list(statuses(served, at(0.3))) == ["z", "b"]
     served.receive(TOPIC, BeliefArray([]), at(0.4))
@@ -199,7 +202,7 @@ def test_probe_and_floor_change_for_the_next_belief():
     served.serve({"light": tables("light")}, Config(probe="ks:1", floor=0.0))
     with pytest.raises(InputError, match=r"ge:0\.5"):
         served.serve({"light": tables("light")}, Config(probe="ge:0.5"))
-    fields = explanation_fields(served.receive(TOPIC, belief(), at(0))[0])
+    fields = explanation_fields(heard(served, TOPIC, belief(), at(0))[0])
     assert fields["probe"] == "ks:1"
     assert fields["opacity"] == pytest.approx(
         tables("light").explain(at_the_light(), "ks:1", floor=0).opacity

@@ -2,7 +2,7 @@ import threading
 import time
 
 import pytest
-from belief_messages import anchor, at, belief, service
+from belief_messages import anchor, at, belief, heard, service
 from served_models import at_the_light, tables
 
 from sip_ros.service.display.fields import explanation_fields
@@ -23,20 +23,19 @@ class Ticks:
         self.slow.sort(self.rehearsed)
         light = belief("light", now, "odom", step=self.step, action="stop", anchors=[anchor("light", 1.0)])
         tiger = belief("tiger", now, model="tiger", probabilities=[0.5, 0.5], step=self.step)
-        arrivals = [self.served.receive(each.instance, each, now)[0] for each in (light, tiger)]
-        self.served.evaluate()
-        return {each.instance: each for each in self.slow.complete(self.served.tick(now), arrivals).readings}
+        arrivals = [heard(self.served, each.instance, each, now)[0] for each in (light, tiger)]
+        return {each.instance: each for each in self.slow.complete(self.served.tick(now), arrivals).entries}
 
     def until_done(self):
-        while (readings := self.next(0.0001))["light"].status != Status.OK:
+        while (entries := self.next(0.0001))["light"].status != Status.OK:
             time.sleep(0.01)
-        return readings["light"]
+        return entries["light"]
 
 
 def test_a_model_that_is_set_apart_gives_the_same_numbers():
-    reading = Ticks({"light": 1.0}).until_done()
-    assert (reading.frame, len(reading.belief.anchors)) == ("odom", 1)
-    assert explanation_fields(reading)["shares"] == pytest.approx(
+    entry = Ticks({"light": 1.0}).until_done()
+    assert (entry.frame, len(entry.belief.anchors)) == ("odom", 1)
+    assert explanation_fields(entry)["shares"] == pytest.approx(
         tables("light").explain(at_the_light()).shares
     )
 

@@ -2,7 +2,7 @@ import re
 
 import numpy as np
 import pytest
-from belief_messages import TOPIC, at, belief, service
+from belief_messages import TOPIC, at, belief, heard, service
 from served_models import APPROACH, INSIDE, at_the_light, random_at_the_light, tables
 
 from sip_ros.service.display.fields import explanation_fields
@@ -11,11 +11,11 @@ from sip_ros.service.display.fields import explanation_fields
 def play(steps, **parameters):
     """The fields after each of some (time, step, action, probabilities)."""
     served = service(**parameters)
-    readings = [
-        served.receive(TOPIC, belief(stamp=at(time), step=step, action=action, probabilities=p), at(time))[0]
+    entries = [
+        heard(served, TOPIC, belief(stamp=at(time), step=step, action=action, probabilities=p), at(time))[0]
         for time, step, action, p in steps
     ]
-    return [explanation_fields(reading) for reading in readings]
+    return [explanation_fields(entry) for entry in entries]
 
 
 def waiting(numbers):
@@ -90,7 +90,7 @@ def test_a_cause_is_not_blamed_for_the_wait_before_it():
 def test_influence_alone_does_not_make_a_cause():
     """Opening the door at 97% has a large influence, yet knowing would make it more likely."""
     message = belief(model="tiger", probabilities=[0.97, 0.03], action=tables("tiger").explain([1, 0]).action)
-    fields = explanation_fields(service().receive(TOPIC, message, at(0))[0])
+    fields = explanation_fields(heard(service(), TOPIC, message, at(0))[0])
     assert fields["influence"][0] > 1
     assert fields["because"] == ""
 

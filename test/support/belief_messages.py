@@ -30,5 +30,12 @@ def service(**parameters):
     return Service({name: tables(name) for name in ("light", "tiger")}, parse_config(parameters))
 
 
+def heard(service, *message):
+    """The entries that one message gives."""
+    service.collect()
+    service.receive(*message)
+    return service.collect().entries
+
+
 def statuses(service, now):
-    return {reading.instance: reading.status for reading in service.tick(now).readings}
+    return {entry.instance: entry.status for entry in service.tick(now).entries}

@@ -7,8 +7,8 @@ import numpy as np
 
 from sip_ros.advise.rollouts import live_steps, planner
 from sip_ros.arrays import Flags, Floats
-from sip_ros.explain.tables import FLOOR, Tables
-from sip_ros.explain.value.lookup import may_matter
+from sip_ros.explain.shares import FLOOR, may_matter
+from sip_ros.explain.tables import Tables
 from sip_ros.model.factored import Model
 from sip_ros.model.flat import Flat, flatten
 from sip_ros.solve.problem import pose

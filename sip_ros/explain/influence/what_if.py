@@ -21,6 +21,9 @@ from sip_ros.explain.value.lookup import (
 from sip_ros.jit import inlined, kernel
 from sip_ros.solve.vectors.blocks import mass
 from sip_ros.solve.vectors.layer import action_of, best, raise_q
+from sip_ros.tables.game import Game
+
+Sums = tuple[float, float, float]  # over a subset's blocks: Σ D, Σ D·ln π and Σ D·π
 
 LEAST_SHIFT = 0.01
 LEAST_CHANCE = 0.15  # below this, it is running a small risk rather than holding back
@@ -41,6 +44,17 @@ class Outcomes(NamedTuple):
     likely: Ints  # per feature: the action that knowing it would most likely lead to
     chance: Floats  # per feature and value
     choice: Indices  # per feature and value: the action then
+
+    @classmethod
+    def blank(cls, count: int, game: Game, values: int) -> "Outcomes":
+        shape = count, game.features, values
+        return cls(
+            np.zeros((count, len(game.subsets))),
+            np.zeros(shape[:2]),
+            np.zeros(shape[:2], np.int64),
+            np.zeros(shape),
+            np.zeros(shape, np.int32),
+        )
 
     @property
     def discourages(self) -> Flags:
@@ -95,6 +109,39 @@ def log_chance(q: Floats, action: int, choice: int, smoothing: Smoothing) -> flo
 
 
 @inlined
+def add_block(
+    sums: Sums, truth: float, q: Floats, taken: int, choice: int, smoothing: Smoothing, alone: bool
+) -> Sums:
+    log = log_chance(q, taken, choice, smoothing)
+    return sums[0] + truth, sums[1] + truth * log, sums[2] + (truth * np.exp(log) if alone else 0.0)
+
+
+@inlined
+def end_subset(out: Outcomes, k: int, subset: int, sums: Sums, blind: float) -> float:
+    """Write `influence` and `shift`. Takes and returns ln π(a | b), which the empty subset gives."""
+    weight, expected, chance_then = sums
+    if weight > 0:
+        blind = blind if subset else expected / weight
+        out.influence[k, subset] = (blind - expected / weight) / np.log(2.0)
+        if 0 < subset <= out.shift.shape[1]:
+            out.shift[k, subset - 1] = chance_then / weight - np.exp(blind)
+    return blind
+
+
+@inlined
+def end_feature(out: Outcomes, k: int, feature: int, present: int, votes: Floats) -> None:
+    """Write `likely` from the feature's cases. `votes` is working space, an entry per action."""
+    for action in range(len(votes)):
+        votes[action] = 0.0
+    for value in range(out.chance.shape[2]):
+        votes[out.choice[k, feature, value]] += out.chance[k, feature, value]
+    likely = present
+    for action in range(len(votes)):
+        likely = action if votes[action] > votes[likely] else likely
+    out.likely[k, feature] = likely
+
+
+@inlined
 def _kept(tables: ProbeTables, q: Floats, choice: int, present: int) -> int:
     """A gain within the error is no reason to say that it would act otherwise."""
     return present if tables.bounded and q[choice] - q[present] <= error_at(tables, -q[present]) else choice
@@ -110,8 +157,7 @@ def influences(
     for k in range(len(beliefs)):
         home, taken, blind = admit(homes, beliefs[k], space.local), actions[k], 0.0
         for subset in range(tables.subsets if home >= 0 and taken >= 0 else 0):
-            alone = 0 < subset <= len(tables.hidden)
-            expected = chance_then = weight = 0.0
+            alone, sums = 0 < subset <= len(tables.hidden), (0.0, 0.0, 0.0)
             first, last = block_range(tables, subset, home)
             for block in range(first, last):
                 chance, choice = revealed_q(tables, space, home, block, q)
@@ -119,20 +165,15 @@ def influences(
                     truth = 0.0
                     for j in range(layout.bounds[block], layout.bounds[block + 1]):
                         truth += max(truths[k, homes.members[homes.bounds[home] + layout.places[j]]], 0.0)
-                    log = log_chance(q, taken, _kept(tables, q, choice, taken), smoothing)
-                    weight, expected = weight + truth, expected + truth * log
-                    chance_then += truth * np.exp(log) if alone else 0.0
-            if weight > 0:
-                blind = blind if subset else expected / weight
-                out.influence[k, subset] = (blind - expected / weight) / np.log(2.0)
-                if alone:
-                    out.shift[k, subset - 1] = chance_then / weight - np.exp(blind)
+                    choice = _kept(tables, q, choice, taken)
+                    sums = add_block(sums, truth, q, taken, choice, smoothing, alone)
+            blind = end_subset(out, k, subset, sums, blind)
 
 
 @kernel
 def cases(tables: ProbeTables, beliefs: Floats, actions: Ints, out: Outcomes) -> None:
     """Fill `likely`, `chance` and `choice`. `actions` are those taken now; −1 stands for the policy's own."""
-    space, q, votes = workspace_for(tables), np.empty(tables.actions), np.empty(tables.actions)
+    space, q = workspace_for(tables), np.empty(tables.actions)
     homes, layout = tables.homes, tables.layout
     for k in range(len(beliefs)):
         home = admit(homes, beliefs[k], space.local)
@@ -140,8 +181,6 @@ def cases(tables: ProbeTables, beliefs: Floats, actions: Ints, out: Outcomes) ->
             continue
         present = actions[k] if actions[k] >= 0 else revealed_q(tables, space, home, home, q)[1]
         for feature in range(len(tables.hidden)):
-            for action in range(len(votes)):
-                votes[action] = 0.0
             first, last = block_range(tables, 1 + feature, home)
             for block in range(first, last):
                 chance, choice = revealed_q(tables, space, home, block, q)
@@ -149,11 +188,7 @@ def cases(tables: ProbeTables, beliefs: Floats, actions: Ints, out: Outcomes) ->
                     state = homes.members[homes.bounds[home] + layout.places[layout.bounds[block]]]
                     value, choice = tables.hidden[feature, state], _kept(tables, q, choice, present)
                     out.chance[k, feature, value], out.choice[k, feature, value] = chance, choice
-                    votes[choice] += chance
-            out.likely[k, feature] = present
-            for action in range(len(votes)):
-                if votes[action] > votes[out.likely[k, feature]]:
-                    out.likely[k, feature] = action
+            end_feature(out, k, feature, present, q)
 
 
 @kernel

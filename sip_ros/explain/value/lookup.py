@@ -1,6 +1,6 @@
 """The lookup: V^G(b) = Σ_g max_α α·b_g for every subset G, and from those the shares and their opacity.
 
-Each belief fills one row of the output: the columns named here, then its shares, opacities, Q and subsets.
+Each belief fills one row of the output, as `shares` lays it out.
 """
 
 from typing import NamedTuple
@@ -9,17 +9,28 @@ import numpy as np
 
 from sip_ros.arrays import Floats, Indices, Singles
 from sip_ros.explain.belief import admit
+from sip_ros.explain.shares import (
+    ACTION,
+    CEILING,
+    CERTAIN,
+    ERROR,
+    FAULT,
+    POLICY_GAP,
+    SHARES,
+    STANDARD_ERROR,
+    TOTAL,
+    VALUE,
+    judge,
+    split,
+)
 from sip_ros.explain.value.handle import Handle, wrap
 from sip_ros.explain.value.lattice import block_values
-from sip_ros.jit import inlined, inner, kernel, lean
+from sip_ros.jit import inlined, inner, kernel
 from sip_ros.solve.vectors.blocks import Blocks, gather
 from sip_ros.solve.vectors.layer import Layer, action_of, best, raise_q
 from sip_ros.tables.game import FEATURE, LARGER, SMALLER
 from sip_ros.tables.index import Index
 
-FAULT, ACTION, VALUE, CEILING, TOTAL, ERROR, STANDARD_ERROR, POLICY_GAP, CANNOT_TELL, SHARES = range(10)
-CERTAIN = 0.999  # a feature in more doubt than this is never settled
-SLIGHT = 0.05  # of the scale: the most that a settled feature is worth now, and that an error may hide
 ROUNDING = 4e-6  # of float32 sums, relative to the regrets
 
 
@@ -87,7 +98,9 @@ def rehome(tables: ProbeTables, space: Workspace, block: int, size: int) -> None
 
 
 @inlined
-def probed_value(tables: ProbeTables, space: Workspace, home: int, subset: int, fallbacks: Singles) -> float:
+def probed_value(
+    tables: ProbeTables, space: Workspace, home: int, subset: int, with_level: bool, fallbacks: Singles
+) -> float:
     """`fallbacks` is empty, or holds `block_values` of the fallback."""
     total = 0.0
     first, last = block_range(tables, subset, home)
@@ -95,12 +108,10 @@ def probed_value(tables: ProbeTables, space: Workspace, home: int, subset: int, 
         size = reveal(tables, space, block)
         if size == 0:
             continue
-        value = (
-            best(tables.level, block, space.rows, space.weights, 0, size)[0] if tables.per_block else -np.inf
-        )
+        value = best(tables.level, block, space.rows, space.weights, 0, size)[0] if with_level else -np.inf
         if len(fallbacks):
             value = max(value, fallbacks[subset * (len(fallbacks) // tables.subsets) + block - first])
-        elif tables.per_home:
+        elif tables.per_home or not with_level:
             rehome(tables, space, block, size)
             value = max(value, best(tables.fallback, home, space.rows, space.weights, 0, size)[0])
         total += value
@@ -146,38 +157,21 @@ def error_at(tables: ProbeTables, ceiling: float) -> float:
     return min(measured, ceiling) + ROUNDING * (ceiling + tables.scale)
 
 
-@lean
-def opacity_of(share: float, error: float, scale: float, floor: float) -> float:
-    """For a feature that is not settled."""
-    return min(share / scale, 1.0) if share > error and share >= floor * scale else 0.0
-
-
-@lean
-def may_matter(most: float, scale: float, floor: float) -> bool:
-    """Whether a share that may be as much as `most` is too far above the floor to be called nothing."""
-    return most > (floor + SLIGHT) * scale
-
-
 @inner
 def _share_once(tables: ProbeTables, space: Workspace, home: int, feature: int) -> float:
-    """One feature's share under `ks:1`, whatever the tables's probe."""
-    share = 0.0
+    """One feature's share under `ks:1`, whatever the probe."""
+    share, none = 0.0, space.local[:0]
     for e in range(len(tables.edges)):
         if tables.edges[e, FEATURE] == feature:
             for end, sign in ((SMALLER, -1.0), (LARGER, 1.0)):
-                first, last = block_range(tables, tables.edges[e, end], home)
-                for block in range(first, last):
-                    size = reveal(tables, space, block)
-                    if size:
-                        rehome(tables, space, block, size)
-                        value = best(tables.fallback, home, space.rows, space.weights, 0, size)[0]
-                        share += sign * tables.edge_weights[e] * value
+                value = probed_value(tables, space, home, tables.edges[e, end], False, none)
+                share += sign * tables.edge_weights[e] * value
     return share
 
 
 @inlined
-def _is_settled(tables: ProbeTables, space: Workspace, home: int, feature: int, margin: float) -> bool:
-    """All but certain, and with so little at stake that being told now is worth next to nothing."""
+def _stake(tables: ProbeTables, space: Workspace, home: int, feature: int) -> float:
+    """See `judge`."""
     first, last = block_range(tables, 1 + feature, home)
     possible, likeliest = 0, 0.0
     for block in range(first, last):
@@ -186,25 +180,8 @@ def _is_settled(tables: ProbeTables, space: Workspace, home: int, feature: int, 
             chance += space.local[tables.layout.places[k]]
         possible, likeliest = possible + (chance > 0), max(likeliest, chance)
     if likeliest < CERTAIN:
-        return False
-    return possible == 1 or _share_once(tables, space, home, feature) + margin < SLIGHT * tables.scale
-
-
-@inlined
-def _judge(tables: ProbeTables, space: Workspace, home: int, floor: float, row: Floats) -> None:
-    """Write the opacities. If all are zero, also whether the error may be hiding one."""
-    features, error, scale = len(tables.hidden), row[ERROR], tables.scale
-    is_lit = False
-    for feature in range(features):
-        opacity = opacity_of(row[SHARES + feature], error, scale, floor)
-        if opacity > 0 and _is_settled(tables, space, home, feature, 0.0):
-            opacity = 0.0
-        row[SHARES + features + feature], is_lit = opacity, is_lit or opacity > 0
-    for feature in range(0 if is_lit else features):
-        most = min(row[SHARES + feature] + error, row[CEILING] if tables.bounded else np.inf)
-        if may_matter(most, scale, floor) and not _is_settled(tables, space, home, feature, error):
-            row[CANNOT_TELL] = 1.0
-            break
+        return np.inf
+    return -np.inf if possible == 1 else _share_once(tables, space, home, feature)
 
 
 @inlined
@@ -212,26 +189,25 @@ def share_out(
     tables: ProbeTables, space: Workspace, home: int, monotone: bool, floor: float, row: Floats
 ) -> None:
     """From the subsets' VoI, at the end of the row, to the total, the shares, the error and the opacities."""
-    features, at = len(tables.hidden), len(row) - tables.subsets
-    edges = tables.edges
-    if tables.bounded:
-        for subset in range(tables.subsets):
-            row[at + subset] = min(row[at + subset], row[CEILING])
-    if monotone:  # tables are lower bounds, and knowing more is never worth less
-        for e in range(len(edges)):
-            row[at + edges[e, LARGER]] = max(row[at + edges[e, LARGER]], row[at + edges[e, SMALLER]])
-    squares = SHARES + features  # the opacities' columns, until those are known
-    for e in range(len(edges)):
-        gain = row[at + edges[e, LARGER]] - row[at + edges[e, SMALLER]]
-        row[SHARES + edges[e, FEATURE]] += tables.edge_weights[e] * gain
-        row[squares + edges[e, FEATURE]] += tables.edge_weights[e] * gain * gain
+    features, edges, values = len(tables.hidden), tables.edges, row[len(row) - tables.subsets :]
+    ceiling = row[CEILING] if tables.bounded else np.inf
+    for subset in range(tables.subsets):
+        values[subset] = min(values[subset], ceiling)
+    split(edges, tables.edge_weights, monotone, values, row[SHARES:])
+    spare = SHARES + features  # the opacities' columns, until those are known
     if tables.orders:
+        for e in range(len(edges)):
+            gain = values[edges[e, LARGER]] - values[edges[e, SMALLER]]
+            row[spare + edges[e, FEATURE]] += tables.edge_weights[e] * gain * gain
         variance = 0.0
         for feature in range(features):
-            variance = max(variance, row[squares + feature] - row[SHARES + feature] ** 2)
+            variance = max(variance, row[spare + feature] - row[SHARES + feature] ** 2)
         row[STANDARD_ERROR] = np.sqrt(row[STANDARD_ERROR] ** 2 + variance / (tables.orders - 1))
     row[TOTAL], row[ERROR] = row[-1], error_at(tables, row[CEILING]) + 2 * row[STANDARD_ERROR]
-    _judge(tables, space, home, floor, row)
+    for feature in range(features):
+        may_show = row[SHARES + feature] + row[ERROR] >= floor * tables.scale
+        row[spare + feature] = _stake(tables, space, home, feature) if may_show else -np.inf
+    judge(features, tables.scale, floor, ceiling, row)
 
 
 @kernel
@@ -279,7 +255,7 @@ def look_up(held: Handle, descent: Indices | None, beliefs: Floats, floor: float
                 local = space.local[: tables.homes.bounds[home + 1] - tables.homes.bounds[home]]
                 fallbacks = block_values(tables.fallback, home, tables.layout, descent, local)
             for subset in range(tables.subsets):
-                row[at + subset] = probed_value(tables, space, home, subset, fallbacks)
+                row[at + subset] = probed_value(tables, space, home, subset, tables.per_block, fallbacks)
             # V^∅ has had the same backups as the rest. The base is as true a bound, where it is higher.
             blind = max(row[at], plain) if tables.bounded else row[at]
             for subset in range(tables.subsets):

@@ -12,9 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sip_ros.arrays import Floats, Indices, Ints, Singles
+from sip_ros.explain.shares import CEILING, STANDARD_ERROR
 from sip_ros.explain.value.lookup import (
-    CEILING,
-    STANDARD_ERROR,
     ProbeTables,
     Workspace,
     block_range,

@@ -8,7 +8,8 @@ import numpy as np
 from sip_ros.arrays import Floats
 from sip_ros.explain.influence.what_if import Outcomes, probed_q
 from sip_ros.explain.result import Columns
-from sip_ros.explain.value.lookup import CEILING, ERROR, Accuracy, ProbeTables, hold, look_up
+from sip_ros.explain.shares import CEILING, ERROR
+from sip_ros.explain.value.lookup import Accuracy, ProbeTables, hold, look_up
 from sip_ros.explain.value.myopic import Walker, frontiers_for, look_up_myopic
 from sip_ros.jit import without_dispatch
 from sip_ros.solve.pomdp.backup import scratch_for
@@ -28,7 +29,8 @@ class Probed:
     def __init__(self, packed: Packed, probe: Probe) -> None:
         self.packed, self.probe, self.name = packed, probe, str(probe)
         game, myopic = packed.game, probe.kind == "my"
-        self.columns = Columns.of(packed, self.name)
+        once = packed.ratings.get("ks:1")
+        self.columns = Columns.of(packed.outline, game, self.name, once.error if once else 0.0)
         self.width = self.columns.subsets.stop
         self.rating = rating = packed.ratings.get(self.name) or self._unscaled()
         least = packed.record.precision * self._terms
@@ -73,14 +75,7 @@ class Probed:
 
     def outcomes(self, count: int) -> Outcomes:
         """Blank, for `influences` and `cases` to fill."""
-        shape = count, self.packed.game.features, self._values
-        return Outcomes(
-            np.zeros((count, self.tables.subsets)),
-            np.zeros(shape[:2]),
-            np.zeros(shape[:2], np.int64),
-            np.zeros(shape),
-            np.zeros(shape, np.int32),
-        )
+        return Outcomes.blank(count, self.packed.game, self._values)
 
     def q(self, beliefs: Floats, subset: int) -> Floats:
         regrets = np.zeros((len(beliefs), self.tables.actions))

@@ -18,7 +18,7 @@ class Worded(NamedTuple):
     says: list[str]
 
 
-class Entry(NamedTuple):
+class Component(NamedTuple):
     """One number of an observation. A model's has a name, and a name for each value from 0."""
 
     low: float
@@ -34,7 +34,7 @@ class Header(NamedTuple):
     actions: list[str]
     doing: dict[str, str]
     features: list[Worded]
-    entries: list[Entry]
+    entries: list[Component]
     whole: bool  # whether observations are whole numbers
     opening: list[float] | None  # the first step's observation, if it is always the same
     final: list[list[int]]  # a model's observation ends in one of these once no reward can follow

@@ -12,7 +12,7 @@ import onnx
 import torch
 
 from sip_ros.arrays import Floats
-from sip_ros.learn.deployed.header import DIGEST, FORMAT, UNSEALED, Entry, Header, Worded, sealed
+from sip_ros.learn.deployed.header import DIGEST, FORMAT, UNSEALED, Component, Header, Worded, sealed
 from sip_ros.learn.environments.coding import Coding
 from sip_ros.learn.environments.contract import Checked
 from sip_ros.learn.model_env import plainly_final
@@ -68,7 +68,7 @@ def header_of(envs: Checked, meta: Meta, seen: Floats) -> Header:
     if not coding.whole:
         margin = (_REACH - 1) * (high - low) / 2
         low, high = np.minimum(low - margin, seen.min(axis=0)), np.maximum(high + margin, seen.max(axis=0))
-    entries = [Entry(*limits, "", []) for limits in zip(low.tolist(), high.tolist(), strict=True)]
+    entries = [Component(*limits, "", []) for limits in zip(low.tolist(), high.tolist(), strict=True)]
     features = [
         Worded(name, task.labels.get(name, ""), list(task.says.get(name) or _numbered(coding, number)))
         for number, name in enumerate(task.features)
@@ -82,7 +82,8 @@ def header_of(envs: Checked, meta: Meta, seen: Floats) -> Header:
         observed = [number for number, feature in enumerate(model.features) if feature.observed]
         parts: list[Variable | Feature] = [*model.sensors, *(model.features[number] for number in observed)]
         entries = [
-            Entry(*entry[:2], part.name, [*part.values]) for entry, part in zip(entries, parts, strict=True)
+            Component(*entry[:2], part.name, [*part.values])
+            for entry, part in zip(entries, parts, strict=True)
         ]
         flat = flatten(model)
         final = np.unique(flat.codes[observed][:, plainly_final(flat)].T, axis=0).tolist() if observed else []

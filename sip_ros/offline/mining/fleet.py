@@ -14,7 +14,7 @@ from sip_ros.offline.mining.ranking import Ranking, rank
 from sip_ros.offline.mining.search import find_bags
 from sip_ros.offline.mining.survey import Request, Survey
 from sip_ros.offline.mining.workers import on_cluster, on_cores
-from sip_ros.offline.settings import Settings
+from sip_ros.offline.setup import Setup
 
 _LEAST_MOMENTS = 20  # so that a smaller `top` reuses what a larger one kept
 _LAYOUT = 2  # of a kept survey
@@ -22,7 +22,7 @@ _LAYOUT = 2  # of a kept survey
 
 def mine(
     root: Path,
-    settings: Settings,
+    setup: Setup,
     *,
     state: Path | None,
     top: int = 10,
@@ -32,18 +32,18 @@ def mine(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Ranking:
     """`state` is the folder in which surveys are kept. A bad bag is tried again in every run."""
-    tables = Path(settings.config.tables).resolve()
+    tables = Path(setup.config.tables).resolve()
     served = (
         [tables]
         if tables.is_file()
         else [p for p in tables.iterdir() if p.suffix.lower() in (".tables", ".onnx")]
     )
     request = Request(
-        replace(settings.config, tables=str(tables)),
+        replace(setup.config, tables=str(tables)),
         _digest(served),
         max(top, _LEAST_MOMENTS),
         cell,
-        settings.all_instances,
+        setup.all_instances,
     )
     names = {path.resolve(): str(path) for path in find_bags(root)}
     if state is not None:

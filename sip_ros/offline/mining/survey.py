@@ -7,16 +7,17 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from sip_ros.errors import InputError
+from sip_ros.explain.explainer import Explainer
 from sip_ros.offline.bag.origin import origin_of
 from sip_ros.offline.bag.reader import Bag
-from sip_ros.offline.doubts import Doubts, position_of
-from sip_ros.offline.feed import Feed
+from sip_ros.offline.doubts import Account, Doubts, position_of
 from sip_ros.offline.playback import play
+from sip_ros.offline.setup import Setup
 from sip_ros.offline.stretches import Pace
 from sip_ros.offline.tally import Tally
 from sip_ros.service.config import Config
+from sip_ros.service.entry import Entry
 from sip_ros.service.library import load_tables_dir
-from sip_ros.service.reading import Reading
 
 Survey: TypeAlias = dict[str, Any]  # JSON, so that it can be kept; that of a bad bag holds only "failure"
 
@@ -41,15 +42,15 @@ def survey(path: Path, request: Request) -> Survey:
 
 
 def _survey(bag: Bag, request: Request) -> Survey:
-    feed, tally = Feed(bag, request.config), Tally()
-    pace, account = Pace(feed), partial(_account, request)
+    setup, tally = Setup(_explainers(request.config.tables, request.tables_digest), request.config), Tally()
+    pace, account = Pace(request.config), partial(_account, request)
     doubts = Doubts(
         pace, request.moments, hesitations=False, all_instances=request.all_instances, account=account
     )
-    for block in play(feed, _models(request.config.tables, request.tables_digest), bag.start, bag.end):
-        tally.add(block)
-        pace.advance(block)
-        doubts.add(block)
+    for chunk in play(bag, setup, bag.start, bag.end):
+        tally.add(chunk)
+        pace.advance(chunk)
+        doubts.add(chunk)
     if not tally.explained:
         raise InputError(tally.problems()[0])
     moments = [asdict(doubt) for doubt in doubts.ranked()]
@@ -65,16 +66,16 @@ def _survey(bag: Bag, request: Request) -> Survey:
     }
 
 
-def _account(request: Request, peak: Reading, feature: str) -> tuple[Any, ...]:
+def _account(request: Request, peak: Entry, feature: str) -> Account:
     """Model, feature and place: the frame, and the centre of the square that held the feature's anchor."""
     position = position_of(peak, feature)
     if position is None:
         return peak.belief.model, feature, None, None, None
     x, y = ((math.floor(value / request.cell) + 0.5) * request.cell for value in position)
-    return peak.belief.model, feature, peak.frame.strip("/ ") or request.config.marker_frame, x, y
+    return peak.belief.model, feature, request.config.frame(peak.frame), x, y
 
 
 @lru_cache(maxsize=1)
-def _models(folder: str, digest: str) -> dict[str, Any]:
+def _explainers(folder: str, digest: str) -> dict[str, Explainer]:
     """A cluster's worker outlives a run, so the digest tells when the tables have changed."""
     return load_tables_dir(folder)

@@ -5,20 +5,20 @@ import hashlib
 from collections.abc import Callable, Mapping
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
 
 import jinja2
 
 from sip_ros.atomic import replacing
 from sip_ros.errors import InputError
+from sip_ros.explain.explainer import Explainer
 from sip_ros.file_kinds import Kind, require_kind
 from sip_ros.offline.bag.reader import Bag
-from sip_ros.offline.block import Block
 from sip_ros.offline.replay import Findings, replay, require_not_input
 from sip_ros.offline.report.samples import Samples
 from sip_ros.offline.report.scene import read_scene
-from sip_ros.offline.settings import Settings
+from sip_ros.offline.setup import Setup
 from sip_ros.service.belief import SECOND
+from sip_ros.service.entry import Chunk
 
 _SCRIPTS = (
     "data.js",
@@ -36,12 +36,12 @@ _MOST_PACKED = 6_500_000  # bytes; as base64 and with the lists, the page then s
 
 def write_report(
     bag: Bag,
-    settings: Settings,
+    setup: Setup,
     path: Path,
     *,
     start: str | None = None,
     end: str | None = None,
-    others: Mapping[str, Any] | None = None,
+    others: Mapping[str, Explainer] | None = None,
     top: int = 100,
     scene: bool = True,
     progress: Callable[[float], None] = lambda fraction: None,
@@ -50,14 +50,14 @@ def write_report(
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path}: a report is a web page; end its name in .html")
     require_kind(path, Kind.HTML)
-    config = settings.config
-    samples = Samples(settings.models, config.marker_frame)
+    config = setup.config
+    samples = Samples(setup.explainers, config)
 
-    def watch(block: Block, fraction: float) -> None:
-        samples.add(block)
+    def watch(chunk: Chunk, fraction: float) -> None:
+        samples.add(chunk)
         progress(fraction)
 
-    findings = replay(bag, settings, start=start, end=end, others=others, top=top, watch=watch)
+    findings = replay(bag, setup, start=start, end=end, others=others, top=top, watch=watch)
     shapes = read_scene(bag, findings) if scene else []
     while True:
         step = samples.stride / config.rate
@@ -70,7 +70,7 @@ def write_report(
         name=bag.path.resolve().name,
         findings=findings,
         clock=findings.clock,
-        models=[(model, model.resolve(config.probe or None)) for model in settings.models.values()],
+        models=[(model, model.resolve(config.probe or None)) for model in setup.explainers.values()],
         step=step,
         thinned=samples.stride > 1,
         style=_source("page.css"),
@@ -83,7 +83,7 @@ def write_report(
     return findings
 
 
-def _header(findings: Findings, step: float) -> dict[str, Any]:
+def _header(findings: Findings, step: float) -> dict[str, object]:
     """Times in the page are seconds from the start of the bag. Clock times are in the zone of the writer.
 
     Where a clock time could mean two moments, the page's own clock shows offsets.

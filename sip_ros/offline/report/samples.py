@@ -8,24 +8,25 @@ import struct
 import zlib
 from collections.abc import Mapping
 from itertools import chain
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sip_ros.arrays import Indices, Ints
-from sip_ros.offline.block import Block, Group, acted, explained
+from sip_ros.arrays import Floats, Indices, Ints
+from sip_ros.explain.explainer import NO_ACTION, Explainer
 from sip_ros.service.belief import SECOND
+from sip_ros.service.config import Config
 from sip_ros.service.display.sentences import labels
-from sip_ros.service.engine import NO_ACTION
-from sip_ros.service.reading import Reading
+from sip_ros.service.entry import Chunk, Entry, Group, explained
 from sip_ros.service.status import NAME_LIMIT, Status
 
 OPACITY_LEVELS = 50
 POSITION_STEP = 0.05  # metres
 _MOST_ROWS = 2_500_000  # an hour of 20 POMDPs has about 2 million; past this, only every other tick is kept
-_FARTHEST = 5e7
 _NO_ANCHOR = (0, 0.0, 0.0)
 
+_Rows: TypeAlias = NDArray[np.void]
 _STATE = np.dtype([("track", "i4"), ("tick", "i4"), ("status", "u1"), ("action", "i2"), ("best", "i2")])
 _CANNOT_TELL, _ASSUMED, _BINDING = 32, 64, 128  # added to the status; assumed: the planner gave no action
 _FEATURE = np.dtype(
@@ -37,40 +38,40 @@ _FEATURE = np.dtype(
 
 
 class Samples:
-    def __init__(self, models: Mapping[str, Any], default_frame: str) -> None:
+    def __init__(self, explainers: Mapping[str, Explainer], config: Config) -> None:
         self.stride = 1  # one tick in this many is kept
-        self._models, self._default_frame = models, default_frame
+        self._explainers, self._config = explainers, config
         self._times: list[int] = []
         self._crowded: set[int] = set()  # ticks that a belief follows within a millisecond
         self._tracks: dict[tuple[str, str], int] = {}
         self._frames: dict[int, str] = {}
         self._objects = {"": 1}  # 0 stands for no anchor
-        self._states: list[Any] = [np.zeros(0, _STATE)]
-        self._features: list[Any] = [np.zeros(0, _FEATURE)]
+        self._states: list[_Rows] = [np.zeros(0, _STATE)]
+        self._features: list[_Rows] = [np.zeros(0, _FEATURE)]
 
-    def add(self, block: Block) -> None:
-        numbers = range(len(self._times), len(self._times) + len(block.ticks))
-        self._times += [tick.time for tick in block.ticks]
-        times = np.array(self._times[-len(block.ticks) - 1 :], np.int64)
-        arrivals = np.array(block.arrivals, np.int64)
+    def add(self, chunk: Chunk) -> None:
+        numbers = range(len(self._times), len(self._times) + len(chunk.ticks))
+        self._times += [tick.time for tick in chunk.ticks]
+        times = np.array(self._times[-len(chunk.ticks) - 1 :], np.int64)
+        arrivals = np.array(chunk.arrivals, np.int64)
         before, soon = (np.searchsorted(arrivals, times + ahead, "right") for ahead in (0, SECOND // 1000))
         self._crowded.update(times[before < soon].tolist())
-        kept = [pair for pair in zip(numbers, block.ticks, strict=True) if pair[0] % self.stride == 0]
-        readings = [reading for _, tick in kept for reading in tick.readings]
+        kept = [pair for pair in zip(numbers, chunk.ticks, strict=True) if pair[0] % self.stride == 0]
+        entries = [entry for _, tick in kept for entry in tick.entries]
         tracks = self._tracks
-        states = np.zeros(len(readings), _STATE)
-        states["tick"] = [number for number, tick in kept for _ in tick.readings]
-        states["track"] = [tracks.setdefault((r.instance, r.belief.model), len(tracks)) for r in readings]
-        states["status"] = [reading.refusal or Status.INVALID_BELIEF for reading in readings]
-        for group in explained(readings):
-            results, actions = group.batch.results, acted(group)
+        states = np.zeros(len(entries), _STATE)
+        states["tick"] = [number for number, tick in kept for _ in tick.entries]
+        states["track"] = [tracks.setdefault((r.instance, r.belief.model), len(tracks)) for r in entries]
+        states["status"] = [entry.status for entry in entries]
+        for group in explained(entries):
+            results, actions = group.results, group.results.acted[group.rows]
             states["status"][group.places] = _ASSUMED * (results.planner_action[group.rows] == NO_ACTION)
-            states["status"][group.places[results.explanation.cannot_tell[group.rows]]] += _CANNOT_TELL
+            states["status"][group.places[results.answer.cannot_tell[group.rows]]] += _CANNOT_TELL
             states["action"][group.places] = actions
-            best = results.explanation.action_index[group.rows]
+            best = results.answer.action_index[group.rows]
             states["best"][group.places] = np.where(results.action_differs[group.rows], best, actions)
-            self._features.append(self._feature_rows(group, states[group.places], readings))
-        states["status"][np.array([reading.belief.binding for reading in readings], np.bool_)] += _BINDING
+            self._features.append(self._feature_rows(group, states[group.places], entries))
+        states["status"][np.array([entry.belief.binding for entry in entries], np.bool_)] += _BINDING
         self._states.append(states)
         while max(sum(map(len, self._features)), sum(map(len, self._states))) > _MOST_ROWS and self.thin():
             pass
@@ -84,12 +85,12 @@ class Samples:
         self._features = [rows[rows["tick"] % self.stride == 0] for rows in self._features]
         return True
 
-    def pack(self, origin: int, header: dict[str, Any]) -> bytes:
+    def pack(self, origin: int, header: dict[str, object]) -> bytes:
         """zlib of: the length of a JSON header, the header, then the columns that it lists."""
         states, features = np.concatenate(self._states), np.concatenate(self._features)
         states = states[np.argsort(states["track"], kind="stable")]
         features = features[np.lexsort((features["tick"], features["feature"], features["track"]))]
-        names, keys = list(self._models), list(self._tracks)
+        names, keys = list(self._explainers), list(self._tracks)
         model_of = np.array([names.index(model) if model in names else -1 for _, model in keys], np.int64)
         units, shares = np.ones(len(names)), features["share"]
         owners = model_of[features["track"]]
@@ -108,7 +109,7 @@ class Samples:
             "crowded": [at for at, time in enumerate(self._times[:: self.stride]) if time in self._crowded],
             "statuses": [status.words for status in Status],
             "models": [
-                _describe(model, unit) for model, unit in zip(self._models.values(), units, strict=True)
+                _describe(model, unit) for model, unit in zip(self._explainers.values(), units, strict=True)
             ],
             "tracks": [
                 (name[:NAME_LIMIT], int(model_of[track]), counts[track], self._frames.get(track, ""))
@@ -123,30 +124,28 @@ class Samples:
         planes = (_planes(column.astype(np.int32)) for column in columns.values())
         return zlib.compress(b"".join((struct.pack("<I", len(text)), text, *planes)), 5)
 
-    def _feature_rows(self, group: Group, states: Any, readings: list[Reading]) -> Any:
-        found, features = group.batch.results.explanation, group.batch.model.features
+    def _feature_rows(self, group: Group, states: _Rows, entries: list[Entry]) -> _Rows:
+        found, features = group.results.answer, group.results.explainer.features
         rows = np.zeros((len(states), len(features)), _FEATURE)
         rows["track"], rows["tick"] = states["track"][:, None], states["tick"][:, None]
         rows["feature"] = np.arange(len(features))
         rows["share"] = found.shares[group.rows]
         rows["opacity"] = np.ceil(found.opacity[group.rows] * OPACITY_LEVELS)
-        anchors = self._anchors(features, states["track"], [readings[place] for place in group.places])
-        placed = np.abs(anchors[:, 1:]).sum(axis=1) < _FARTHEST  # and not NaN
-        anchors[~placed] = 0
+        anchors = self._anchors(features, states["track"], [entries[place] for place in group.places])
         rows["object"] = anchors[:, 0].reshape(rows.shape)
         rows["x"], rows["y"] = np.rint(anchors[:, 1:] / POSITION_STEP).T.reshape(2, *rows.shape)
         return rows.ravel()
 
-    def _anchors(self, features: tuple[str, ...], tracks: Ints, readings: list[Reading]) -> Any:
-        """Object, x and y for each reading and feature. A track is drawn in the first frame that it used."""
+    def _anchors(self, features: tuple[str, ...], tracks: Ints, entries: list[Entry]) -> Floats:
+        """Object, x and y for each entry and feature. A track is drawn in the first frame that it used."""
         objects, frames = self._objects, self._frames
         column = {name: place for place, name in enumerate(features)}
         found: list[tuple[int, float, float]] = []
-        for track, reading in zip(tracks.tolist(), readings, strict=True):
+        for track, entry in zip(tracks.tolist(), entries, strict=True):
             row = [_NO_ANCHOR] * len(features)
-            frame = (reading.frame.strip("/ ") or self._default_frame)[:NAME_LIMIT]
+            frame = self._config.frame(entry.frame)
             if frames.setdefault(track, frame) == frame:
-                for anchor in reading.belief.anchors:
+                for anchor in entry.belief.placed().values():
                     if anchor.feature in column:
                         number = objects.setdefault(anchor.object_id, len(objects) + 1)
                         row[column[anchor.feature]] = (number, anchor.position.x, anchor.position.y)
@@ -154,12 +153,12 @@ class Samples:
         return np.fromiter(chain.from_iterable(found), np.float64).reshape(-1, 3)
 
 
-def _describe(model: Any, unit: float) -> dict[str, Any]:
+def _describe(explainer: Explainer, unit: float) -> dict[str, object]:
     return {
-        "name": model.name,
-        "features": list(model.features),
-        "labels": labels(model),
-        "actions": list(model.actions),
+        "name": explainer.name,
+        "features": list(explainer.features),
+        "labels": labels(explainer),
+        "actions": list(explainer.actions),
         "unit": float(unit),
     }
 

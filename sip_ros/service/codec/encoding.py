@@ -13,7 +13,7 @@ from sip_ros.service.config import Config
 from sip_ros.service.display.fields import ADD, DELETE, DELETE_ALL, explanation_fields
 from sip_ros.service.display.markers import Drawing, Mark
 from sip_ros.service.display.sentences import Sentences
-from sip_ros.service.reading import Tick
+from sip_ros.service.entry import Tick
 from sip_ros.service.status import NAME_LIMIT
 
 _PREAMBLE = b"\0\1\0\0"  # little-endian
@@ -29,11 +29,11 @@ _look = struct.Struct("<10d4f").pack  # position, orientation, scale and colour
 
 def encode_explanations(tick: Tick, spoken: Sequence[Sentences] | None = None) -> bytes:
     """A `sip_ros/ExplanationArray`."""
-    out = bytearray(_PREAMBLE + _stamp(tick.time) + _field("") + _count(len(tick.readings)))
-    for reading, sentences in zip(tick.readings, spoken or [Sentences()] * len(tick.readings), strict=True):
-        f = explanation_fields(reading, sentences)
+    out = bytearray(_PREAMBLE + _stamp(tick.time) + _field("") + _count(len(tick.entries)))
+    for entry, sentences in zip(tick.entries, spoken or [Sentences()] * len(tick.entries), strict=True):
+        f = explanation_fields(entry, sentences)
         out += bytes(-len(out) & 3)
-        out += _stamp(reading.stamp) + _field(reading.frame[:NAME_LIMIT]) + _field(f["instance"])
+        out += _stamp(entry.stamp) + _field(entry.frame[:NAME_LIMIT]) + _field(f["instance"])
         out += _field(f["model"]) + _field(f["model_hash"]) + _field(f["probe"])
         _align(out)
         out += _step_and_status(f["step"], f["status"]) + _field(f["status_text"]) + _field(f["action"])

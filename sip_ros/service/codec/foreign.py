@@ -1,16 +1,18 @@
 """Reading beliefs out of a planner's own message type, by the field paths of an `inputs` entry."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from sip_ros.arrays import Floats
 from sip_ros.errors import InputError
-from sip_ros.service.belief import Anchor, Belief, Header, Point, Stamp
+from sip_ros.service.belief import Anchor, Belief, BeliefArray, Header, Message, Point, Stamp, Undecodable
+
+Field = TypeVar("Field")
 
 _PATH = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*|\[\d+\])*", re.ASCII)
 _PATHS = ("probabilities", "observation", "instance", "action", "step", "binding", "header")
@@ -34,10 +36,10 @@ class Input:
     header: str = ""
     anchors: Mapping[str, Point | str] = field(default_factory=dict)
 
-    def read(self, message: Any, actions: tuple[str, ...]) -> Belief:
+    def read(self, message: object, actions: Sequence[str]) -> Belief:
         """Raise InputError if the message does not have the fields that were named."""
 
-        def take(path: str, convert: Any, default: Any) -> Any:
+        def take(path: str, convert: Callable[[Any], Field], default: Field) -> Field:
             if not path:
                 return default
             try:
@@ -45,33 +47,49 @@ class Input:
             except _MISMATCH as error:
                 raise InputError(f"the field {path!r} cannot be read ({error}); correct `inputs`") from None
 
-        def action(value: Any) -> str:
-            numbered = isinstance(value, Integral) and 0 <= int(value) < len(actions)
-            return actions[int(value)] if numbered else str(value)
+        def action(value: object) -> str:
+            if isinstance(value, Integral) and 0 <= int(value) < len(actions):
+                return actions[int(value)]
+            return str(value)
 
         stamped = hasattr(getattr(message, "header", None), "stamp")
         header = take(self.header or ("header" if stamped else ""), _header, Header())
         return Belief(
             model=self.model,
-            probabilities=take(self.probabilities, _vector, ()),
+            probabilities=take(self.probabilities, _vector, np.zeros(0)),
             instance=take(self.instance, str, ""),
             header=header._replace(frame_id=self.frame or header.frame_id),
             step=take(self.step, lambda step: min(max(int(step), 0), 2**64 - 1), 0),
             action=take(self.action, action, ""),
-            observation=take(self.observation, _vector, ()),
+            observation=take(self.observation, _vector, np.zeros(0)),
             binding=take(self.binding, bool, False),
             anchors=[
-                Anchor(feature, "", take(place, _point, None) if isinstance(place, str) else place)
+                Anchor(feature, "", take(place, _point, Point(0, 0, 0)) if isinstance(place, str) else place)
                 for feature, place in self.anchors.items()
             ],
         )
 
 
-def parse_input(name: str, values: Mapping[str, Any]) -> Input:
+def as_message(decoded: Any, via: Input | None, actions: Mapping[str, Sequence[str]]) -> Message:
+    """From the object of a general decoder, rclpy's or rosbags'. `actions` are each model's."""
+    if via is not None:
+        try:
+            return via.read(decoded, actions.get(via.model, ()))
+        except InputError as error:
+            return Undecodable(str(error))
+
+    def belief(given: object) -> Belief:
+        return Belief(*(getattr(given, name) for name in Belief._fields))
+
+    listed = getattr(decoded, "beliefs", None)
+    return belief(decoded) if listed is None else BeliefArray(list(map(belief, listed)), decoded.header)
+
+
+def parse_input(name: str, values: Mapping[str, object]) -> Input:
     """From the parameters under `inputs.NAME.`, with that prefix removed."""
     where = f"inputs.{name}"
     keys = [entry.name for entry in fields(Input) if entry.name != "anchors"]
-    given: dict[str, Any] = {}
+    given: dict[str, str] = {}
     anchors = {}
     for key, value in values.items():
         if key.startswith("anchors."):
@@ -96,7 +114,7 @@ def parse_input(name: str, values: Mapping[str, Any]) -> Input:
     return Input(**given, anchors=anchors)
 
 
-def _parse_place(where: str, value: Any) -> Point | str:
+def _parse_place(where: str, value: object) -> Point | str:
     if isinstance(value, str) and _PATH.fullmatch(value):
         return value
     try:
@@ -113,7 +131,7 @@ def _follow(value: Any, path: str) -> Any:
     return value
 
 
-def _vector(value: Any) -> Floats:
+def _vector(value: object) -> Floats:
     vector = np.array(value, dtype=np.float64)
     if vector.ndim != 1:
         raise TypeError("it is not a list of numbers")

@@ -43,9 +43,6 @@ class _Anchors:
     def __init__(self, data: bytes, at: int, length: int) -> None:
         self._data, self._at, self._length = data, at, length
 
-    def __len__(self) -> int:
-        return self._length
-
     def __iter__(self) -> Iterator[Anchor]:
         data, at = self._data, self._at
         for _ in range(self._length):

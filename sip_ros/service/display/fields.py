@@ -5,13 +5,13 @@ from typing import Any
 from sip_ros.explain.words.counterfactual import CANNOT_TELL
 from sip_ros.service.belief import SECOND
 from sip_ros.service.display.sentences import Sentences, because, labels
-from sip_ros.service.engine import Batch
-from sip_ros.service.reading import Reading
+from sip_ros.service.entry import Entry
+from sip_ros.service.results import UNKNOWN_ACTION, Results
 from sip_ros.service.status import NAME_LIMIT, Status
 
 ADD, DELETE, DELETE_ALL = 0, 2, 3  # a marker's actions
 
-_UNEXPLAINED: dict[str, Any] = {
+_UNEXPLAINED: dict[str, object] = {
     **dict.fromkeys(("model_hash", "probe", "action", "because"), ""),
     **{name: [] for name in ("features", "likely_actions", "shares", "opacity", "influence")},
     **dict.fromkeys(("value", "total", "ceiling", "error", "policy_gap", "influence_seconds"), 0.0),
@@ -20,19 +20,20 @@ _UNEXPLAINED: dict[str, Any] = {
 }
 
 
-def explanation_fields(reading: Reading, sentences: Sentences | None = None) -> dict[str, Any]:
+def status_text(entry: Entry) -> str:
+    """One sentence."""
+    results, row = entry.results, entry.row
+    if results is None:
+        return entry.reason[:1].upper() + entry.reason[1:].rstrip(".") + "."
+    return results.derived(_status_texts)[row]
+
+
+def explanation_fields(entry: Entry, sentences: Sentences | None = None) -> dict[str, Any]:
     """Every field of `sip_ros/Explanation` but the header, as Python values."""
-    belief, batch = reading.belief, reading.batch
-    if batch is None:
-        fields = {**_UNEXPLAINED, "status": int(reading.refusal), "status_text": _sentence(reading.reason)}
-    elif (status := reading.status) == Status.INVALID_BELIEF:
-        text = _sentence(batch.engine.describe_fault(batch.results.inputs[reading.row]))
-        fields = {**_UNEXPLAINED, "status": int(Status.INVALID_BELIEF), "status_text": text}
-    else:
-        fields = _explained(batch, reading.row, status)
-        if fields["action_differs"] and batch.results.unknown_action[reading.row]:
-            fields["status_text"] += f" The planner's action is none of {', '.join(batch.model.actions)}."
-    fields["instance"] = reading.instance
+    belief = entry.belief
+    fields = dict(_UNEXPLAINED) if entry.results is None else _explained(entry.results, entry.row)
+    fields["status"], fields["status_text"] = int(entry.status), status_text(entry)
+    fields["instance"] = entry.instance
     fields["model"] = belief.model[:NAME_LIMIT]
     fields["step"] = int(belief.step)
     fields["planner_action"] = belief.action[:NAME_LIMIT]
@@ -47,22 +48,17 @@ def fill_header(header: Any, time: int, frame: str = "") -> None:
     header.frame_id = frame
 
 
-def _explained(batch: Batch, row: int, status: Status) -> dict[str, Any]:
-    model, actions = batch.model, batch.model.actions
-    names, rows = batch.derived(_as_python)
-    action, planned, differs, shares, opacity, likely, value, total, ceiling, error, gap = rows[row][:11]
-    influence, steps, missed, seconds, cause, held, longer = rows[row][11:]
-    text = CANNOT_TELL if status == Status.CANNOT_TELL else "Nothing is worth knowing."
-    if most := max(opacity, default=0):
-        text = f"Most worth knowing: {names[opacity.index(most)]}."
+def _explained(results: Results, row: int) -> dict[str, object]:
+    explainer, actions = results.explainer, results.explainer.actions
+    numbers = results.derived(_as_python)[row]
+    action, differs, shares, opacity, likely, value, total, ceiling, error, gap = numbers[:10]
+    influence, steps, missed, seconds, cause = numbers[10:]
     return {
-        "model_hash": model.model_hash,
-        "probe": batch.probe,
-        "status": int(status),
-        "status_text": text,
+        "model_hash": explainer.model_hash,
+        "probe": results.answer.probe,
         "action": actions[action],
         "action_differs": differs,
-        "features": list(model.features),
+        "features": list(explainer.features),
         "shares": shares,
         "opacity": opacity,
         "influence": influence,
@@ -75,21 +71,27 @@ def _explained(batch: Batch, row: int, status: Status) -> dict[str, Any]:
         "influence_steps": steps,
         "influence_missed": missed,
         "influence_seconds": seconds,
-        "because": because(batch, row, planned, cause, held, longer) if cause >= 0 else "",
+        "because": because(results, row) if cause >= 0 else "",
     }
 
 
-def _as_python(batch: Batch) -> tuple[list[str], list[tuple[Any, ...]]]:
-    results = batch.results
-    found = results.explanation
+def _as_python(results: Results) -> list[tuple[Any, ...]]:
+    found = results.answer
     columns = (
-        *(found.action_index, results.planner_action, results.action_differs),
-        *(found.shares, found.opacity, results.likely_action),
-        *(found.value, found.total, found.ceiling, found.error, found.policy_gap),
-        *results.window,
+        *(found.action_index, results.action_differs, found.shares, found.opacity, found.outcomes.likely),
+        *(found.value, found.total, found.ceiling, found.error, found.policy_gap, *results.window[:5]),
     )
-    return labels(batch.model), list(zip(*(column.tolist() for column in columns), strict=True))
+    return list(zip(*(column.tolist() for column in columns), strict=True))
 
 
-def _sentence(text: str) -> str:
-    return text[:1].upper() + text[1:].rstrip(".") + "."
+def _status_texts(results: Results) -> list[str]:
+    names, texts = labels(results.explainer), []
+    columns = results.answer.opacity, results.status, results.planner_action
+    for opacity, status, planned in zip(*(column.tolist() for column in columns), strict=True):
+        text = CANNOT_TELL if status == Status.CANNOT_TELL else "Nothing is worth knowing."
+        if most := max(opacity, default=0):
+            text = f"Most worth knowing: {names[opacity.index(most)]}."
+        if planned == UNKNOWN_ACTION:
+            text += f" The planner's action is none of {', '.join(results.explainer.actions)}."
+        texts.append(text)
+    return texts

@@ -11,19 +11,18 @@ so that RViz places it by the transform of then and leaves it there.
 import itertools
 import zlib
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from sip_ros.service.belief import SECOND
+from sip_ros.service.belief import SECOND, Anchor
 from sip_ros.service.config import Config
-from sip_ros.service.engine import Batch
-from sip_ros.service.reading import Reading, Tick
-from sip_ros.service.status import NAME_LIMIT, Status
+from sip_ros.service.entry import Entry, Tick
+from sip_ros.service.results import Results
+from sip_ros.service.status import Status
 
 QUESTIONS, LABELS, STALE, UNEXPLAINED = "questions", "labels", "stale", "unexplained"
 _GREY, _RED, _WHITE = (0.6, 0.6, 0.6), (1.0, 0.15, 0.15), (0.95, 0.95, 0.95)
 _WARNINGS = {Status.STALE: (STALE, "", _GREY), Status.CANNOT_TELL: ("cannot_tell", "", (0.2, 0.75, 1.0))}
 _LABEL_SCALE = 0.3
-_FARTHEST = 1e9  # metres; RViz draws in single precision
 _LONGEST_LABEL = 40
 _FIXED_FRAMES = ("map", "odom", "earth", "world")
 _TRANSFORM_DUE = SECOND // 20  # RViz hides a mark whose transform has not come yet
@@ -77,16 +76,16 @@ class Painter:
         return not self._shown
 
     def draw(self, tick: Tick, config: Config) -> Drawing:
-        live = {reading.instance for reading in tick.readings}
+        live = {entry.instance for entry in tick.entries}
         self._rows = {name: row for name, row in self._rows.items() if name in live}
         taken_rows = set(self._rows.values())
         self._free_rows = (row for row in itertools.count() if row not in taken_rows)
         looks: dict[_Key, _Look] = {}
-        for reading in tick.readings:
-            if (status := reading.status) == Status.OK:
-                self._ask(reading, config, looks)
+        for entry in tick.entries:
+            if (status := entry.status) == Status.OK:
+                self._ask(entry, config, looks)
             else:
-                self._warn(reading, status, config, looks)
+                self._warn(entry, status, config, looks)
 
         before, early, self._shown, self._early = self._shown, self._early, {}, {}
         taken = {mark.id for mark in before.values()}
@@ -123,29 +122,29 @@ class Painter:
             return (old.frame, old.x, old.y, old.z, old.time)
         return place
 
-    def _ask(self, reading: Reading, config: Config, looks: dict[_Key, _Look]) -> None:
-        assert reading.batch is not None
-        binding = reading.belief.binding
+    def _ask(self, entry: Entry, config: Config, looks: dict[_Key, _Look]) -> None:
+        assert entry.results is not None
+        binding = entry.belief.binding
         size = config.marker_size * (config.binding_scale if binding else 1)
         color = config.binding_color if binding else config.marker_color
-        opacities = reading.batch.derived(_opacities)[reading.row]
-        anchors = {anchor.feature: anchor for anchor in reading.belief.anchors} if any(opacities) else {}
+        opacities = entry.results.derived(_opacities)[entry.row]
+        anchors = entry.belief.placed() if any(opacities) else {}
         for column, (feature, opacity) in enumerate(
-            zip(reading.batch.model.features, opacities, strict=True)
+            zip(entry.results.explainer.features, opacities, strict=True)
         ):
             if not opacity > 0:
                 continue
-            key: _Key = (QUESTIONS, reading.instance, feature)
+            key: _Key = (QUESTIONS, entry.instance, feature)
             anchor = anchors.get(feature)
-            place = None if anchor is None else _above(anchor, reading, config)
-            if anchor is None or place is None:
-                frame, x, y, z, _ = place = self._on_board(reading, column, config)
+            if anchor is None:
+                frame, x, y, z, _ = place = self._on_board(entry, column, config)
                 below = (frame, x, y - 1.2 * config.marker_size, z, 0)
-                looks[LABELS, reading.instance, feature] = _label(
-                    below, f"{feature}\n{_short(reading.instance)}", _WHITE, config
+                looks[LABELS, entry.instance, feature] = _label(
+                    below, f"{feature}\n{_short(entry.instance)}", _WHITE, config
                 )
-            elif anchor.object_id:
-                key = (QUESTIONS, anchor.object_id)
+            else:
+                place = _above(anchor, entry, config)
+                key = (QUESTIONS, anchor.object_id) if anchor.object_id else key
             look = _Look(place, "?", size, color, opacity)
             if (other := looks.get(key)) is not None:
                 look = look if opacity > other.alpha else other
@@ -155,36 +154,30 @@ class Painter:
                     )
             looks[key] = look
 
-    def _warn(self, reading: Reading, status: Status, config: Config, looks: dict[_Key, _Look]) -> None:
-        places = (_above(anchor, reading, config) for anchor in reading.belief.anchors)
-        place = next(filter(None, places), None) or self._on_board(reading, 0, config)
+    def _warn(self, entry: Entry, status: Status, config: Config, looks: dict[_Key, _Look]) -> None:
+        places = (_above(anchor, entry, config) for anchor in entry.belief.placed().values())
+        place = next(places, None) or self._on_board(entry, 0, config)
         ns, sign, color = _WARNINGS.get(status, (UNEXPLAINED, "! ", _RED))
-        looks[ns, reading.instance] = _label(
-            place, f"{sign}{status.words}\n{_short(reading.instance)}", color, config
+        looks[ns, entry.instance] = _label(
+            place, f"{sign}{status.words}\n{_short(entry.instance)}", color, config
         )
 
-    def _on_board(self, reading: Reading, column: int, config: Config) -> _Place:
-        if reading.instance not in self._rows:
-            self._rows[reading.instance] = next(self._free_rows)
+    def _on_board(self, entry: Entry, column: int, config: Config) -> _Place:
+        if entry.instance not in self._rows:
+            self._rows[entry.instance] = next(self._free_rows)
         pitch = config.marker_size
-        x, y = 6.5 * pitch * column, -3.0 * pitch * self._rows[reading.instance]
-        return (config.marker_frame.strip("/ "), x, y, config.marker_height, 0)
+        x, y = 6.5 * pitch * column, -3.0 * pitch * self._rows[entry.instance]
+        return (config.frame(""), x, y, config.marker_height, 0)
 
 
-def _opacities(batch: Batch) -> list[list[float]]:
-    return list(batch.results.explanation.opacity.tolist())
+def _opacities(results: Results) -> list[list[float]]:
+    return list(results.answer.opacity.tolist())
 
 
-def _above(anchor: Any, reading: Reading, config: Config) -> _Place | None:
-    position = anchor.position
-    x, y, z = position.x, position.y, position.z
-    if not abs(x) + abs(y) + abs(z) < _FARTHEST:  # NaN too
-        return None
-    frame = reading.frame[:NAME_LIMIT].strip("/ ") or config.marker_frame.strip(
-        "/ "
-    )  # tf2 refuses a leading slash
+def _above(anchor: Anchor, entry: Entry, config: Config) -> _Place:
+    at, frame = anchor.position, config.frame(entry.frame)
     moving = frame.rpartition("/")[2] not in _FIXED_FRAMES
-    return (frame, x, y, z + config.marker_height, reading.stamp if moving else 0)
+    return (frame, at.x, at.y, at.z + config.marker_height, entry.stamp if moving else 0)
 
 
 def _label(place: _Place, text: str, color: tuple[float, ...], config: Config) -> _Look:

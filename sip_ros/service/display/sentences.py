@@ -1,18 +1,19 @@
-"""Readings in words. Wording costs far more than a lookup, so a live display does it only on change."""
+"""Entries in words. Wording costs far more than a lookup, so a live display does it only on change."""
 
 import heapq
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from sip_ros.explain.value.interaction import interactions
+from sip_ros.explain.explainer import NO_ACTION, Explainer
 from sip_ros.explain.words.counterfactual import doubt, if_it_knew
 from sip_ros.model.wording import doing, label
 from sip_ros.service.belief import SECOND
-from sip_ros.service.engine import Batch, has_tables
-from sip_ros.service.reading import Reading, Tick
+from sip_ros.service.entry import Entry, Tick
+from sip_ros.service.results import Results
 
+ASSUMED = "No action was reported; the tables would be"
 _REFRESH = SECOND  # after which the figures in a sentence are renewed, though its gist holds
 _EXPIRY = 3 * SECOND  # after which they count as wrong
 _TURNS = 3  # instances worded per tick: binding ones first, then those that have waited longest
@@ -25,52 +26,43 @@ class Sentences(NamedTuple):
     why: str = ""
 
 
-def put_into_words(reading: Reading) -> Sentences:
-    if reading.batch is None or not reading.status.is_explained:
+def put_into_words(entry: Entry) -> Sentences:
+    results, row = entry.results, entry.row
+    if results is None:
         return Sentences()
-    batch, row = reading.batch, reading.row
-    model, results = batch.model, batch.results
+    explainer, found, outcomes = results.explainer, results.answer[row], results.answer.outcomes
     # "If it knew" opens with the action being taken, and the tables' must not stand in for an unknown one.
-    unknown = results.unknown_action[row]
-    if not has_tables(model):
-        return Sentences("" if unknown else model.if_it_knew(results.explanation, row))
-    found, outcomes = results.explanation[row], results.what_if.outcomes
-    planned, opacity = int(results.planner_action[row]), found.opacity
-    action = planned if planned >= 0 else int(found.action_index)
-    several = np.count_nonzero(opacity) > 1
-    knew = if_it_knew(
-        model.model, action, opacity, outcomes.chance[row], outcomes.choice[row], found.cannot_tell
-    )
-    return Sentences(
-        "" if unknown else knew.sentence,
-        interactions(model.packed.game, model.model.hidden, found).sentence if several else "",
-        model.why(results.inputs[row], brief=True).text,
-    )
+    knew = ""
+    if (action := int(results.acted[row])) >= 0:
+        cases = outcomes.chance[row], outcomes.choice[row]
+        knew = if_it_knew(explainer.words, action, found.opacity, *cases, bool(found.cannot_tell)).sentence
+    return Sentences(knew, *explainer.elaborate(results.inputs[row], found))
 
 
-def because(batch: Batch, row: int, action: int, cause: int, seconds: float, longer: bool) -> str:
-    """From a row of a window that has a cause."""
-    model = batch.model
-    activity = doing(model.model, action) if has_tables(model) else f"choosing {model.actions[action]}"
-    if seconds < 0.5:
-        return f"It is {activity} because it is {unsure(batch, row, action, cause)}."
-    duration = f"{'at least ' if longer else ''}{max(round(seconds), 1)} s"
-    return f"It has been {activity} for {duration} because it is {unsure(batch, row, action, cause)}."
+def because(results: Results, row: int) -> str:
+    """For a row that hesitates."""
+    window, action = results.window, int(results.acted[row])
+    activity, seconds = doing(results.explainer.words, action), float(window.held[row])
+    opening = "It is" if seconds < 0.5 else "It has been"
+    if results.planner_action[row] == NO_ACTION:
+        opening = ASSUMED
+    if seconds >= 0.5:
+        activity += f" for {'at least ' if window.held_longer[row] else ''}{max(round(seconds), 1)} s"
+    return f"{opening} {activity} because it is {unsure(results, row, action, int(window.cause[row]))}."
 
 
-def unsure(batch: Batch, row: int, action: int, feature: int, verb: str = "is") -> str:
+def unsure(results: Results, row: int, action: int, feature: int, verb: str = "is") -> str:
     """Such as "unsure whether the traffic light is green"."""
-    model, outcomes = batch.model, batch.results.what_if.outcomes
-    hidden = (model.model if has_tables(model) else model.words).hidden
-    return doubt(hidden[feature], action, outcomes.chance[row, feature], outcomes.choice[row, feature], verb)
+    about, outcomes = results.explainer.words.hidden[feature], results.answer.outcomes
+    return doubt(about, action, outcomes.chance[row, feature], outcomes.choice[row, feature], verb)
 
 
-def labels(model: Any) -> list[str]:
-    return [label(feature) for feature in model.model.hidden] if has_tables(model) else list(model.labels)
+def labels(explainer: Explainer) -> list[str]:
+    return [label(feature) for feature in explainer.words.hidden]
 
 
 class _Said(NamedTuple):
-    gist: tuple[Any, ...] | None  # None while the instance waits for its turn
+    gist: tuple[Explainer, str, bytes] | None  # None while the instance waits for its turn
     time: int  # at which it was worded, or began to wait
     inputs: bytes = b""
     sentences: Sentences = Sentences()
@@ -81,56 +73,56 @@ class Narrator:
 
     def __init__(self) -> None:
         self._said: dict[str, _Said] = {}
-        self._turns: list[tuple[Reading, _Said]] = []
+        self._turns: list[tuple[Entry, _Said]] = []
 
     def narrate(self, tick: Tick) -> list[Sentences]:
-        """One for each reading. A sentence is never kept once the action or a "?" has changed."""
+        """One for each entry. A sentence is never kept once the action or a "?" has changed."""
         self.catch_up()
         said: dict[str, _Said] = {}
         due = []
-        for reading in tick.readings:
-            batch, name = reading.batch, reading.instance
-            if batch is None:
+        for entry in tick.entries:
+            results, name = entry.results, entry.instance
+            if results is None:
                 continue
-            gist = (batch.engine, batch.probe, batch.derived(_gists)[reading.row])
+            gist = (results.explainer, results.answer.probe, results.derived(_gists)[entry.row])
             old = self._said.get(name) or _Said(None, tick.time)
             age = abs(tick.time - old.time)
-            renew = age >= _REFRESH or reading.belief.binding
-            if renew and old.gist == gist and has_tables(batch.model) and old.inputs == _inputs(reading):
+            renew = age >= _REFRESH or entry.belief.binding
+            if (
+                renew
+                and old.gist == gist
+                and not results.explainer.remembers
+                and old.inputs == _inputs(entry)
+            ):
                 old, age, renew = old._replace(time=tick.time), 0, False
             if old.gist is not None and (old.gist != gist or age >= _EXPIRY):
                 old = _Said(None, tick.time)
             if old.gist is None or renew:
-                due.append(
-                    ((not reading.belief.binding, old.gist is not None, old.time, name), gist, reading)
-                )
+                due.append(((not entry.belief.binding, old.gist is not None, old.time, name), gist, entry))
             said[name] = old
         turns = max(_TURNS, len(said) // _TICKS_FOR_ALL)
         chosen = heapq.nsmallest(turns, due, key=itemgetter(0))
-        self._turns = [(reading, _Said(gist, tick.time, _inputs(reading))) for _, gist, reading in chosen]
+        self._turns = [(entry, _Said(gist, tick.time, _inputs(entry))) for _, gist, entry in chosen]
         self._said = said
         self.catch_up(1)
-        return [said[each.instance].sentences if each.batch else Sentences() for each in tick.readings]
+        return [said[each.instance].sentences if each.results else Sentences() for each in tick.entries]
 
     def catch_up(self, most: int | None = None) -> None:
         """Word what the last tick left for the next. Doing so between ticks keeps it from delaying one."""
-        for reading, said in self._turns[:most]:
-            self._said[reading.instance] = said._replace(sentences=put_into_words(reading))
+        for entry, said in self._turns[:most]:
+            self._said[entry.instance] = said._replace(sentences=put_into_words(entry))
         del self._turns[:most]
 
 
-def _inputs(reading: Reading) -> bytes:
-    assert reading.batch is not None
-    return bytes(reading.batch.results.inputs[reading.row])
+def _inputs(entry: Entry) -> bytes:
+    assert entry.results is not None
+    return bytes(entry.results.inputs[entry.row])
 
 
-def _gists(batch: Batch) -> list[bytes]:
+def _gists(results: Results) -> list[bytes]:
     """For each row, what its sentences rest on: the action, and what each "?" would lead to."""
-    results = batch.results
-    found = results.explanation
-    asked = np.where(found.opacity > 0, results.likely_action, -1)
+    found = results.answer
+    asked = np.where(found.opacity > 0, found.outcomes.likely, -1)
     brightest = found.opacity == found.opacity.max(axis=1, keepdims=True, initial=0)
-    parts = np.column_stack(
-        (asked, found.action_index, results.planner_action, brightest, results.fault, found.cannot_tell)
-    )
+    parts = np.column_stack((asked, found.action_index, results.planner_action, brightest, results.status))
     return [row.tobytes() for row in parts]

@@ -3,37 +3,37 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from sip_ros.errors import InputError
+from sip_ros.explain.explainer import Explainer
 from sip_ros.offline.feed import ANY_TOPIC
 from sip_ros.service.config import Config, load_config
 from sip_ros.service.library import load_tables_dir
 
 
 @dataclass(frozen=True)
-class Settings:
-    models: Mapping[str, Any]
-    config: Config  # its `tables` is where the models came from
+class Setup:
+    explainers: Mapping[str, Explainer]
+    config: Config  # its `tables` is where those came from
     all_instances: bool = False  # rank those that do not bind the vehicle too
 
 
-def load_settings(
+def load_setup(
     recording: Path,
     tables: Path | None = None,
     config_file: Path | None = None,
     probe: str | None = None,
     all_instances: bool = False,
-) -> Settings:
+) -> Setup:
     """Tables are those given, else the parameter file's, else those kept with the recording."""
     recording.stat()
     config = ANY_TOPIC if config_file is None else load_config(config_file)
     folder = tables or config.tables or _kept_with(recording)
     config = replace(config, tables=str(folder), probe=probe or config.probe)
-    models = load_tables_dir(folder)
-    for model in models.values():
-        model.resolve(config.probe or None)
-    return Settings(models, config, all_instances)
+    explainers = load_tables_dir(folder)
+    for explainer in explainers.values():
+        explainer.resolve(config.probe or None)
+    return Setup(explainers, config, all_instances)
 
 
 def _kept_with(recording: Path) -> Path:

@@ -1,0 +1,38 @@
+"""The one record of a batch of beliefs. Messages, markers, tables, the report and mining only read it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TypeVar, cast
+
+from sip_ros.arrays import Flags, Floats, Ints
+from sip_ros.explain.explainer import Answer, Explainer
+from sip_ros.service.window import Window
+
+Derived = TypeVar("Derived")
+
+UNKNOWN_ACTION = -3  # the planner named one that is not the model's
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """A row for each belief. Where its `status` is not an explained one, the row's other numbers mean nothing."""
+
+    explainer: Explainer
+    inputs: Floats  # the probabilities, or a learned policy's observations
+    answer: Answer
+    status: Ints
+    planner_action: Ints  # an index, NO_ACTION or UNKNOWN_ACTION
+    acted: Ints  # the planner's action, or with none the explainer's best; −1 for one that is unknown
+    acting: Flags  # it is being taken: the planner named it, or has never named any
+    action_differs: Flags  # the planner's is worse than the best, by more than the error
+    hesitating: (
+        Flags  # (n, features): it acts, has a "?", and knowing would have a fair chance of changing that
+    )
+    window: Window
+    _derived: dict[object, object] = field(default_factory=dict)
+
+    def derived(self, derive: Callable[["Results"], Derived]) -> Derived:
+        """These columns in another form, such as Python's lists, made once."""
+        if derive not in self._derived:
+            self._derived[derive] = derive(self)
+        return cast(Derived, self._derived[derive])
