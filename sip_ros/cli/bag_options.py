@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,6 +11,7 @@ from sip_ros.cli.options import FILE, PATH, Command
 from sip_ros.cli.output import plain, print_json, print_table, say
 
 if TYPE_CHECKING:
+    from sip_ros.explain.explainer import Explainer
     from sip_ros.offline.replay import Findings
 
 
@@ -51,7 +52,7 @@ def range_options(command: Command) -> Command:
     )
 
 
-def load_others(compare: Path | None) -> dict[str, Any] | None:
+def load_others(compare: Path | None) -> "dict[str, Explainer] | None":
     from sip_ros.service.library import load_tables_dir
 
     return None if compare is None else load_tables_dir(compare)

@@ -86,7 +86,7 @@ def _records(tables: Tables, beliefs: Floats, probe: str, what_if: bool) -> Iter
     fields += ["policy_gap"] if tables.packed.imported else []
     for first in range(0, len(beliefs), 4096):
         batch = beliefs[first : first + 4096]
-        for belief, record in zip(batch, records(tables, tables.explain(batch, probe), fields), strict=True):
+        for belief, record in zip(batch, records(tables.explain(batch, probe), fields), strict=True):
             if what_if:
                 knew, joint = tables.if_it_knew(belief, probe), tables.interactions(belief, probe)
                 record["cases"] = {

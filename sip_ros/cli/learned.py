@@ -1,7 +1,6 @@
 """What `explain` does with a learned policy, whose input is one history of observations and actions."""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -27,9 +26,7 @@ def explain(
         stepped = network.explain(steps, probe)
     except InputError as error:
         raise InputError(f"{history or '--belief'}: {error}") from None
-    found: list[dict[str, Any]] = [
-        record | {"ceiling": None} for record in records(network, stepped, _FIELDS)
-    ]
+    found = [record | {"ceiling": None} for record in records(stepped, _FIELDS)]
     if as_json:
         for row, record in enumerate(found):
             print_json(record | {"if_it_knew": network.if_it_knew(stepped, row)} if what_if else record)

@@ -14,8 +14,10 @@ DOUBT = at_the_light(0.5, 0.05)
 
 @pytest.fixture
 def lines(folder):
-    def run(name, bag, *more, kind):
-        printed = sip_ros_command(name, bag, "--tables", folder, "--json", *more).stdout.splitlines()
+    def run(name, bag, *more, kind, status=0):
+        printed = sip_ros_command(
+            name, bag, "--tables", folder, "--json", *more, status=status
+        ).stdout.splitlines()
         return [line for line in map(json.loads, printed) if line["kind"] == kind]
 
     return run
@@ -30,7 +32,8 @@ def waiting(path, stamp=at, action="stop", probabilities=DOUBT, **fields):
 def test_frozen_and_late_beliefs_are_stale_everywhere(lines, tmp_path, stamp, fresh):
     bag = waiting(tmp_path / "bag.mcap", stamp)
     assert [line["status"] for line in lines("replay", bag, "--at", "20", kind="explanation")] == [1]
-    for listed in (lines("replay", bag, kind="hesitation"), lines("mine", bag, "--no-resume", kind="moment")):
+    mined = lines("mine", bag, "--no-resume", kind="moment", status=0 if fresh else 2)
+    for listed in (lines("replay", bag, kind="hesitation"), mined):
         assert sum(line["seconds"] for line in listed) == pytest.approx(fresh / 10)
     lines("replay", bag, "-o", tmp_path / "a.csv", kind="")
     with (tmp_path / "a.csv").open() as file:
@@ -64,6 +67,4 @@ def test_an_anchor_that_is_not_drawn_is_no_place(lines, tmp_path):
 def test_build_takes_the_beliefs_that_the_node_explains(tmp_path):
     for number, (probabilities, code) in enumerate([(0.99 * DOUBT, 0), (np.full(24, 1 / 24), 2)]):
         bag = waiting(tmp_path / f"{number}.mcap", probabilities=probabilities)
-        assert (
-            sip_ros_command("build", "light", "--beliefs", bag, "-o", tmp_path / "a.tables").exit_code == code
-        )
+        sip_ros_command("build", "light", "--beliefs", bag, "-o", tmp_path / "a.tables", status=code)

@@ -85,9 +85,9 @@ def test_every_format_has_the_same_bytes_when_run_twice(replay, junction, tmp_pa
         assert (tmp_path / f"a/out{suffix}").read_bytes() == (tmp_path / f"b/out{suffix}").read_bytes()
 
 
-def test_the_size_of_a_block_changes_nothing(replay, table, busy, monkeypatch):
+def test_the_size_of_a_chunk_changes_nothing(replay, table, busy, monkeypatch):
     rows, found = table(busy), lines(replay(busy, "--json", "--all-instances"))
-    monkeypatch.setattr(playback, "_BLOCK_READINGS", 37)
+    monkeypatch.setattr(playback, "_CHUNK_ENTRIES", 37)
     assert table(busy) == [pytest.approx(row) for row in rows]
     again = lines(replay(busy, "--json", "--all-instances"))
     assert len(found) > 3
