@@ -4,7 +4,7 @@ Names load on first use, so that a publisher which imports only `sip_ros.msg` pa
 """
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from sip_ros.errors import InputError as InputError
@@ -34,23 +34,10 @@ _HOMES = {
     "write_pomdpx": "model.pomdpx_export",
     "load_network": "learn.network",
 }
-__all__ = [
-    "InputError",
-    "Model",
-    "Plan",
-    "Tables",
-    "build",
-    "load_model",
-    "load_network",
-    "load_tables",
-    "model_from_arrays",
-    "read_policy",
-    "write_policy",
-    "write_pomdpx",
-]
+__all__ = sorted(_HOMES)
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'sip_ros' has no attribute {name!r}")
     globals()[name] = getattr(importlib.import_module(f"sip_ros.{_HOMES[name]}"), name)

@@ -26,9 +26,10 @@ def explain(
         stepped = network.explain(steps, probe)
     except InputError as error:
         raise InputError(f"{history or '--belief'}: {error}") from None
-    found = [record | {"ceiling": None} for record in records(stepped, _FIELDS)]
+    found = list(records(stepped, _FIELDS))
     if as_json:
         for row, record in enumerate(found):
+            record["ceiling"] = None
             print_json(record | {"if_it_knew": network.if_it_knew(stepped, row)} if what_if else record)
         return
     rows = [

@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -31,6 +31,9 @@ from sip_ros.tables.game import Game
 from sip_ros.tables.packed import Outline
 from sip_ros.tables.probe import parse_probe
 
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
+
 _SOFTMAX = Smoothing()
 
 
@@ -39,7 +42,7 @@ class Network:
 
     remembers = True
 
-    def __init__(self, session: Any, header: Header) -> None:
+    def __init__(self, session: InferenceSession, header: Header) -> None:
         self._session, self.header, self._limits = session, header, Limits(header)
         self.name, self.model_hash = header.name, header.model_hash
         self.actions, self.probes = tuple(header.actions), tuple(header.scales)
@@ -226,7 +229,7 @@ def load_network(path: str | os.PathLike[str]) -> Network:
     return Network(session, Header(**fields))
 
 
-def open_session(data: bytes) -> Any:
+def open_session(data: bytes) -> InferenceSession:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()

@@ -4,21 +4,21 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
+from rclpy.topic_endpoint_info import TopicEndpointInfo
 
 from sip_ros.service.config import BELIEF, BELIEF_ARRAY, Config
 
 _MOST_NAMED = 5
 
 
-def can_be_reliable(publishers: Sequence[Any]) -> bool:
+def can_be_reliable(publishers: Sequence[TopicEndpointInfo]) -> bool:
     """A reliable subscription hears nothing of a best-effort publisher."""
     return all(each.qos_profile.reliability != ReliabilityPolicy.BEST_EFFORT for each in publishers)
 
 
-def why_unheard(topic: str, publishers: Sequence[Any]) -> str:
+def why_unheard(topic: str, publishers: Sequence[TopicEndpointInfo]) -> str:
     if any(each.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL for each in publishers):
         return f"{topic} is latched, and what was sent before the node subscribed is not heard; send it again"
     return f"{topic} has a publisher, but nothing has been heard on it"

@@ -8,7 +8,6 @@ import signal
 import sys
 import time
 from collections.abc import Sequence
-from typing import Any
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor, TimeoutException
@@ -37,7 +36,7 @@ class _Interrupt:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._handle)
 
-    def _handle(self, number: int, frame: Any) -> None:
+    def _handle(self, number: int, frame: object) -> None:
         again, self.received = self.received, True
         if not (self.can_wait or again):
             raise KeyboardInterrupt
@@ -101,7 +100,7 @@ def _serve(node: ExplainerNode, interrupt: _Interrupt) -> None:
     executor.shutdown(timeout_sec=0)
 
 
-def _run_ready_callbacks(executor: Any) -> bool:
+def _run_ready_callbacks(executor: SingleThreadedExecutor) -> bool:
     """Make one pass over the wait set, and return whether anything was ready."""
     ran = False
     try:

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import pairwise
-from typing import Any
 
 from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.node import Node
+from rclpy.parameter import Parameter
 
 from sip_ros.errors import InputError
 from sip_ros.service.config import RULES, Config, applies, is_ours, parse_config, read_sections
 
 
-def declare(node: Any) -> Config:
+def declare(node: Node) -> Config:
     """The node has declared all that it was given, so a misspelt name is an error and not ignored."""
     given = _values(node)
     parse_config(given)
@@ -30,7 +31,7 @@ def declare(node: Any) -> Config:
     return parse_config(_values(node))
 
 
-def propose(node: Any, changes: Sequence[Any], configured: bool) -> Config:
+def propose(node: Node, changes: Sequence[Parameter], configured: bool) -> Config:
     """The configuration after these changes. Raise InputError if they are not allowed."""
     for change in changes:
         fixed = not RULES[change.name].live if change.name in RULES else change.name.startswith("inputs.")
@@ -51,5 +52,5 @@ def misaddressed(ros_arguments: Sequence[str], node: str) -> list[str]:
     return warnings
 
 
-def _values(node: Any) -> dict[str, Any]:
+def _values(node: Node) -> dict[str, object]:
     return {name: parameter.value for name, parameter in node.get_parameters_by_prefix("").items()}

@@ -15,7 +15,7 @@ from ros_peer import Peer
 from ros_processes import ROOT, Process, explainer, own_domain, python
 from served_models import at_the_light, random_at_the_light, tables, tables_folder
 from sip_ros.msg import Belief, BeliefArray, Explanation
-from sip_ros.service.reading import Reading
+from sip_ros.service.entry import Entry
 from std_msgs.msg import Float32MultiArray, String
 
 from sip_ros.service.display.fields import explanation_fields
@@ -66,7 +66,7 @@ def count(peer, key):
 
 
 def test_the_service_and_the_message_agree_on_fields_and_statuses():
-    fields = explanation_fields(Reading("", 0, "", Belief(), None))
+    fields = explanation_fields(Entry("", 0, "", Belief(), None))
     assert {"header", *fields} == Explanation.get_fields_and_field_types().keys()
     assert all(getattr(Explanation, status.name) == status for status in Status)
 

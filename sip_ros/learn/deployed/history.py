@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -56,7 +55,7 @@ class Limits:
         return "the network gave a number that is not finite; start the history again"
 
 
-def read_history(limits: Limits, steps: Sequence[Any]) -> tuple[Floats, Ints]:
+def read_history(limits: Limits, steps: Sequence[object]) -> tuple[Floats, Ints]:
     """A step is {"observation": …, "action": …}, or the observation alone. No action gives -1."""
     header = limits.header
     if not isinstance(steps, Sequence | np.ndarray) or isinstance(steps, str) or not len(steps):
@@ -88,14 +87,14 @@ def read_history(limits: Limits, steps: Sequence[Any]) -> tuple[Floats, Ints]:
     return observations, actions
 
 
-def _numbers(seen: Any) -> Floats:
+def _numbers(seen: object) -> Floats:
     try:
         return np.array(seen, np.float64).ravel()
     except (TypeError, ValueError, OverflowError):
         raise InputError("its observation must be a list of numbers") from None
 
 
-def _by_name(header: Header, seen: Mapping[str, Any] | str, first: bool) -> list[int]:
+def _by_name(header: Header, seen: Mapping[str, object] | str, first: bool) -> list[int]:
     names = [entry.name for entry in header.entries]
     if not all(names) or (isinstance(seen, str) and len(names) > 1):
         raise InputError(f"its observation must be a list of {len(names)} numbers")
