@@ -90,6 +90,11 @@ class Comparison:
         self._wonders.close()
         return [difference for largest in self._largest.values() for difference in largest.ranked()]
 
+    @property
+    def count(self) -> int:
+        """Of all differences, once they are ranked."""
+        return sum(largest.count for largest in self._largest.values())
+
     def look_up(self, results: Results) -> Other | None:
         tables = self._others.get(results.explainer.name)
         if tables is not None and results not in self._found:
@@ -123,8 +128,8 @@ class Comparison:
             before, after = ours.opacity[row, at], theirs.opacity[row, at]
             text = (
                 f"It would wonder {'more' if after > before else 'less'} about {label(model.hidden[at])}: "
-                f"opacity {after:.2f} for {before:.2f}, "
-                f"share {theirs.shares[row, at]:.3g} for {ours.shares[row, at]:.3g}."
+                f"a share of {theirs.shares[row, at]:.3g} and an opacity of {after:.2f}, "
+                f"where these tables have {ours.shares[row, at]:.3g} and {before:.2f}."
             )
         times = stretch.start, stretch.end, stretch.peak_time
         return Difference(kind, *times, stretch.duration / SECOND, stretch.peak.instance, model.name, text)
