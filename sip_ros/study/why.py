@@ -11,7 +11,7 @@ import numpy as np
 from sip_ros.explain.why.named_state import Named, named_state, state_names
 from sip_ros.explain.why.plan import Plan
 from sip_ros.explain.why.sufficient import Why
-from sip_ros.model.courses import CORE, VALUES
+from sip_ros.model.built_in.courses import CORE, VALUES
 from sip_ros.model.load import load_model
 from sip_ros.study.results import Cell, Table
 from sip_ros.study.setting import Study

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import traceback
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple, SupportsFloat, cast
 
@@ -17,6 +16,7 @@ from numpy.typing import ArrayLike
 from sip_ros.arrays import Flags, Floats, Ints
 from sip_ros.errors import InputError
 from sip_ros.learn.wrapper import HIDDEN, Info, Task
+from sip_ros.user_code import blaming
 
 Vector = VectorEnv[Any, Any, Any]
 Maker = Callable[[], gymnasium.Env[Any, Any] | Vector]
@@ -35,19 +35,6 @@ class Outcome(NamedTuple):
     first: Flags
     terminated: Flags
     ended: Flags
-
-
-@contextmanager
-def blaming(what: str) -> Iterator[None]:
-    """Report a failure in the user's code as theirs, with the line at which it happened."""
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:
-        frame = traceback.extract_tb(error.__traceback__)[-1]
-        place = f"{frame.filename}, line {frame.lineno}"
-        raise InputError(f"{what} failed with {type(error).__name__}: {error} ({place})") from error
 
 
 class Checked:

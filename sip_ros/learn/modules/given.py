@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from sip_ros.errors import InputError
-from sip_ros.learn.environments.contract import blaming
+from sip_ros.user_code import blaming
 
 NO_ACTION = -1
 MAX_SIZE = 4096  # the replay buffer holds a state per step

@@ -40,6 +40,15 @@ def with_keys(model: Model, keys: Mapping[str, object]) -> Model:
     return _applied(model, checked(as_node(keys), "features", "the arguments"))
 
 
+def new_features(entries: Mapping[str, Mapping[str, object]], observed: bool = False) -> tuple[Feature, ...]:
+    """From Python values: a feature for each variable, with only its values and bins as yet."""
+    document = checked(as_node({"features": entries}), "features", "the arguments")["features"]
+    return tuple(
+        Feature(str(name), value_names(name, entry), (at,), observed, bins=edges(entry))
+        for at, (name, entry) in enumerate(document.items())
+    )
+
+
 def _applied(model: Model, document: Fields) -> Model:
     entries = {name: as_entry(entry, "values") for name, entry in document.get("features", {}).items()}
     known = {feature.name for feature in model.features}

@@ -47,7 +47,7 @@ START = {
 ACTION = Slot(Role.ACTION)
 
 
-def courses(discount: float | None = None) -> Model:
+def courses() -> Model:
     names = list(VALUES)
     now, after = ({name: Slot(role, at) for at, name in enumerate(names)} for role in (Role.NOW, Role.NEXT))
 
@@ -109,7 +109,7 @@ def courses(discount: float | None = None) -> Model:
     )
     model = Model(
         name="courses",
-        discount=1.0 if discount is None else discount,
+        discount=1.0,
         actions=tuple(f"take_{first}_and_{second}" for first, second in CHOICES),
         variables=tuple(Variable(name, values) for name, values in VALUES.items()),
         features=tuple(Feature(name, VALUES[name], (at,), observed=True) for at, name in enumerate(names)),
