@@ -13,10 +13,12 @@ if TYPE_CHECKING:
     from sip_ros.explain.why.plan import Plan as Plan
     from sip_ros.learn.network import load_network as load_network
     from sip_ros.model.factored import Model as Model
+    from sip_ros.model.functions import model_from_functions as model_from_functions
     from sip_ros.model.load import load_model as load_model
     from sip_ros.model.matrices import model_from_arrays as model_from_arrays
     from sip_ros.model.policy import read_policy as read_policy
     from sip_ros.model.policy import write_policy as write_policy
+    from sip_ros.model.pomdp_py_import import model_from_pomdp_py as model_from_pomdp_py
     from sip_ros.model.pomdpx_export import write_pomdpx as write_pomdpx
     from sip_ros.precompute.build import build as build
 
@@ -27,12 +29,14 @@ _HOMES = {
     "Tables": "explain.tables",
     "build": "precompute.build",
     "load_model": "model.load",
+    "load_network": "learn.network",
     "load_tables": "explain.tables",
     "model_from_arrays": "model.matrices",
+    "model_from_functions": "model.functions",
+    "model_from_pomdp_py": "model.pomdp_py_import",
     "read_policy": "model.policy",
     "write_policy": "model.policy",
     "write_pomdpx": "model.pomdpx_export",
-    "load_network": "learn.network",
 }
 __all__ = sorted(_HOMES)
 
