@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from sip_ros.errors import InputError as InputError
+    from sip_ros.explain.result import Explanation as Explanation
     from sip_ros.explain.tables import Tables as Tables
     from sip_ros.explain.tables import load_tables as load_tables
     from sip_ros.explain.why.plan import Plan as Plan
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from sip_ros.precompute.build import build as build
 
 _HOMES = {
+    "Explanation": "explain.result",
     "InputError": "errors",
     "Model": "model.factored",
     "Plan": "explain.why.plan",
@@ -39,6 +41,11 @@ _HOMES = {
     "write_pomdpx": "model.pomdpx_export",
 }
 __all__ = sorted(_HOMES)
+__version__ = "0.3.0"
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
 
 
 def __getattr__(name: str) -> object:

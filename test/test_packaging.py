@@ -11,6 +11,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+import sip_ros
+
 tomllib = pytest.importorskip("tomllib" if sys.version_info >= (3, 11) else "tomli")
 
 ROOT = Path(__file__).parents[1]
@@ -84,7 +86,7 @@ def test_without_built_messages_the_demo_says_how_to_get_them(installed):
 
 
 def test_the_manifests_agree():
-    assert MANIFEST.findtext("version") == PROJECT["version"]
+    assert MANIFEST.findtext("version") == PROJECT["version"] == sip_ros.__version__
     assert MANIFEST.findtext("license") == PROJECT["license"]
     names = {re.split("[<>=]", entry)[0].replace("pyyaml", "yaml") for entry in PROJECT["dependencies"]}
     assert {key for key in DECLARED if key.startswith("python3-")} == {

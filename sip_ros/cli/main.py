@@ -7,6 +7,7 @@ from typing import cast
 
 import click
 
+from sip_ros import __version__
 from sip_ros.errors import InputError
 
 COMMANDS = (
@@ -15,6 +16,7 @@ COMMANDS = (
 )
 EXTRAS = {
     "matplotlib": "plot",
+    "pandas": "notebook",
     **dict.fromkeys(("rosbags", "mcap", "pyarrow", "jinja2", "zstandard", "lz4"), "bags"),
     **dict.fromkeys(("dask", "distributed"), "mine"),
     "onnxruntime": "onnx",
@@ -53,7 +55,7 @@ class Commands(click.Group):
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="sip_ros")
+@click.version_option(__version__)
 def program() -> None:
     """Explain POMDP planners: what is it unsure about, and does that matter?"""
 
