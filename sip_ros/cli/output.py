@@ -1,11 +1,12 @@
 """What commands print: JSON lines, tables in which users' names stay text, and a progress bar."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import click
+
+from sip_ros.progress import progress_bar as progress_bar
 
 LONG = 200  # rows; Rich would take half a millisecond for each
 
@@ -59,24 +60,3 @@ def asked(record: dict[str, Any]) -> str:
     """The features of an explanation that get a "?"."""
     lit = ", ".join(name for name, opacity in record["opacity"].items() if opacity)
     return "cannot tell" if record["cannot_tell"] else lit
-
-
-@contextmanager
-def progress_bar() -> Iterator[Callable[[str, float], None]]:
-    """On stderr, and only where that is a terminal. Yields a function of what is being done, and the part done."""
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
-
-    console = Console(stderr=True)
-    if not console.is_terminal:  # in older releases of Rich, even a disabled bar ends with an empty line
-        yield lambda doing, done: None
-        return
-    columns = (
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TaskProgressColumn(),
-        TimeElapsedColumn(),
-    )
-    with Progress(*columns, console=console, transient=True) as bar:
-        task = bar.add_task("", total=1.0)
-        yield lambda doing, done: bar.update(task, description=doing, completed=done)

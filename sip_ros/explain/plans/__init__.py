@@ -1,0 +1,1 @@
+"""Planners that have no tables: they score candidate plans against predicted futures, or search online."""

@@ -1,0 +1,133 @@
+"""The game on a fit: what knowing each subset of the features is worth."""
+
+import math
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from sip_ros.arrays import Flags, Floats, Indices, Ints
+from sip_ros.explain.plans.checks import at_most
+from sip_ros.explain.plans.scenarios.fit import Fit, solve
+from sip_ros.explain.plans.valuation import game_of
+from sip_ros.jit import kernel
+from sip_ros.tables.game import DEPTH, FEATURE, LARGER, SMALLER, SUBSET
+
+_MOST_COEFFICIENTS = 30_000_000
+_CHUNK = 128  # scenarios at a time, whose values then stay in the cache
+
+
+class Played(NamedTuple):
+    shares: Floats
+    alone: Floats
+    picks: Ints  # (players, scenarios): the plan that knowing that player alone leads to
+    standard_error: float  # the largest of any share
+
+
+class _Sums(NamedTuple):
+    values: Floats  # of each subset
+    parts: Floats  # (players, scenarios): each one's share of what knowing really earned there
+    picks: Ints
+
+
+def play(fit: Fit, regrets: Floats, gains: Floats, weights: Floats, players: Ints) -> Played:
+    """`gains` are (plans, scenarios), and `regrets` their means."""
+    game, count = game_of(len(players)), len(players)
+    size = len(game.subsets) * fit.coefficients.size
+    at_most(
+        size,
+        _MOST_COEFFICIENTS,
+        f"coefficients for {count} features that matter; give fewer plans or features",
+    )
+    coefficients = given(fit, ~(_absent(count) @ fit.needs[:, players].T), weights)
+    sums = _Sums(
+        np.zeros(len(game.subsets)), np.zeros((count, len(weights))), np.empty((count, len(weights)), int)
+    )
+    _descend(game.descent, game.shapley, coefficients, fit.columns, regrets, gains, weights, sums)
+    values = np.maximum(sums.values, 0.0)
+    shares = values @ game.shapley
+    # To first order, a share is the mean of its parts.
+    variances = (sums.parts - (sums.parts @ weights)[:, None]) ** 2 @ weights**2
+    if game.orders:
+        edges, chances = game.edges
+        steps = values[edges[:, LARGER]] - values[edges[:, SMALLER]]
+        variances += (np.bincount(edges[:, FEATURE], chances * steps**2) - shares**2) / (len(game.orders) - 1)
+    return Played(
+        np.maximum(shares, 0.0), values[1 : 1 + count], sums.picks, math.sqrt(max(variances.max(), 0.0))
+    )
+
+
+def given(fit: Fit, known: Flags, weights: Floats) -> Floats:
+    """(subsets, columns, plans): the coefficients of the mean of the fit, given the columns that a subset knows.
+
+    Unknown columns of independent features have zero mean. Others are regressed on the known ones of their groups.
+    """
+    coefficients = known.astype(np.float64)[:, :, None] * fit.coefficients
+    shared = np.bincount(fit.groups)[fit.groups] > 1
+    tied: dict[frozenset[int], list[int]] = {}
+    for column in np.flatnonzero((fit.needs & shared).any(axis=1)).tolist():
+        tied.setdefault(frozenset(fit.groups[fit.needs[column]].tolist()), []).append(column)
+    for columns in tied.values():
+        gram = (fit.columns[columns] * weights) @ fit.columns[columns].T
+        moments, solved = gram @ fit.coefficients[columns], {}
+        for subset, pattern in enumerate(known[:, columns]):
+            if (key := pattern.tobytes()) not in solved:
+                solved[key] = solve(gram * pattern * pattern[:, None], moments * pattern[:, None])
+            coefficients[subset, columns] = solved[key]
+    return coefficients
+
+
+@cache
+def _absent(players: int) -> Flags:
+    return np.array(
+        [[player not in subset for player in range(players)] for subset in game_of(players).subsets]
+    )
+
+
+@kernel
+def _descend(
+    descent: Indices,
+    shapley: Floats,
+    coefficients: Floats,
+    columns: Floats,
+    regrets: Floats,
+    gains: Floats,
+    weights: Floats,
+    out: _Sums,
+) -> None:
+    """A subset's fit is that of the one above it, changed in the few columns where their coefficients differ."""
+    players = len(out.parts)
+    fitted, above = np.empty((players + 1, len(regrets), _CHUNK)), np.empty(players + 1, np.int64)
+    top, pick, earned = np.empty(_CHUNK), np.empty(_CHUNK, np.int64), np.empty(_CHUNK)
+    for first in range(0, len(weights), _CHUNK):
+        size = min(_CHUNK, len(weights) - first)
+        for step in range(len(descent)):
+            subset, depth = descent[step, SUBSET], descent[step, DEPTH]
+            above[depth] = subset
+            for k in range(size):
+                top[k] = -np.inf
+            for plan in range(len(regrets)):
+                q, source = fitted[depth, plan], fitted[depth - 1, plan]
+                for k in range(size):
+                    q[k] = source[k] if depth else regrets[plan]
+                for column in range(len(columns)):
+                    change = coefficients[subset, column, plan]
+                    change -= coefficients[above[depth - 1], column, plan] if depth else 0.0
+                    if change != 0:
+                        row = columns[column, first:]
+                        for k in range(size):
+                            q[k] += change * row[k]
+                for k in range(size):
+                    pick[k] = plan if q[k] > top[k] else pick[k]
+                    top[k] = max(top[k], q[k])
+            value = 0.0
+            for k in range(size):
+                value += weights[first + k] * top[k]
+                earned[k] = gains[pick[k], first + k]
+            out.values[subset] += value
+            for player in range(players):
+                weight, parts = shapley[subset, player], out.parts[player, first:]
+                for k in range(size if weight != 0 else 0):
+                    parts[k] += weight * earned[k]
+            for k in range(size if 0 < subset <= players else 0):
+                out.picks[subset - 1, first + k] = pick[k]

@@ -1,0 +1,92 @@
+"""From a sample to its valuation."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from sip_ros.arrays import Floats, Ints
+from sip_ros.explain.plans.checks import MOST_VALUES
+from sip_ros.explain.plans.scenarios.basis import basis_of
+from sip_ros.explain.plans.scenarios.fit import Fit, fit_effects
+from sip_ros.explain.plans.scenarios.game import given, play
+from sip_ros.explain.plans.scenarios.sample import Column, Labels, Sample, range_names
+from sip_ros.explain.plans.valuation import Cases, Joint, Valuation
+
+LEAST_SCENARIOS = 10
+_STANDARD_ERRORS = 2.5  # 95% for the worst of four equal shares
+_UNSEEN = 12.0  # an effect that explains this many scenarios' worth of the residuals may not beat chance
+
+
+def value_scenarios(sample: Sample) -> Valuation:
+    weights, columns = sample.weights, list(sample.features.values())
+    q = weights @ sample.values
+    best = int(q.argmax())
+    gains = sample.values.T - sample.values[:, best]
+    upside = gains.max(axis=1)
+    plans = np.append(
+        best, np.flatnonzero(upside > 0)
+    )  # no other is ever better; the best comes first, to win ties
+    gains = np.ascontiguousarray(gains[plans])
+    ceiling, regrets = float(gains.max(axis=0) @ weights), np.minimum(gains @ weights, 0.0)
+    shares, alone, picks = np.zeros(len(columns)), np.zeros(len(columns)), {}
+    too_few = sample.size < LEAST_SCENARIOS - 1e-9 and len(q) > 1
+    fit, standard_error, error = None, 0.0, ceiling if too_few else 0.0
+    if not too_few and ceiling > 0 and (basis := basis_of(sample)):
+        fit = fit_effects(gains - regrets[:, None], weights, basis, len(columns))
+        if len(players := np.flatnonzero(fit.needs.any(axis=0))):
+            shares[players], alone[players], picked, standard_error = play(
+                fit, regrets, gains, weights, players
+            )
+            picks = dict(zip(players.tolist(), picked, strict=True))
+        widest = int(basis.blocks.sizes[basis.is_first].max())
+        part = math.sqrt((_UNSEEN + widest) / max(sample.size - len(fit.columns), 1.0))
+        error = math.hypot(_STANDARD_ERRORS * standard_error, _worth(fit, regrets, weights, min(part, 1.0)))
+
+    doubt = (
+        f"that takes at least {LEAST_SCENARIOS} scenarios, and it has {sample.size:.3g}" if too_few else ""
+    )
+    if too_few and np.ptp(weights) > 0:
+        doubt += " by their weights"
+
+    def labelled(feature: int) -> tuple[Cases, Ints]:
+        choices = plans[picks[feature]] if feature in picks else np.full(len(weights), best)
+        names, codes = _labels(columns[feature], choices)
+        chosen = np.empty(len(names), np.int64)
+        chosen[codes] = choices
+        return Cases(names, np.bincount(codes, weights).astype(float), chosen), codes
+
+    def joint(features: Sequence[int]) -> Joint:
+        cells, shape, fitted = np.zeros(len(weights), np.int64), list[int](), np.zeros(gains.shape)
+        for cases, codes in map(labelled, features):
+            cells, shape = cells * len(cases.values) + codes, [*shape, len(cases.values)]
+        if fit is not None:
+            known = ~np.delete(fit.needs, features, axis=1).any(axis=1)
+            fitted = given(fit, np.atleast_2d(known), weights)[0].T @ fit.columns
+        chances, *sums = (np.bincount(cells, row, math.prod(shape)) for row in (weights, *(fitted * weights)))
+        means = regrets + np.transpose(sums) / np.where(chances > 0, chances, 1.0)[:, None]
+        return Joint(chances.reshape(shape).astype(float), means.reshape(*shape, -1), plans)
+
+    return Valuation(
+        q, upside, shares, alone, ceiling, standard_error, error, lambda k: labelled(k)[0], joint, doubt
+    )
+
+
+def _worth(fit: Fit, regrets: Floats, weights: Floats, part: float) -> float:
+    """The value of knowing this part of the residuals, if it came first or last."""
+    fitted = regrets[:, None] + fit.coefficients.T @ fit.columns
+    first, last = (
+        ((q + part * fit.residuals).max(axis=0) - q.max(axis=0)) @ weights for q in (regrets[:, None], fitted)
+    )
+    return max(float(first + last) / 2, 0.0)
+
+
+def _labels(column: Column, choices: Ints) -> tuple[tuple[str, ...], Ints]:
+    """Those of a number are the ranges over which the best plan stays the same."""
+    if isinstance(column, Labels):
+        return column.names, column.codes
+    order = np.argsort(column)
+    ends = np.flatnonzero(np.diff(choices[order]))[: MOST_VALUES - 1]
+    cuts = (column[order[ends]] + column[order[ends + 1]]) / 2
+    names = range_names(cuts) if len(cuts) else (f"between {column.min():.3g} and {column.max():.3g}",)
+    return names, column[order[ends]].searchsorted(column)

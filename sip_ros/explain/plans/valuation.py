@@ -1,0 +1,68 @@
+"""What every estimator finds about one planning cycle.
+
+VoI(G) = E_g max_p E[value(s, p) | g] − max_p E[value(s, p)], for plans p, futures s, and features G with value g.
+"""
+
+import statistics
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from sip_ros.arrays import Floats, Ints
+from sip_ros.tables.game import Game, game_for
+
+_OF_STAKE = 0.25  # so the default floor hides what is worth about 1% of a choice between plans
+_ROUNDING = 1e-6  # of a value: planners often add up costs in single precision
+_PENALTY, _PENALTY_RATIO = 1000.0, 100.0  # a loss past both, the second of the ceiling, only rules a plan out
+
+
+class Cases(NamedTuple):
+    """The plan that would be best under each value of one feature."""
+
+    values: tuple[str, ...]
+    chances: Floats
+    choices: Ints
+
+
+class Joint(NamedTuple):
+    """Some features together, with an axis for the values of each, as in its `Cases`."""
+
+    chances: Floats
+    regrets: Floats  # with a last axis for `plans`: what each gains on the best one, given those values
+    plans: Ints  # those that can be best
+
+
+class Valuation(NamedTuple):
+    q: Floats  # the mean value of each plan
+    upside: Floats  # of each plan: the most that it gains on the best one, in any future
+    shares: Floats
+    alone: Floats  # the value of knowing each feature and no other
+    ceiling: float  # the value of knowing the future
+    standard_error: float
+    error: float  # holds for all the shares at once, at least 95% of the time
+    cases: Callable[[int], Cases]  # of a feature
+    joint: Callable[[Sequence[int]], Joint] | None  # of a few features; None if that would take more calls
+    doubt: str = ""  # why nothing at all can be said
+
+    @property
+    def scale(self) -> float:
+        """The share that is fully opaque: a part of what is at stake in choosing between two plans.
+
+        A plan's stake is what it loses on average or what it could gain at best, whichever is nearer zero. So
+        the size of a crash does not enter: for waiting at a crosswalk, the stake is the time lost.
+        """
+        best = int(self.q.argmax())
+        stakes = np.delete(np.minimum(self.q[best] - self.q, np.abs(self.upside)), best)
+        stakes = stakes[stakes < max(_PENALTY, _PENALTY_RATIO * self.ceiling)]
+        typical = statistics.median(stakes.tolist() or [0.0])
+        largest = float(
+            self.shares.max(initial=0.0)
+        )  # so that the brightest "?" is that of the largest share
+        return max(_OF_STAKE * typical, largest, _ROUNDING * abs(float(self.q[best]))) or 1.0
+
+
+@cache
+def game_of(players: int) -> Game:
+    return game_for(players, np.random.default_rng(0))
