@@ -66,7 +66,7 @@ def count(peer, key):
 
 
 def test_the_service_and_the_message_agree_on_fields_and_statuses():
-    fields = explanation_fields(Entry("", 0, "", Belief(), None))
+    fields = explanation_fields(Entry("", 0, "", Belief()))
     assert {"header", *fields} == Explanation.get_fields_and_field_types().keys()
     assert all(getattr(Explanation, status.name) == status for status in Status)
 
