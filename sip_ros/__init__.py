@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from sip_ros.errors import InputError as InputError
+    from sip_ros.explain.plans.explain import explain_modes as explain_modes
+    from sip_ros.explain.plans.explain import explain_planner as explain_planner
+    from sip_ros.explain.plans.explain import explain_scenarios as explain_scenarios
     from sip_ros.explain.result import Explanation as Explanation
     from sip_ros.explain.tables import Tables as Tables
     from sip_ros.explain.tables import load_tables as load_tables
@@ -30,6 +33,9 @@ _HOMES = {
     "Plan": "explain.why.plan",
     "Tables": "explain.tables",
     "build": "precompute.build",
+    "explain_modes": "explain.plans.explain",
+    "explain_planner": "explain.plans.explain",
+    "explain_scenarios": "explain.plans.explain",
     "load_model": "model.load",
     "load_network": "learn.network",
     "load_tables": "explain.tables",
