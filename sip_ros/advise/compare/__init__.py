@@ -1,0 +1,1 @@
+"""What a change to a model, or a better sensor, would buy in closed loop."""

@@ -1,0 +1,1 @@
+"""Fitting the probabilities of a YAML model to recorded tracks."""
