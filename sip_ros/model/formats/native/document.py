@@ -24,6 +24,7 @@ _INDENT = re.compile(r"^[ \t]+(?=[^\s#])", re.MULTILINE)
 
 class Text(str):
     line = 1
+    end = 0  # the column after it, in the text that `plain_spaces` gives
 
 
 class Items(list[Any]):
@@ -58,7 +59,7 @@ def read_document(path: Path) -> Node:
         raise LineError(
             data.count(b"\n", 0, error.start) + 1, "this is not UTF-8; save it as UTF-8"
         ) from None
-    text = _plain_spaces(text)
+    text = plain_spaces(text)
     try:
         return _Builder(yaml.parse(text, _LOADER)).document()
     except yaml.MarkedYAMLError as error:
@@ -103,7 +104,7 @@ def flag(text: str) -> bool:
     return text.lower() in ("true", "yes", "on")
 
 
-def _plain_spaces(text: str) -> str:
+def plain_spaces(text: str) -> str:
     """YAML forbids tabs as indentation. Their meaning is plain while no indent has more than two spaces."""
     text = text.replace("\N{NO-BREAK SPACE}", " ")
     if "\t" not in text:
@@ -151,6 +152,7 @@ class _Builder:
             if event.style == '"' and yaml.reader.Reader.NON_PRINTABLE.search(event.value):
                 raise LineError(line, "an escape in this text is a control character; remove it")
             value = Text(event.value)
+            value.end = event.end_mark.column
         else:
             children = self._children(depth + 1)
             value = Items(children) if isinstance(event, yaml.SequenceStartEvent) else _fields(children)

@@ -7,7 +7,7 @@ from pathlib import Path
 from sip_ros.model.factored import Factor, Feature, Model, Role, Slot, Variable
 from sip_ros.model.formats.native.document import Fields, LineError, number
 from sip_ros.model.formats.native.features_file import described, listed_names, value_names
-from sip_ros.model.formats.native.rules import Rules, Scope
+from sip_ros.model.formats.native.rules import Rules, Scope, Written
 from sip_ros.model.schema import checked_document
 from sip_ros.model.validate import time_problem, validated
 
@@ -15,6 +15,11 @@ MAX_FEATURES = 1000
 
 
 def read_yaml(path: Path, discount: float | None = None) -> Model:
+    return read_written(path, discount)[0]
+
+
+def read_written(path: Path, discount: float | None = None) -> tuple[Model, Fields, dict[Slot, Written]]:
+    """The model, its document, and the rules behind each factor."""
     with checked_document(Path(path), "model") as document:
         features, sensors = document["features"], document.get("sensors")
         sensors = sensors if isinstance(sensors, Fields) else Fields()
@@ -32,7 +37,7 @@ def read_yaml(path: Path, discount: float | None = None) -> Model:
             readings=_factors(rules, sensors, "reads", Role.SENSOR, sensed),
             rewards=tuple(rules.term(name, term, action | now) for name, term in document["rewards"].items()),
         )
-        return validated(model)
+        return validated(model), document, rules.written
 
 
 def _outline(document: Fields, sensors: Fields, stem: str, discount: float | None) -> Model:

@@ -1,7 +1,7 @@
 """From the YAML format's rules to tables. The first rule that matches a case decides it."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -29,11 +29,23 @@ class Distribution(NamedTuple):
     uniform: float  # of taking any value alike
 
 
+class Written(NamedTuple):
+    """How a factor was written, for `fit`."""
+
+    owner: str  # such as "light.next"
+    rules: Sequence[Fields]
+    chosen: Indices  # per row of the table: the rule that decides it
+    table: Callable[
+        [Sequence[Text]], csr_array
+    ]  # what it would be if each rule had only this one of its outcomes
+
+
 class Rules:
     """Makes the tables of one model, and keeps count of their size."""
 
     def __init__(self, model: Model) -> None:
         self.model = model
+        self.written: dict[Slot, Written] = {}  # by output
         self._numbers: dict[Slot, dict[str, int]] = {}
         self._entries = self._matches = 0
 
@@ -51,6 +63,22 @@ class Rules:
                 rules, f"no rule of {owner} covers {missed}; add one, or end with a rule with no 'when'"
             )
 
+        def table_with(thens: Sequence[Text]) -> csr_array:
+            certain = [self._outcome(then, output, scope, owner) for then in thens]
+            return Rules(self.model)._table(output, certain, parents, chosen, rules, owner)
+
+        self.written[output] = Written(owner, listed, chosen, table_with)
+        return Factor((output,), parents, self._table(output, outcomes, parents, chosen, rules, owner))
+
+    def _table(
+        self,
+        output: Slot,
+        outcomes: list[Distribution],
+        parents: tuple[Slot, ...],
+        chosen: Indices,
+        rules: Node,
+        owner: str,
+    ) -> csr_array:
         sizes = np.array([len(outcome.chances) for outcome in outcomes])
         self._spend(int(sizes @ np.bincount(chosen, minlength=len(sizes))), rules, owner)
         columns = np.array([value for outcome in outcomes for value in outcome.chances], np.int32)
@@ -58,7 +86,7 @@ class Rules:
         width = len(self.model.values(output))
         table = csr_array((chances, columns, np.append(0, sizes.cumsum())), (len(outcomes), width))[chosen]
         for slot, stride in zip(parents, strides(self.model.shape(parents)), strict=True):
-            if slot in copied:
+            if any(slot in outcome.copies for outcome in outcomes):
                 weights = np.array([outcome.copies.get(slot, 0.0) for outcome in outcomes])[chosen]
                 rows = np.flatnonzero(weights)
                 self._spend(len(rows), rules, owner)
@@ -68,7 +96,7 @@ class Rules:
             spread = csr_array(np.array([[outcome.uniform] for outcome in outcomes]))[chosen]
             self._spend(spread.nnz * width, rules, owner)
             table = table + spread @ self.uniform(output).table
-        return Factor((output,), parents, table)
+        return table
 
     def uniform(self, output: Slot) -> Factor:
         width = len(self.model.values(output))

@@ -1,0 +1,108 @@
+# A pedestrian beside the road, seen from an approaching vehicle.
+#
+# Fitted to real people: the numbers of `motion`, `intent`, `looking` and `occlusion`, from the behaviour labels of
+# JAAD's training split (Rasouli, Kotseruba and Tsotsos, "Are They Going to Cross?", ICCV Workshops 2017;
+# github.com/ykotseruba/JAAD, MIT licence). Its clips were chosen for their crossings, so the start is not a street's.
+# Invented: `ego`, `cleared`, both sensors and the rewards. JAAD's labels say nothing of those.
+name: jaad
+discount: 0.97
+step_seconds: 0.5
+actions: [stop, edge, go]
+caution: {stop: 2, edge: 1, go: 0}
+doing: {stop: waiting, edge: edging forward, go: going}
+
+features:
+  ego:
+    label: the vehicle
+    values: [approach, crossing, done]
+    says: {approach: approaching, crossing: at the crossing, done: past}
+    observed: true
+    start: approach
+    next:
+      - {when: {ego: approach, action: go}, then: crossing}
+      - {when: {ego: approach, action: edge}, then: {approach: 0.6, crossing: 0.4}}
+      - {when: {ego: crossing, action: go}, then: done}
+      - {then: same}
+  cleared:  # JAAD's "crossing" lasts from kerb to kerb, or until the clip ends; the vehicle needs only its own lane
+    label: the lane
+    values: [no, yes]
+    says: {no: not yet crossed, yes: crossed}
+    observed: true
+    start: no
+    next:
+      - {when: {cleared: no, motion: crossing}, then: {no: 0.85, yes: 0.15}}
+      - {then: same}
+  occlusion:
+    label: the view of the pedestrian
+    values: [none, part, full]
+    says: {none: clear, part: partly blocked, full: blocked}
+    observed: true
+    start: {none: 0.7, part: 0.2, full: 0.1}
+    next:
+      - {when: {occlusion: none}, then: {none: 0.9, part: 0.07, full: 0.03}}
+      - {when: {occlusion: part}, then: {none: 0.2, part: 0.7, full: 0.1}}
+      - {when: {occlusion: full}, then: {none: 0.1, part: 0.2, full: 0.7}}
+  intent:
+    label: the pedestrian's intent
+    values: [cross, stay, passing]
+    says: {cross: to cross, stay: to wait, passing: to walk on}
+    start: {cross: 0.5, stay: 0.25, passing: 0.25}
+    next: same
+  motion:
+    label: the pedestrian
+    values: [standing, walking, crossing]
+    says: {standing: standing still, walking: walking beside the road, crossing: in the road}
+    start:
+      - {when: {intent: cross}, then: {standing: 0.4, walking: 0.4, crossing: 0.2}}
+      - {when: {intent: stay}, then: {standing: 0.7, walking: 0.28, crossing: 0.02}}
+      - {when: {intent: passing}, then: {standing: 0.2, walking: 0.78, crossing: 0.02}}
+    next:
+      - {when: {intent: cross, motion: standing, looking: yes}, then: {standing: 0.7, walking: 0.1, crossing: 0.2}}
+      - {when: {intent: cross, motion: standing}, then: {standing: 0.8, walking: 0.1, crossing: 0.1}}
+      - {when: {intent: cross, motion: walking, looking: yes}, then: {standing: 0.1, walking: 0.7, crossing: 0.2}}
+      - {when: {intent: cross, motion: walking}, then: {standing: 0.1, walking: 0.8, crossing: 0.1}}
+      - {when: {intent: cross, motion: crossing}, then: {standing: 0.02, walking: 0.08, crossing: 0.9}}
+      - {when: {motion: standing}, then: {standing: 0.9, walking: 0.09, crossing: 0.01}}
+      - {when: {motion: walking}, then: {standing: 0.09, walking: 0.9, crossing: 0.01}}
+      - {when: {motion: crossing}, then: {standing: 0.1, walking: 0.1, crossing: 0.8}}
+  looking:
+    label: the pedestrian's gaze
+    values: [no, yes]
+    says: {no: elsewhere, yes: on the vehicle}
+    start:
+      - {when: {motion: crossing}, then: {no: 0.8, yes: 0.2}}
+      - {when: {intent: passing}, then: {no: 0.9, yes: 0.1}}
+      - {then: {no: 0.6, yes: 0.4}}
+    next:
+      - {when: {looking: no, next motion: crossing}, then: {no: 0.9, yes: 0.1}}
+      - {when: {looking: no, intent: passing}, then: {no: 0.95, yes: 0.05}}
+      - {when: {looking: no, next motion: standing}, then: {no: 0.7, yes: 0.3}}
+      - {when: {looking: no, next motion: walking}, then: {no: 0.8, yes: 0.2}}
+      - {when: {intent: cross, next motion: crossing}, then: {no: 0.5, yes: 0.5}}
+      - {when: {intent: cross, next motion: walking}, then: {no: 0.3, yes: 0.7}}
+      - {when: {intent: passing}, then: {no: 0.5, yes: 0.5}}
+      - {then: {no: 0.3, yes: 0.7}}
+
+sensors:
+  see_motion:
+    values: [standing, walking, crossing]
+    reads:
+      - {when: {occlusion: none}, then: {same as motion: 0.85, uniform: 0.15}}
+      - {when: {occlusion: part}, then: {same as motion: 0.55, uniform: 0.45}}
+      - {then: uniform}
+  see_looking:
+    values: [no, yes]
+    reads:
+      - {when: {occlusion: none}, then: {same as looking: 0.7, uniform: 0.3}}
+      - {when: {occlusion: part}, then: {same as looking: 0.3, uniform: 0.7}}
+      - {then: uniform}
+
+rewards:
+  time:
+    - {when: {ego: {not: done}}, value: -1, says: losing time}
+  conflict:
+    - {when: {ego: crossing, action: go, cleared: no, motion: crossing}, value: -100, says: cutting across the pedestrian}
+  courtesy:
+    - {when: {ego: crossing, action: go, cleared: no, motion: {not: crossing}, intent: cross}, value: -15, says: failing to give way}
+    - {when: {ego: approach, action: go, cleared: no, motion: crossing}, value: -4, says: crowding the pedestrian}
+    - {when: {ego: crossing, action: edge}, value: -0.3, says: creeping at the crossing}
