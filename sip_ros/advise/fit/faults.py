@@ -43,7 +43,7 @@ def impossible_rows(parameters: Parameters, tracks: Tracks, chances: Floats) -> 
 def _example(parameters: Parameters, tracks: Tracks, at: int) -> str:
     """Names each cell without which the row would be possible."""
     model, begins = parameters.model, int(np.flatnonzero(tracks.follows[: at + 1] == BEGINS)[-1])
-    track = Tracks(*(part.copy() for part in tracks.take(slice(max(begins, at - _CONTEXT), at + 1))))
+    track = tracks.take(np.arange(max(begins, at - _CONTEXT), at + 1))
     track.follows[0] = BEGINS
     blamed, columns = [], zip(column_names(model)[1:], (*model.variables, *model.sensors), strict=True)
     for column, (name, variable) in enumerate(columns, 1):

@@ -43,7 +43,7 @@ def maximise(evidence: Evidence, numbers: Floats, prior: float, tick: Callable[[
         first, second, third = (np.log(some[moving]) for some in (numbers, once, twice))
         change, bend = second - first, third - 2 * second + first
         # What is left to gain is about the last step's, times the steps that the present pace would take.
-        length = float(np.clip(np.linalg.norm(change) / max(np.linalg.norm(bend), 1e-300), 1.0, _LONGEST))
+        length = float(np.clip(np.linalg.norm(change) / (np.linalg.norm(bend) + 1e-300), 1.0, _LONGEST))
         if length * (better - score) < _GAIN or length * np.abs(third - second).max(initial=0) < _CHANGE:
             return Estimate(twice, expected, True)
         far = numbers.copy()

@@ -157,7 +157,7 @@ class Parameters:
         rows = np.zeros_like(columns)
         for slot in part.factor.parents:
             rows = rows * len(model.values(slot)) + value(slot)
-        return part.entries.start + _find(part, rows, columns)
+        return np.asarray(part.entries.start + _find(part, rows, columns), np.int64)
 
 
 def _rows(table: csr_array) -> Ints:
@@ -166,9 +166,8 @@ def _rows(table: csr_array) -> Ints:
 
 def _find(part: Part, rows: Ints, columns: Ints) -> Ints:
     table = part.factor.table
-    return np.searchsorted(
-        part.rows * table.shape[1] + table.indices, rows.astype(np.int64) * table.shape[1] + columns
-    )
+    wanted = rows.astype(np.int64) * table.shape[1] + columns
+    return np.asarray(np.searchsorted(part.rows * table.shape[1] + table.indices, wanted), np.int64)
 
 
 def _texts(node: Node, visited: set[int]) -> Iterator[Text]:

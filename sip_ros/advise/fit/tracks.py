@@ -30,14 +30,14 @@ class Tracks(NamedTuple):
 
     @property
     def track(self) -> Ints:
-        return np.cumsum(self.follows == BEGINS) - 1
+        return np.asarray(np.cumsum(self.follows == BEGINS) - 1, np.int64)
 
     @property
     def size(self) -> int:
         """The number of tracks."""
         return int((self.follows == BEGINS).sum())
 
-    def take(self, which: Flags | slice) -> "Tracks":
+    def take(self, which: Flags | Ints) -> "Tracks":
         return Tracks(self.cells[which], self.follows[which], self.rows[which])
 
 
@@ -139,7 +139,8 @@ def _codes(texts: list[str], values: Sequence[str], binned: Feature | None) -> I
     """A spreadsheet may have changed a name's letter case, or written 1 as 1.0 or 1,00."""
     forms: dict[str | float, int] = {}
     for code, value in enumerate(values):
-        for form in {value.casefold(), _number("" if binned else value)}:
+        spellings: list[str | float] = [value.casefold(), _number("" if binned else value)]
+        for form in spellings:
             forms[form] = _WRONG if form in forms else code  # one that could mean two values means neither
     forms = dict.fromkeys(_BLANKS, UNKNOWN) | {a: forms[b] for a, b in _TRUTHS.items() if b in forms} | forms
     exact, numbers = {value: code for code, value in enumerate(values)}, [_number(text) for text in texts]

@@ -152,7 +152,7 @@ class _Builder:
             if event.style == '"' and yaml.reader.Reader.NON_PRINTABLE.search(event.value):
                 raise LineError(line, "an escape in this text is a control character; remove it")
             value = Text(event.value)
-            value.end = event.end_mark.column
+            value.end = event.end_mark.column if event.end_mark else 0
         else:
             children = self._children(depth + 1)
             value = Items(children) if isinstance(event, yaml.SequenceStartEvent) else _fields(children)
