@@ -103,7 +103,16 @@ def _print_structure(report: Findings) -> None:
     say(f"{report['model']} is valid: {report['states']:,} states, discount {report['discount']:g}{horizon}.")
     say(f"Hash: {report['hash']}")
     say(f"Actions: {_some(report['actions'])}")
+    if report["caution"]:
+        say(f"Caution: {_some([f'{action} {caution:g}' for action, caution in report['caution'].items()])}")
+    if report["step_seconds"]:
+        say(f"A step lasts {report['step_seconds']:g} s.")
     say(f"Hidden features: {_some(report['features'])}")
+    for name, conditions in report["only_if"].items():
+        say(
+            f"  {name} only if "
+            + " and ".join(f"{other} is {_some(values)}" for other, values in conditions.items())
+        )
     say(f"Observed features: {_some(report['observed'])}")
     say(f"Sensors: {_some([f'{name} ({count:,} values)' for name, count in report['sensors'].items()])}")
     if entries := report["entries"]:

@@ -1,6 +1,7 @@
 """What a model's functions return, as rows of probabilities. Few outcomes are distinct, so each is read once."""
 
 import math
+from array import array
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import pairwise
 from numbers import Real
@@ -102,20 +103,22 @@ def joint_table(features: Sequence[Outcomes], distinct: Sequence[Branches]) -> c
             f"the alternatives multiply out to {entries:,} outcomes, and the limit is {MAX_JOINT:,}; "
             "return one dict, in which features are independent, or drop unlikely outcomes"
         )
-    rows = []
-    for branches in distinct:
-        row: Row = {}
-        for numbers, weight in branches:
-            states = [(0, weight)]
-            for one, number in zip(features, numbers, strict=True):
-                size, own = len(one.feature.values), one.rows[number].items()
-                states = [
-                    (state * size + code, so_far * chance) for state, so_far in states for code, chance in own
-                ]
-            for state, chance in states:
-                row[state] = row.get(state, 0.0) + chance
-        rows.append(row)
-    return _table(rows, math.prod(len(one.feature.values) for one in features))
+    width = math.prod(len(one.feature.values) for one in features)
+    return _table((_joint_row(features, branches) for branches in distinct), width)
+
+
+def _joint_row(features: Sequence[Outcomes], branches: Branches) -> Row:
+    row: Row = {}
+    for numbers, weight in branches:
+        states = [(0, weight)]
+        for one, number in zip(features, numbers, strict=True):
+            size, own = len(one.feature.values), one.rows[number].items()
+            states = [
+                (state * size + code, so_far * chance) for state, so_far in states for code, chance in own
+            ]
+        for state, chance in states:
+            row[state] = row.get(state, 0.0) + chance
+    return row
 
 
 def middles(bins: Sequence[float]) -> list[float]:
@@ -134,8 +137,10 @@ def _points(feature: Feature, held: Sequence[object]) -> list[float]:
     return own if inside else middles(feature.bins)
 
 
-def _table(rows: Sequence[Row], width: int) -> csr_array:
-    first = np.cumsum([0, *map(len, rows)])
-    chances = np.fromiter((chance for row in rows for chance in row.values()), np.float64)
-    columns = np.fromiter((column for row in rows for column in row), np.int32)
-    return csr_array((chances, columns, first), shape=(len(rows), width))
+def _table(rows: Iterable[Row], width: int) -> csr_array:
+    chances, columns, first = array("d"), array("i"), array("i", [0])
+    for row in rows:
+        chances.extend(row.values())
+        columns.extend(row)
+        first.append(len(columns))
+    return csr_array(tuple(map(np.asarray, (chances, columns, first))), shape=(len(first) - 1, width))

@@ -34,13 +34,25 @@ def test_the_features_files_load(tmp_path):
         "T: * identity\nO: * uniform\nR: * : * : * : * 1\n"
     )
     found = []
-    for text, model in zip(blocks("yaml")[1:], ["pedestrian", flat, flat, "pedestrian"], strict=True):
+    models = [Path(__file__).parents[1] / "cases" / "crosswalk.yaml", "pedestrian", flat, flat, "pedestrian"]
+    for text, model in zip(blocks("yaml")[1:], models, strict=True):
         features.write_text(text)
         found.append(" ".join(one.name for one in sip_ros.load_model(model, features=features).hidden))
-    assert found == ["place mind", "lane", "ego lane", "place mind"]
+    assert found == ["exists ped_y ped_v intent", "place mind", "lane", "ego lane", "place mind"]
+
+
+def test_the_functions_make_a_model_and_their_error_is_the_one_shown(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text, path = blocks("python")[0], Path("merge.py")
+    path.write_text(text)
+    assert sip_ros.load_model("merge.py:make").states == 32
+    path.write_text(text.replace("else 8", "else 18"))
+    with pytest.raises(sip_ros.InputError) as refusal:
+        sip_ros.load_model("merge.py:make")
+    assert f"{refusal.value}\n" in blocks("text")
 
 
 def test_the_arrays_are_the_tiger_problem():
     names = {}
-    exec(blocks("python")[0], names)
+    exec(blocks("python")[1], names)
     assert sip_ros.build(names["model"]).explain([0.5, 0.5]).value == pytest.approx(19.37, abs=0.1)

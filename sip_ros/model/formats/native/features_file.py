@@ -41,10 +41,17 @@ def with_keys(model: Model, keys: Mapping[str, object]) -> Model:
 
 
 def new_features(entries: Mapping[str, Mapping[str, object]], observed: bool = False) -> tuple[Feature, ...]:
-    """From Python values: a feature for each variable, with only its values and bins as yet."""
+    """From Python values: a feature for each variable, with only its values, bins and unit as yet."""
     document = checked(as_node({"features": entries}), "features", "the arguments")["features"]
     return tuple(
-        Feature(str(name), value_names(name, entry), (at,), observed, bins=edges(entry))
+        Feature(
+            str(name),
+            value_names(name, entry),
+            (at,),
+            observed,
+            unit=str(entry.get("unit", "")),
+            bins=edges(entry),
+        )
         for at, (name, entry) in enumerate(document.items())
     )
 
