@@ -17,7 +17,7 @@ from timing import fastest, print_header, print_row, unseen_beliefs, use_one_cor
 import sip_ros
 from sip_ros.explain.why.reasons import Reasons
 from sip_ros.model.flat import flatten
-from sip_ros.model.load import BUILT_IN, EXAMPLES
+from sip_ros.model.load import BUILT_IN
 from sip_ros.solve.scenarios import find_scenarios
 
 
@@ -96,7 +96,7 @@ def main():
     print_header(
         "model", "reachable states", "solve s", "explain s", "peak MB", "flat solve s", "flat MB", "speed-up"
     )
-    for name in EXAMPLES:
+    for name in ("courses", "handwashing"):
         ours, flat = in_a_fresh_process(factored, name), in_a_fresh_process(listed, name)
         print_row(name, *ours, *((*flat, flat[0] / ours[1]) if flat else ("too large", "", "")))
     print_header(

@@ -7,6 +7,8 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from sip_ros.advise.compare.comparison import compare as compare
+    from sip_ros.advise.fit.fitting import fit as fit
     from sip_ros.errors import InputError as InputError
     from sip_ros.explain.plans.explain import explain_modes as explain_modes
     from sip_ros.explain.plans.explain import explain_planner as explain_planner
@@ -33,9 +35,11 @@ _HOMES = {
     "Plan": "explain.why.plan",
     "Tables": "explain.tables",
     "build": "precompute.build",
+    "compare": "advise.compare.comparison",
     "explain_modes": "explain.plans.explain",
     "explain_planner": "explain.plans.explain",
     "explain_scenarios": "explain.plans.explain",
+    "fit": "advise.fit.fitting",
     "load_model": "model.load",
     "load_network": "learn.network",
     "load_tables": "explain.tables",

@@ -78,10 +78,7 @@ def command(
         raise InputError("--limit judges another model against MODEL; name that one too")
     sources = (model, *others)
     models = _told_apart([load_model(one, features=features, discount=discount) for one in sources], sources)
-    gates = [
-        parse_limit(text, models, all(one.step_seconds for one in models))
-        for text in limits
-    ]
+    gates = [parse_limit(text, models, all(one.step_seconds for one in models)) for text in limits]
     from sip_ros.advise.compare.comparison import compare
 
     with progress_bar() as bar:
