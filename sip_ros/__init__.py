@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from sip_ros.model.policy import write_policy as write_policy
     from sip_ros.model.pomdp_py_import import model_from_pomdp_py as model_from_pomdp_py
     from sip_ros.model.pomdpx_export import write_pomdpx as write_pomdpx
+    from sip_ros.offline.data_frame import replay_table as replay_table
     from sip_ros.precompute.build import build as build
 
 _HOMES = {
@@ -46,6 +47,7 @@ _HOMES = {
     "model_from_arrays": "model.matrices",
     "model_from_functions": "model.functions",
     "model_from_pomdp_py": "model.pomdp_py_import",
+    "replay_table": "offline.data_frame",
     "read_policy": "model.policy",
     "write_policy": "model.policy",
     "write_pomdpx": "model.pomdpx_export",

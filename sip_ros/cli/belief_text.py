@@ -1,4 +1,4 @@
-"""Lists of numbers as people paste and save them: from Python, `ros2 topic echo`, JSON or a spreadsheet."""
+"""Beliefs as people paste and save them: from Python, `ros2 topic echo`, JSON or a spreadsheet."""
 
 import csv
 import json
@@ -19,7 +19,49 @@ _END_OF_MESSAGE = re.compile(r"(?m)^---\s*$")
 _FAULT = r"#N/A|#[A-Z/0]+[!?]"  # what a spreadsheet puts in a cell that it cannot compute
 _ROW = re.compile(rf'(?:(?={_FAULT})|(?!\s*#|sep=|```))[\s,;"]*[^\s,;"]')  # neither a comment nor empty
 _NO_HEADING = re.compile(rf"[-+]?([\d.,]+(e[-+]?\d+)?%?|nan|inf)|n/?a|{_FAULT}", re.IGNORECASE)
-_NOT_JSON = "this is not a JSON list, such as [0.7, 0.3]"
+_BY_NAME = '{"light": {"red": 0.5, "green": 0.5}}'
+_NOT_JSON = f"this is not a JSON list, such as [0.7, 0.3], or object, such as {_BY_NAME}"
+_NAME = re.compile(r"(?:^|[\s,;]+)(?!dtype=|sep=)([^\W\d][^\s,;=:()]*)\s*=")
+
+
+def parse_text(text: str) -> list[float] | dict[str, object]:
+    """A list of numbers, a JSON object, or features by name: `ego=line light=red:0.5,green:0.5 car=0.7,0.3`."""
+    text = text.strip()
+    if text.startswith("{"):
+        try:
+            return dict(json.loads(text))
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"the belief is not a JSON object ({error}): write it like {_BY_NAME}") from None
+    if not _NAME.match(text):
+        return parse_numbers(text)
+    parts = _NAME.split(text)[1:]
+    named: dict[str, object] = {}
+    for name, given in zip(parts[::2], parts[1::2], strict=True):
+        if name in named:
+            raise InputError(f"{name[:60]!r} is given twice: keep one")
+        named[name] = _feature(name[:60], given.strip(" \t\r\n,;"))
+    return named
+
+
+def _feature(name: str, text: str) -> object:
+    """One value, a weight for each value, or weights by value."""
+    items = [item.strip() for item in text.strip("[]").split(",")]
+    if len(items) == 1 and ":" not in text:
+        return text
+    pairs = [item.rpartition(":") for item in items]
+    values = {value.strip() for value, _, _ in pairs}
+    try:
+        weights = [float(weight) for _, _, weight in pairs]
+    except ValueError:
+        weights = []
+    if weights and values == {""}:
+        return weights
+    if not weights or "" in values or len(values) < len(pairs):
+        raise InputError(
+            f"cannot read {text[:60]!r} as a belief of {name!r}: give one value, a weight for each, as in 0.7,0.3, "
+            "or each value once with its weight, as in red:0.5,green:0.5"
+        )
+    return {value.strip(): weight for (value, _, _), weight in zip(pairs, weights, strict=True)}
 
 
 def parse_numbers(text: str) -> list[float]:
@@ -34,12 +76,15 @@ def parse_numbers(text: str) -> list[float]:
 def rows_of(text: str, states: int, names: Callable[[], Sequence[str]]) -> Rows:
     """The beliefs in a file's text. `names` gives the states' names, by which a heading may order columns."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
+    lines = [(at, line) for at, line in enumerate(text.split("\n"), 1) if _ROW.match(line)]
+    if lines and _NAME.match(lines[0][1]):
+        return (_read(f"line {at}", parse_text, line) for at, line in lines)
     if text.lstrip().startswith(("[", "{")) and not _END_OF_MESSAGE.search(text):
         return json_rows(text)
     if _END_OF_MESSAGE.search(text) or _FIELD.search(text) or re.match(r"\s*(- |array\()", text):
         parts = filter(str.strip, _END_OF_MESSAGE.split(text))
         return (_read(f"message {place}", parse_numbers, part) for place, part in enumerate(parts, 1))
-    return _table_rows(text, states, names)
+    return _table_rows(lines, states, names)
 
 
 def json_rows(text: str, otherwise: str = _NOT_JSON) -> Rows:
@@ -64,9 +109,7 @@ def json_rows(text: str, otherwise: str = _NOT_JSON) -> Rows:
     return iter([("line 1", whole)])
 
 
-def _table_rows(text: str, states: int, names: Callable[[], Sequence[str]]) -> Rows:
-    numbered = enumerate(text.split("\n"), 1)
-    lines = [(at, line) for at, line in numbered if _ROW.match(line)]
+def _table_rows(lines: list[tuple[int, str]], states: int, names: Callable[[], Sequence[str]]) -> Rows:
     if not lines:
         return
     separator = next((mark for mark in ";\t," if mark in lines[-1][1].strip()), " ")

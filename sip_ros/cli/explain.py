@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sip_ros.cli.inputs import parse_belief, read_beliefs
+from sip_ros.cli.inputs import Batch, parse_belief, read_beliefs
 from sip_ros.cli.options import FILE, json_option
 from sip_ros.cli.output import asked, number, print_json, print_table, say
 from sip_ros.cli.records import records
 from sip_ros.errors import InputError
+from sip_ros.explain.forms.keys import ASSUMED
 
 if TYPE_CHECKING:
-    from sip_ros.arrays import Floats
     from sip_ros.explain.tables import Tables
 
 MOST_CASES = 4  # in the table, beside the likeliest that changes the action
@@ -23,12 +23,16 @@ MOST_CASES = 4  # in the table, beside the likeliest that changes the action
 
 @click.command()
 @click.argument("path", metavar="TABLES", type=FILE)
-@click.option("--belief", metavar='"p p …"', help="The probability of each state.")
+@click.option(
+    "--belief",
+    metavar="BELIEF",
+    help='By name, as "ego=line light=red:0.5,green:0.5", or the probability of each state.',
+)
 @click.option(
     "--beliefs",
     type=click.Path(allow_dash=True),
     metavar="FILE",
-    help="One per row: JSON, CSV, text or .npy.",
+    help="One per row, by name or flat: JSON, CSV, text or .npy.",
 )
 @click.option("--probe", metavar="SPEC", help="ks:K, ge:λ or my:K. [ks:3, or else the first that was built]")
 @click.option(
@@ -54,7 +58,7 @@ def command(
 
     tables = load_tables(path)
     probe = tables.resolve(probe)
-    batch = read_beliefs(beliefs, tables) if beliefs is not None else parse_belief(belief or "", tables)[None]
+    batch = read_beliefs(beliefs, tables) if beliefs is not None else parse_belief(belief or "", tables)
     found = _records(tables, batch, probe, what_if or not (as_json or beliefs))
     if as_json:
         for record in found:
@@ -67,9 +71,15 @@ def command(
             for n, r in enumerate(found, 1)
         )
         print_table(["belief", "action", f"total ({probe})", *tables.features, "error", "?"], rows)
+    if batch.assumed.any() and not as_json:
+        say(
+            ASSUMED
+            if beliefs is None
+            else f"At {batch.assumed.sum():,} of these: {ASSUMED[0].lower()}{ASSUMED[1:]}"
+        )
 
 
-def _records(tables: Tables, beliefs: Floats, probe: str, what_if: bool) -> Iterator[dict[str, Any]]:
+def _records(tables: Tables, given: Batch, probe: str, what_if: bool) -> Iterator[dict[str, Any]]:
     fields = [
         "action",
         "value",
@@ -82,11 +92,14 @@ def _records(tables: Tables, beliefs: Floats, probe: str, what_if: bool) -> Iter
         "error",
         "standard_error",
         "cannot_tell",
+        "assumed_joint",
     ]
     fields += ["policy_gap"] if tables.packed.imported else []
-    for first in range(0, len(beliefs), 4096):
-        batch = beliefs[first : first + 4096]
-        for belief, record in zip(batch, records(tables.explain(batch, probe), fields), strict=True):
+    for first in range(0, len(given.beliefs), 4096):
+        batch = given.beliefs[first : first + 4096]
+        found = tables.explain(batch, probe)
+        found.assumed_joint = given.assumed[first : first + 4096]
+        for belief, record in zip(batch, records(found, fields), strict=True):
             if what_if:
                 knew, joint = tables.if_it_knew(belief, probe), tables.interactions(belief, probe)
                 record["cases"] = {

@@ -8,6 +8,7 @@ from sip_ros.cli.inputs import read_trajectory
 from sip_ros.cli.options import FILE, json_option
 from sip_ros.cli.output import number, print_json, print_table, say
 from sip_ros.errors import InputError
+from sip_ros.explain.forms.keys import ASSUMED
 
 LISTED = 40  # steps in the readable table
 
@@ -30,13 +31,14 @@ def command(
     as_json: bool,
 ) -> None:
     """The influence of information on a trajectory, in bits. TABLES may be a learned policy (.onnx)."""
-    from sip_ros.explain.tables import load_tables
+    from sip_ros.explain.tables import Tables, load_tables
     from sip_ros.learn.network import load_network
 
     tables = load_network(path) if path.suffix.lower() == ".onnx" else load_tables(path)
     steps = read_trajectory(trajectory)
     probe = tables.resolve(probe)
     try:
+        steps, assumed = tables.flatten_steps(steps) if isinstance(tables, Tables) else (steps, False)
         found = tables.influence(steps, probe, hindsight=hindsight, temperature=temperature, epsilon=epsilon)
     except InputError as error:
         raise InputError(f"{trajectory}: {error}") from None
@@ -56,7 +58,8 @@ def command(
             {"action": step["action"], **record(*numbers), "because": names}
             for step, names, *numbers in zip(steps, because, shares, subsets, strict=True)
         ]
-        print_json({"probe": probe, **record(found.shares.tolist(), found.subsets.tolist()), "steps": each})
+        whole = record(found.shares.tolist(), found.subsets.tolist())
+        print_json({"probe": probe, **whole, "assumed_joint": assumed, "steps": each})
         return
     strongest = sorted(abs(found.per_step).sum(axis=1).argsort()[-LISTED:].tolist())
     rows = [[t + 1, str(steps[t]["action"]), *shares[t], ", ".join(because[t])] for t in strongest]
@@ -64,3 +67,5 @@ def command(
     if len(steps) > LISTED:
         say(f"These are the {LISTED} strongest of {len(steps):,} steps; --json gives them all.")
     say(f"Influence of information ({probe}): {number(found.total)} bits.")
+    if assumed:
+        say(ASSUMED)

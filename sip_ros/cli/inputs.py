@@ -7,48 +7,55 @@ import io
 import json
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from sip_ros.cli.belief_text import Rows, rows_of
+from sip_ros.cli.belief_text import Rows, parse_text, rows_of
 from sip_ros.cli.belief_text import parse_numbers as parse_numbers
 from sip_ros.errors import InputError
 from sip_ros.file_kinds import BAGS, kind_of
 
 if TYPE_CHECKING:
-    from sip_ros.arrays import Floats
+    from sip_ros.arrays import Flags, Floats
+    from sip_ros.explain.forms.named import Flattener
     from sip_ros.explain.tables import Tables
     from sip_ros.model.factored import Model
 
 _NPY = b"\x93NUMPY"
 
 
-def parse_belief(text: str, tables: Tables) -> Floats:
+class Batch(NamedTuple):
+    beliefs: Floats  # flat
+    assumed: Flags  # where a joint was
+
+
+def parse_belief(text: str, tables: Tables) -> Batch:
     import numpy as np
 
-    belief = np.array(parse_numbers(text))
-    tables.explain(belief, "ks:1")
-    return belief
+    given = parse_text(text)
+    assumed = tables.explain(given, "ks:1").assumed_joint
+    return Batch(tables.flatten(given)[None], np.array([assumed]))
 
 
-def read_beliefs(path: str, tables: Tables) -> Floats:
+def read_beliefs(path: str, tables: Tables) -> Batch:
     """Every belief is checked before any is answered, so that a script never sees half an answer."""
     from sip_ros.explain.belief import as_beliefs, first_fault
 
-    places, batch = _read_rows(
-        path, tables.states, lambda: tables.model, partial(as_beliefs, packed=tables.packed)
-    )
-    if (bad := first_fault(tables.packed.homes, batch)) >= 0:
-        raise InputError(f"{path}, {places[bad]}: {tables.describe_fault(batch[bad])}")
+    as_row = partial(as_beliefs, packed=tables.packed)
+    places, batch = _read_rows(path, tables.states, lambda: tables.model, as_row, lambda: tables.flattener)
+    if (bad := first_fault(tables.packed.homes, batch.beliefs)) >= 0:
+        raise InputError(f"{path}, {places[bad]}: {tables.describe_fault(batch.beliefs[bad])}")
     return batch
 
 
-def beliefs_to_build_on(path: Path, model: Model) -> Floats:
-    """From a bag, or from any file that `read_beliefs` takes."""
+def beliefs_to_build_on(path: Path, model: Model, config: Path | None = None) -> Floats:
+    """From a bag, or from any file that `read_beliefs` takes. `config` is a parameter file for the bag."""
     import numpy as np
+
+    from sip_ros.explain.forms.named import Flattener
 
     def as_row(given: object) -> Floats:
         with suppress(TypeError, ValueError):
@@ -61,15 +68,22 @@ def beliefs_to_build_on(path: Path, model: Model) -> Floats:
         or path.suffix.lower() in (".mcap", ".db3")
         or (path.is_file() and kind_of(path) in BAGS)
     ):
+        from sip_ros.offline.feed import ANY_TOPIC
         from sip_ros.offline.recorded import recorded_beliefs
+        from sip_ros.service.config import load_config
 
-        return recorded_beliefs(path, model)
-    return _read_rows(str(path), model.states, lambda: model, as_row)[1]
+        return recorded_beliefs(path, model, config=ANY_TOPIC if config is None else load_config(config))
+    flattener = cache(lambda: Flattener(model))
+    return _read_rows(str(path), model.states, lambda: model, as_row, flattener)[1].beliefs
 
 
 def _read_rows(
-    path: str, states: int, model: Callable[[], Model], as_row: Callable[[object], Floats]
-) -> tuple[list[str], Floats]:
+    path: str,
+    states: int,
+    model: Callable[[], Model],
+    as_row: Callable[[Any], Floats],
+    flattener: Callable[[], Flattener],
+) -> tuple[list[str], Batch]:
     import numpy as np
 
     def names() -> tuple[str, ...]:
@@ -77,23 +91,27 @@ def _read_rows(
 
     with click.open_file(path, "rb") as file:
         data = file.read()
-    places, beliefs = [], []
+    places, beliefs, assumed = [], [], []
     try:
         for place, given in (
             _array_rows(data) if data.startswith(_NPY) else rows_of(text_of(data), states, names)
         ):
             try:
-                beliefs.append(as_row(given))
-                if beliefs[-1].ndim != 1:
+                row, is_assumed = (
+                    flattener().flatten(given) if isinstance(given, dict) else (as_row(given), False)
+                )
+                if row.ndim != 1:
                     raise InputError("it holds a list of beliefs: put each on a line of its own")
             except (InputError, RecursionError) as error:
                 raise InputError(f"{place}: {error}") from None
             places.append(place)
+            beliefs.append(row)
+            assumed.append(is_assumed)
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}, {error}") from None
     if not beliefs:
         raise InputError(f"{path} holds no belief: write one on each line, such as [0.7, 0.3] or 0.7,0.3")
-    return places, np.array(beliefs)
+    return places, Batch(np.array(beliefs), np.array(assumed))
 
 
 def _array_rows(data: bytes) -> Rows:

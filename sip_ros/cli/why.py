@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from sip_ros.cli.inputs import parse_numbers
+from sip_ros.cli.belief_text import parse_text
 from sip_ros.cli.options import json_option, reading_options
 from sip_ros.cli.output import number, print_json, print_table, progress_bar, say
 from sip_ros.errors import InputError
 
 if TYPE_CHECKING:
-    from sip_ros.arrays import Floats
     from sip_ros.explain.tables import Tables
     from sip_ros.explain.why.sufficient import Why
     from sip_ros.model.factored import Model
@@ -25,7 +24,11 @@ MOST_ROWS = 30
 @click.command()
 @click.argument("source", metavar="MODEL|TABLES")
 @click.option("--state", metavar="f=v,…", help="Values of features. Those left out are as at the start.")
-@click.option("--belief", metavar='"p p …"', help="The probability of each state.")
+@click.option(
+    "--belief",
+    metavar="BELIEF",
+    help='By name, as "ego=line light=red:0.5,green:0.5", or the probability of each state.',
+)
 @click.option("--versus", metavar="ACTION", help="Say why not this action.")
 @click.option("--brief", is_flag=True, help="Say why not the best action that moves otherwise.")
 @click.option("--steps-left", type=int, metavar="N", help="An MDP's decisions to come. [its horizon]")
@@ -52,7 +55,7 @@ def command(
     """
     if state is not None and belief is not None:
         raise InputError('give --state f=v,… or --belief "p p …", not both')
-    named, given = _parse_state(state or ""), None if belief is None else parse_numbers(belief)
+    named, given = _parse_state(state or ""), None if belief is None else parse_text(belief)
     model, tables = _load(source, features, discount)
     from sip_ros.explain.why import named_state
     from sip_ros.explain.why.plan import Plan
@@ -61,15 +64,21 @@ def command(
     if versus is not None:
         action_number(model, versus)
     if not model.hidden:
-        if given is not None:
+        if isinstance(given, dict):
+            named = {name: str(value) for name, value in given.items()}
+        elif given is not None:
             named = named_state.state_names(model, named_state.certain_state(model, given))
         why = Plan(model, [named], steps=steps_left).why(named, versus, brief=brief)
     elif steps_left is not None:
         raise InputError(f"--steps-left is for MDPs, and {model.name} has hidden features; leave it out")
     else:
-        if given is not None:
+        if isinstance(given, dict) and tables is None:
+            from sip_ros.explain.forms.named import Flattener
+
+            Flattener(model).flatten(given)  # a slip should not have to wait for the solver
+        elif isinstance(given, list):
             named_state.require_length(model, given)
-        point: Floats | list[float] = named_state.named_belief(model, named) if given is None else given
+        point = named_state.named_belief(model, named) if given is None else given
         why = (tables or _solve(model, seconds)).why(point, versus, brief=brief)
     if why.verdict == "unavailable":
         raise InputError(why.text)

@@ -1,14 +1,22 @@
 """The one result of every explainer."""
 
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sip_ros.arrays import Flags, Floats, Ints
-from sip_ros.explain import shares
+from sip_ros.explain import notebook, shares
+from sip_ros.model.wording import choices
 from sip_ros.tables.game import Game
 from sip_ros.tables.packed import Outline
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from pandas import DataFrame
+
+_LISTED = 6  # shares in a repr
 
 
 class Columns(NamedTuple):
@@ -46,7 +54,7 @@ class Explanation:
     Values are in reward units. Features, actions and subsets are in the explainer's order.
     """
 
-    __slots__ = ("columns", "rows")
+    __slots__ = ("_assumed", "columns", "rows")
 
     def __init__(self, columns: Columns, rows: Floats) -> None:
         self.columns = columns
@@ -64,8 +72,31 @@ class Explanation:
     )
 
     @property
+    def assumed_joint(self) -> Flags:
+        """True where the belief came as marginals, or left a feature out, so that a joint had to be assumed."""
+        return getattr(self, "_assumed", np.zeros(self.rows.shape[:-1], np.bool_))[()]
+
+    @assumed_joint.setter
+    def assumed_joint(self, assumed: Flags) -> None:
+        self._assumed = np.asarray(assumed)
+
+    @property
     def probe(self) -> str:
         return self.columns.probe
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return self.columns.outline.hidden
+
+    @property
+    def actions(self) -> tuple[str, ...]:
+        return self.columns.outline.actions
+
+    @property
+    def shares_by_name(self) -> dict[str, Floats]:
+        return dict(
+            zip(self.features, self.shares.T if self.rows.ndim > 1 else self.shares.tolist(), strict=True)
+        )
 
     @property
     def shares(self) -> Floats:
@@ -114,15 +145,46 @@ class Explanation:
     def model_hash(self) -> str:
         return self.columns.outline.model_hash
 
-    def __getitem__(self, which: int | slice | Ints | Flags) -> "Explanation":
-        """One belief of a batch, or some of them."""
+    def to_frame(self) -> "DataFrame":
+        """A row for each belief: the action, each feature's share under its name, and the other numbers."""
+        return notebook.to_frame(self)
+
+    def plot(self, axes: "Axes | None" = None) -> "Axes":
+        """The shares: as bars for one belief, and as lines over many."""
+        return notebook.plot(self, axes)
+
+    def __len__(self) -> int:
+        """The number of beliefs."""
+        return len(self.rows) if self.rows.ndim > 1 else 1
+
+    def __iter__(self) -> Iterator["Explanation"]:
+        return (self[at] for at in range(len(self))) if self.rows.ndim > 1 else iter([self])
+
+    @overload
+    def __getitem__(self, which: str) -> Floats: ...
+
+    @overload
+    def __getitem__(self, which: int | slice | Ints | Flags) -> "Explanation": ...
+
+    def __getitem__(self, which: str | int | slice | Ints | Flags) -> "Floats | Explanation":
+        """A feature's share; or one belief of a batch, or some of them."""
+        if isinstance(which, str):
+            if which not in self.features:
+                raise KeyError(f"no feature {which!r} has a share: {choices(which, self.features)}")
+            return self.shares_by_name[which]
         if self.rows.ndim == 1:
             raise TypeError("this is the explanation of one belief, not of a batch")
-        return Explanation(self.columns, self.rows[which])
+        part = Explanation(self.columns, self.rows[which])
+        if hasattr(self, "_assumed"):
+            part.assumed_joint = self._assumed[which]
+        return part
 
     def __repr__(self) -> str:
+        assumed = "; joint assumed" * bool(self.assumed_joint.any())
         if self.rows.ndim > 1:
-            return f"<Explanation of {len(self.rows)} beliefs, {self.probe}>"
-        named = zip(self.columns.outline.hidden, self.shares, strict=True)
-        listed = ", ".join(f"{name}={share:.4g}" for name, share in named)
-        return f"<Explanation {self.probe}: {self.action}; {listed} (±{self.error:.2g})>"
+            return f"<Explanation of {len(self)} beliefs, {self.probe}{assumed}>"
+        largest = np.sort(np.argsort(-np.abs(self.shares), kind="stable")[:_LISTED])
+        listed = ", ".join(f"{self.features[at]}={self.shares[at]:.4g}" for at in largest)
+        listed += ", …" * (len(self.features) > _LISTED)
+        unsure = "; cannot tell" * bool(self.cannot_tell)
+        return f"<Explanation {self.probe}: {self.action}; {listed} (±{self.error:.2g}){unsure}{assumed}>"

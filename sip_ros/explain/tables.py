@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, reduce
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, cast
 
 import numpy as np
 from numpy import empty, ndarray
@@ -14,7 +14,10 @@ from sip_ros.arrays import Flags, Floats, Ints, Singles
 from sip_ros.errors import InputError
 from sip_ros.explain.belief import as_beliefs, describe_fault
 from sip_ros.explain.explainer import OWN_ACTION, Answer
+from sip_ros.explain.forms.keys import ASSUMED, Named
+from sip_ros.explain.forms.named import Flattener
 from sip_ros.explain.influence.history import Influence, influence, smoothing_of
+from sip_ros.explain.influence.trajectory import place
 from sip_ros.explain.influence.what_if import Outcomes, Smoothing, cases, influences
 from sip_ros.explain.result import Explanation
 from sip_ros.explain.shares import FAULT, FLOOR
@@ -34,6 +37,8 @@ if TYPE_CHECKING:
 # "If it knew" is about the policy as it is. A probed one would also act on the promise of being told again.
 OWN_POLICY = "my:1"
 _FLOAT = np.dtype(np.float64)
+
+Beliefs: TypeAlias = ArrayLike | Named | Sequence[Named]  # one or many, flat or by name
 
 
 class WhatIf(NamedTuple):
@@ -62,6 +67,10 @@ class Tables:
 
     words = model
 
+    @cached_property
+    def flattener(self) -> Flattener:
+        return Flattener(self.model, self.packed.policy)
+
     @property
     def probes(self) -> tuple[str, ...]:
         """Those that were built. `ks:1`, `ge:0` and every `my:K` are always served as well."""
@@ -84,26 +93,54 @@ class Tables:
         """The probe's proper name. With none: `ks:3` if it is served, or else the first that was asked for."""
         return self.probed(probe).name
 
-    def explain(self, beliefs: ArrayLike, probe: str | None = None, *, floor: float = FLOOR) -> Explanation:
-        """The value of information at a belief (states,), or at each of many (n, states)."""
+    def flatten(self, beliefs: Beliefs) -> Floats:
+        """The probability of each state, at a belief in any form or at each of many."""
+        return self._flattened(beliefs)[0]
+
+    def explain(self, beliefs: Beliefs, probe: str | None = None, *, floor: float = FLOOR) -> Explanation:
+        """The value of information at a belief, flat (states,) or by name, or at each of many."""
         probed = self._ready.get(probe) or self.probed(probe)
         if type(beliefs) is ndarray and beliefs.dtype == _FLOAT and beliefs.shape == self._shape:
             rows = empty(probed.width)  # the usual call, whose cost is mostly these lines
             if not probed.look_up(beliefs.ravel(), floor, rows):
                 return Explanation(probed.columns, rows)
-        explanation = self.lookup(beliefs, probe, floor=floor)
+        batch, assumed = self._flattened(beliefs)
+        explanation = self._look_up(batch, assumed, probe, floor)
         for bad in np.flatnonzero(explanation.rows[..., FAULT])[:1]:
-            if explanation.rows.ndim == 1:
-                raise InputError(self.describe_fault(beliefs))
-            raise InputError(f"beliefs[{bad}]: {self.describe_fault(np.asarray(beliefs)[bad])}")
+            if batch.ndim == 1:
+                raise InputError(self.describe_fault(batch))
+            raise InputError(f"beliefs[{bad}]: {self.describe_fault(batch[bad])}")
         return explanation
 
-    def lookup(self, beliefs: ArrayLike, probe: str | None = None, *, floor: float = FLOOR) -> Explanation:
+    def lookup(self, beliefs: Beliefs, probe: str | None = None, *, floor: float = FLOOR) -> Explanation:
         """As `explain`, but a bad belief only sets its own `fault`."""
-        probed, batch = self.probed(probe), as_beliefs(beliefs, self.packed)
-        rows = np.empty((*batch.shape[:-1], probed.width))
-        probed.look_up(batch.ravel(), floor, rows.ravel())
-        return Explanation(probed.columns, rows)
+        return self._look_up(*self._flattened(beliefs, strict=False), probe, floor)
+
+    def _look_up(self, batch: Floats, assumed: Flags | None, probe: str | None, floor: float) -> Explanation:
+        probed = self.probed(probe)
+        found = Explanation(probed.columns, np.empty((*batch.shape[:-1], probed.width)))
+        probed.look_up(batch.ravel(), floor, found.rows.ravel())
+        if assumed is not None:
+            found.assumed_joint = assumed
+        return found
+
+    def _flattened(self, beliefs: Beliefs, strict: bool = True) -> tuple[Floats, Flags | None]:
+        """If they are by name, also where a joint was assumed. Unless `strict`, a bad one becomes zeros."""
+        is_one = isinstance(beliefs, Mapping)
+        listed = [beliefs] if is_one else beliefs if isinstance(beliefs, list | tuple) else ()
+        if not any(isinstance(each, Mapping) for each in (*listed[:1], *listed[-1:])):
+            return as_beliefs(cast(ArrayLike, beliefs), self.packed), None
+        batch, assumed = np.zeros((len(listed), self.states)), np.zeros(len(listed), np.bool_)
+        for at, each in enumerate(listed):
+            try:
+                if isinstance(each, Mapping):
+                    batch[at], assumed[at] = self.flattener.flatten(each)
+                else:
+                    batch[at] = self._one(cast(ArrayLike, each))[0]
+            except InputError as error:
+                if strict:
+                    raise InputError(error if is_one else f"beliefs[{at}]: {error}") from None
+        return (batch[0], assumed[0]) if is_one else (batch, assumed)
 
     def start(self, count: int) -> Singles:
         return np.zeros((count, 0), np.float32)
@@ -131,22 +168,24 @@ class Tables:
     def describe_fault(self, belief: ArrayLike) -> str:
         return describe_fault(np.asarray(belief, np.float64), self.packed)
 
-    def if_it_knew(self, belief: ArrayLike, probe: str | None = None, action: str | None = None) -> IfItKnew:
+    def if_it_knew(self, belief: Beliefs, probe: str | None = None, action: str | None = None) -> IfItKnew:
         """What it would do under each value of each feature. `action` is what it does now: the best, by default."""
-        one = self._one(belief)
-        explanation = self.explain(one[0], probe)
+        one, assumed = self._one(belief)
+        explanation = self.explain(one, probe)
         taken = explanation.action_index if action is None else self.action_index(action)
         policy = self.probed(OWN_POLICY)
-        cases(policy.tables, one, np.array([taken], np.int64), found := policy.outcomes(1))
+        cases(policy.tables, one[None], np.array([taken], np.int64), found := policy.outcomes(1))
         opacity, cannot_tell = explanation.opacity, explanation.cannot_tell
-        return if_it_knew(
+        knew = if_it_knew(
             self.model, int(taken), opacity, found.chance[0], found.choice[0], bool(cannot_tell)
         )
+        return knew._replace(sentence=f"{knew.sentence} {ASSUMED}") if assumed else knew
 
-    def interactions(self, belief: ArrayLike, probe: str | None = None) -> Interactions:
+    def interactions(self, belief: Beliefs, probe: str | None = None) -> Interactions:
         """Which features matter only together, by the Shapley interaction index."""
-        explanation = self.explain(self._one(belief)[0], probe)
-        return interactions(self.packed.game, self.model.hidden, explanation)
+        one, assumed = self._one(belief)
+        found = interactions(self.packed.game, self.model.hidden, self.explain(one, probe))
+        return found._replace(sentence=f"{found.sentence} {ASSUMED}") if assumed and found.sentence else found
 
     def influence(
         self,
@@ -162,11 +201,26 @@ class Tables:
         A step has a `belief`, an `action`, and the `observation` that led to it, which `hindsight` needs.
         Policies are a softmax of Q at this temperature or, given `epsilon`, ε-smooth.
         """
-        return influence(self.probed(probe), steps, hindsight, smoothing_of(temperature, epsilon))
+        smoothing = smoothing_of(temperature, epsilon)
+        return influence(self.probed(probe), self.flatten_steps(steps)[0], hindsight, smoothing)
 
-    def what_if(self, beliefs: ArrayLike, actions: ArrayLike, probe: str | None = None) -> WhatIf:
+    def flatten_steps(self, steps: Sequence[Named]) -> tuple[Sequence[Named], bool]:
+        """A trajectory with flat beliefs, and whether a joint was assumed for any."""
+        if not isinstance(steps, list | tuple):
+            return steps, False
+        flat, assumed = list(steps), False
+        for at, step in enumerate(steps):
+            if isinstance(step, Mapping) and isinstance(named := step.get("belief"), Mapping):
+                try:
+                    belief = self.flattener.flatten(named)
+                except InputError as error:
+                    raise InputError(f"{place(at)}: {error}") from None
+                flat[at], assumed = {**step, "belief": belief.probabilities}, assumed or belief.assumed
+        return flat, assumed
+
+    def what_if(self, beliefs: Beliefs, actions: ArrayLike, probe: str | None = None) -> WhatIf:
         """The influence at each of n separate steps, whose actions are indices or −1. A bad belief gets zeros."""
-        batch, taken = np.atleast_2d(as_beliefs(beliefs, self.packed)), np.array(actions, np.int64, ndmin=1)
+        batch, taken = np.atleast_2d(self.flatten(beliefs)), np.array(actions, np.int64, ndmin=1)
         if taken.shape != (len(batch),) or (taken >= len(self.actions)).any():
             raise InputError(f"give one action per belief, as an index below {len(self.actions)}, or −1")
         found = self._influences(batch, taken, probe)
@@ -179,19 +233,20 @@ class Tables:
         )
         return found
 
-    def probed_q(self, beliefs: ArrayLike, features: Sequence[str], probe: str | None = None) -> Floats:
+    def probed_q(self, beliefs: Beliefs, features: Sequence[str], probe: str | None = None) -> Floats:
         """(n, actions): Q of the policy that plans on being told these features, at beliefs that have been told."""
-        batch = np.atleast_2d(as_beliefs(beliefs, self.packed))
+        batch = np.atleast_2d(self.flatten(beliefs))
         self.explain(batch, "ks:1")
         name = "+".join(feature for feature in self.features if feature in features)
         if set(features) - set(self.features) or (name and name not in self.subsets):
             raise InputError(f"no subset {'+'.join(features)!r}: {choices(name, self.subsets)}")
         return self.probed(probe).q(batch, 1 + self.subsets.index(name) if name else 0)
 
-    def why(self, belief: ArrayLike, versus: str | None = None, *, brief: bool = False) -> "Why":
+    def why(self, belief: Beliefs, versus: str | None = None, *, brief: bool = False) -> "Why":
         """Why the action at this belief is best, or why it beats `versus`; with `brief`, the best other move."""
-        one = self._one(belief)[0]
-        return self._reasons.why(one, self.explain(one, "ks:1"), versus, brief)
+        one, assumed = self._one(belief)
+        why = self._reasons.why(one, self.explain(one, "ks:1"), versus, brief)
+        return why._replace(lines=(*why.lines, ASSUMED)) if assumed else why
 
     @cached_property
     def _reasons(self) -> "Reasons":
@@ -211,6 +266,7 @@ class Tables:
             self.if_it_knew(belief, probe)
             self.what_if(belief, 0, probe)
         self.why(belief)
+        self.flattener.warm()
 
     def probed(self, probe: str | None) -> Probed:
         if probe not in self._ready:
@@ -226,11 +282,12 @@ class Tables:
             self._ready[probe] = self._ready[str(wanted)]
         return self._ready[probe]
 
-    def _one(self, belief: ArrayLike) -> Floats:
-        beliefs = as_beliefs(belief, self.packed)
-        if beliefs.ndim != 1:
-            raise InputError(f"give one belief, of shape ({self.states},), not {beliefs.shape}")
-        return beliefs[None]
+    def _one(self, belief: Beliefs) -> tuple[Floats, bool]:
+        """It as a flat one, and whether a joint was assumed."""
+        one, assumed = self._flattened(belief)
+        if one.ndim != 1:
+            raise InputError(f"give one belief, of shape ({self.states},), not {one.shape}")
+        return one, bool(assumed)
 
     def __reduce__(self) -> tuple[type["Tables"], tuple[Packed]]:
         """For other processes, which bind their own kernels."""

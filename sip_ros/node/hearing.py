@@ -8,7 +8,8 @@ from pathlib import Path
 from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 from rclpy.topic_endpoint_info import TopicEndpointInfo
 
-from sip_ros.service.config import BELIEF, BELIEF_ARRAY, Config
+from sip_ros.service.codec.kinds import KINDS
+from sip_ros.service.config import Config
 
 _MOST_NAMED = 5
 
@@ -29,7 +30,7 @@ def elsewhere(graph: Mapping[str, Sequence[str]], config: Config, namespace: str
     return [
         f"{name} carries beliefs, but `topics` ({', '.join(config.topics)}, in {namespace}) does not match it"
         for name, types in sorted(graph.items())
-        if (BELIEF in types or BELIEF_ARRAY in types) and not config.listens_to(name, namespace)
+        if not KINDS.keys().isdisjoint(types) and not config.listens_to(name, namespace)
     ]
 
 

@@ -4,7 +4,6 @@ They are kept out of the executor, which would rebuild its wait set for every me
 """
 
 import heapq
-import importlib
 import time
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -13,15 +12,13 @@ from functools import partial
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
-from rclpy.serialization import deserialize_message
 from rclpy.subscription import Subscription, SubscriptionEventCallbacks  # the latter moves after Humble
 
 from sip_ros.node import hearing
+from sip_ros.node.message_types import fields_decoder, message_class
 from sip_ros.node.senders import Senders
 from sip_ros.service.belief import Message, Undecodable
-from sip_ros.service.codec import wire
-from sip_ros.service.codec.foreign import Input, as_message
-from sip_ros.service.config import BELIEF_ARRAY
+from sip_ros.service.codec.decoding import Decoder
 from sip_ros.service.entry import Chunk
 from sip_ros.service.instance import Unnamed
 from sip_ros.service.service import Service
@@ -38,9 +35,8 @@ class _NeverExecuted(ReentrantCallbackGroup):
 @dataclass
 class _Topic:
     name: str
-    type: str
     subscription: Subscription
-    via: Input | None
+    decoder: Decoder
     reliable: bool
     senders: Senders
     subscribed: float
@@ -57,10 +53,8 @@ class _Letter:
     content: Message | None = None  # once decoded
 
     def decode(self, service: Service) -> None:
-        kind, via = self.topic.subscription.msg_type, self.topic.via
         try:
-            ours = None if via else wire.decode(self.data, self.topic.type)
-            self.content = ours or as_message(deserialize_message(self.data, kind), via, service.actions)
+            self.content = self.topic.decoder.decode(self.data, service.names)
         except (RuntimeError, ValueError, MemoryError):
             reason = "a message cannot be decoded; build its publisher with this version of the message"
             self.content = Undecodable(reason)
@@ -168,9 +162,8 @@ class Inbox:
         """The messages that wait, with the newest of each publisher decoded."""
         config = self._service.config
         letters: list[_Letter] = []
-        if (
-            topic.type == BELIEF_ARRAY
-        ):  # a second publisher's first list must not end the instances of the first
+        # A second publisher's first list must not end the instances of the first.
+        if topic.decoder.has_arrays:
             topic.senders.recount()
         while len(letters) < 2 * config.queue_depth and (taken := take(topic.subscription)):
             data, gid, sequence = taken
@@ -221,9 +214,11 @@ class Inbox:
         )
         policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
         try:
-            module, _, kind = wanted[0].replace("/", ".").rpartition(".")
+            decoder = Decoder(
+                wanted[0], config.input_for(name, wanted[0], namespace), fields_decoder(wanted[0])
+            )
             subscription = self._node.create_subscription(
-                getattr(importlib.import_module(module), kind),
+                message_class(wanted[0]),
                 name,
                 lambda _: None,
                 QoSProfile(depth=config.queue_depth + 1, reliability=policy),  # so that an overflow shows
@@ -237,9 +232,8 @@ class Inbox:
             )
             return
         self._problems.pop(name, None)
-        via = config.input_for(name, wanted[0], namespace)
         senders, now = Senders(partial(self._node.count_publishers, name)), time.monotonic()
-        self._topics[name] = _Topic(name, wanted[0], subscription, via, reliable, senders, now, now)
+        self._topics[name] = _Topic(name, subscription, decoder, reliable, senders, now, now)
 
     def _unsubscribe(self, topic: _Topic) -> None:
         self._dropped += topic.senders.lost

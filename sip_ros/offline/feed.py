@@ -1,8 +1,9 @@
 """A bag as the explainer would have heard it: which topics carry beliefs, and how each is decoded."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
+from rosbags.interfaces import Nodetype
 from rosbags.serde import SerdeError
 
 from sip_ros.errors import InputError
@@ -10,8 +11,9 @@ from sip_ros.offline.bag.definitions import known_types, types_of
 from sip_ros.offline.bag.reader import Bag, describe_topics
 from sip_ros.offline.bag.records import FOREVER, Topic
 from sip_ros.service.belief import Belief, BeliefArray, Message, Undecodable
-from sip_ros.service.codec import wire
-from sip_ros.service.codec.foreign import as_message
+from sip_ros.service.codec import cdr
+from sip_ros.service.codec.decoding import Decoder
+from sip_ros.service.codec.foreign import Names
 from sip_ros.service.config import Config
 from sip_ros.service.instance import Unnamed
 
@@ -24,14 +26,13 @@ class NoBeliefsError(InputError):
 
 class Channel(NamedTuple):
     name: str
-    decode: Callable[[bytes], Message]
+    decoder: Decoder
     publisher: Unnamed | None  # set where the topic had several, for a bag does not say which sent what
 
 
 class Feed:
-    def __init__(self, bag: Bag, config: Config, actions: Mapping[str, Sequence[str]]) -> None:
-        """`actions` are each model's, for a planner that sends their numbers."""
-        self.bag, self.config, self._actions = bag, config, actions
+    def __init__(self, bag: Bag, config: Config, names: Mapping[str, Names]) -> None:
+        self.bag, self.config, self._names = bag, config, names
         self.period = round(1e9 / self.config.rate)
         self._channels: dict[Topic, Channel] = {}
         unusable = []
@@ -52,7 +53,8 @@ class Feed:
             advice = (
                 f"none matches {wanted} with a type that can be read; change `topics` or `inputs`"
                 if config.topics != ANY_TOPIC.topics or config.inputs
-                else "none is a sip_ros/Belief or BeliefArray; name another type under `inputs` in --config"
+                else "none is a sip_ros/Belief, NamedBelief or an array of them; "
+                "name another type under `inputs` in --config"
             )
             topics = describe_topics(bag.topics)
             raise NoBeliefsError(f"{bag.path}: no belief topic: {advice}. Its topics are:\n{topics}")
@@ -70,7 +72,7 @@ class Feed:
                 try:
                     if size > largest:
                         raise ValueError(f"it has {size / 1e6:.0f} MB, which is more than max_message_mb")
-                    message = channel.decode(data)
+                    message = channel.decoder.decode(data, self._names)
                 except (SerdeError, ValueError, IndexError) as error:
                     message = Undecodable(f"the message cannot be decoded as {topic.type}: {error}")
                 yield time, channel, message, size
@@ -80,13 +82,24 @@ class Feed:
             if not isinstance(message, Undecodable):
                 yield from message.beliefs if isinstance(message, BeliefArray) else [message]
 
-    def _decoder(self, topic: Topic) -> Callable[[bytes], Message]:
+    def _decoder(self, topic: Topic) -> Decoder:
         via = self.config.input_for(topic.name, topic.type)
-        types, kind = types_of(topic), topic.type
-        if via is None and types is not known_types():
-            raise InputError(f"the bag's {kind} is not this version's; name its fields under `inputs`")
+        if via is None and types_of(topic) is not known_types():
+            raise InputError(f"the bag's {topic.type} is not this version's; name its fields under `inputs`")
+        return Decoder(topic.type, via, fields_decoder(topic))
 
-        def general(data: bytes) -> Message:
-            return as_message(types.deserialize_cdr(data, kind), via, self._actions)
 
-        return general if via else lambda data: wire.decode(data, kind) or general(data)
+def fields_decoder(topic: Topic) -> Callable[[bytes], cdr.Decoded]:
+    """By the definition that the bag carries. Raise InputError if there is none to use."""
+    types = types_of(topic)
+
+    def field(name: str, node: Nodetype, detail: cdr.Decoded, length: int | None = None) -> cdr.Field:
+        if node in (Nodetype.ARRAY, Nodetype.SEQUENCE):
+            (inner, about), most = detail
+            return field(name, inner, about, most if node == Nodetype.ARRAY else cdr.ANY_LENGTH)
+        return cdr.Field(name, detail if node == Nodetype.NAME else detail[0], length)
+
+    def describe(kind: str) -> list[cdr.Field]:
+        return [field(name, *about) for name, about in types.fielddefs[kind][1]]
+
+    return cdr.decoder(topic.type, describe, lambda data: types.deserialize_cdr(data, topic.type))

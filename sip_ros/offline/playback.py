@@ -7,6 +7,7 @@ from typing import TypeVar
 from sip_ros.offline.bag.reader import Bag
 from sip_ros.offline.clock import Clock
 from sip_ros.offline.feed import Feed
+from sip_ros.offline.places import Places
 from sip_ros.offline.setup import Setup
 from sip_ros.service.belief import SECOND, Belief, BeliefArray, Header, Stamp, Undecodable
 from sip_ros.service.entry import Chunk
@@ -25,10 +26,11 @@ def play(bag: Bag, setup: Setup, start: int, end: int) -> Iterator[Chunk]:
     """What arrived from `start` to `end`, and the ticks of that time, with a last one at `end`.
 
     Ticks fall on multiples of the period, so a part of a bag has the ticks that the whole has. None is made
-    while nothing is live, but for the first, which shows that.
+    while nothing is live, but for the first, which shows that. Anchors are in a fixed frame where the bag has the
+    transforms; where it has not, `bag.warnings` says so at the end.
     """
     service = Service(setup.explainers, setup.config)
-    return _chunks(Feed(bag, setup.config, service.actions), service, start, end)
+    return _chunks(Feed(bag, setup.config, service.names), service, start, end)
 
 
 def _chunks(feed: Feed, service: Service, start: int, end: int) -> Iterator[Chunk]:
@@ -55,27 +57,32 @@ def _chunks(feed: Feed, service: Service, start: int, end: int) -> Iterator[Chun
     try:
         first, has_stepped = start - _lead(feed, service), len(clock.eras) > 1
         service.has_actions = first > feed.bag.start and any(each.action for each in feed.beliefs(first - 1))
+        places = Places(feed.bag, feed.config, first, end)
         for time, channel, message, length in feed.messages(first, end):
             if due is None:
                 due = time + -time % period
             elif due < time:
                 due = tick_until(due, time)
-                entries, ticks = service.backlog
-                size = _CHUNK_BYTES if entries >= _CHUNK_ENTRIES or ticks >= _CHUNK_TICKS else size
+                entries, ticks, numbers = service.backlog
+                if entries >= _CHUNK_ENTRIES or ticks >= _CHUNK_TICKS or 8 * numbers >= _CHUNK_BYTES:
+                    size = _CHUNK_BYTES
             if size >= _CHUNK_BYTES:
                 chunk, size = service.collect(), 0
                 if has_begun:
                     yield chunk
             if not has_begun:
                 begin(time)
-            if has_stepped and not isinstance(message, Undecodable):
-                message = _steadied(message, clock, time)  # type: ignore[type-var]
+            if not isinstance(message, Undecodable):
+                if has_stepped:
+                    message = _steadied(message, clock, time)  # type: ignore[type-var]
+                message = places.fixed(message, channel.name, time)
             service.receive(channel.name, message, time, channel.publisher)
             size += length
         if due is not None:
             tick_until(due, end)
         begin(end)
         service.mark(end)
+        feed.bag.warnings += [warning for warning in places.warnings() if warning not in feed.bag.warnings]
         yield service.collect()
     finally:
         gc.set_threshold(*usual)

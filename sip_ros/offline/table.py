@@ -33,7 +33,9 @@ _COLUMNS = {
     **dict.fromkeys(("value", "total", "ceiling", "error"), pa.float64()),
     "step": pa.uint64(),
     **dict.fromkeys(("probe", "status", "problem"), _TEXT),
+    "assumed_joint": pa.bool_(),
 }
+SCHEMA = pa.schema(_COLUMNS)
 _COMPARED = {"other_action": _TEXT, "other_share": pa.float64(), "other_opacity": pa.float64()}
 _ROW_GROUP = 100_000  # Parquet holds a description of each group in memory until the end
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -84,6 +86,7 @@ class TableWriter:
         part = {
             "action": actions.take(found.action_index[rows]),
             "action_differs": pa.array(results.action_differs[rows]),
+            "assumed_joint": pa.array(found.assumed_joint[rows]),
             **{name: _numbers(getattr(found, name)[rows]) for name in ("value", "total", "ceiling", "error")},
             "probe": self._text([found.probe]).take(first),
             "status": self._text([status.words for status in Status]).take(results.status[rows]),

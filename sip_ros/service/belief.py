@@ -44,6 +44,8 @@ class Belief(NamedTuple):
     observation: Numbers = ()
     binding: bool = False
     anchors: Iterable[Anchor] = ()
+    content: object = None  # in place of `probabilities`: for tables, a belief by name
+    problem: str = ""  # why the message gives this instance no belief
 
     def placed(self) -> dict[str, Anchor]:
         """By feature, the anchors that say where: not those that are NaN, or absurdly far."""

@@ -13,6 +13,7 @@ import yaml
 
 from sip_ros.errors import InputError
 from sip_ros.service.codec.foreign import Input, parse_input
+from sip_ros.service.codec.kinds import KINDS
 from sip_ros.service.status import NAME_LIMIT
 
 BELIEF = "sip_ros/msg/Belief"
@@ -120,7 +121,7 @@ class Config:
 
     def topic_matches(self, topic: str, type_name: str, namespace: str = "/") -> bool:
         """Whether this topic carries beliefs to explain."""
-        ours = type_name in (BELIEF, BELIEF_ARRAY) and any(_matches(topic, p, namespace) for p in self.topics)
+        ours = type_name in KINDS and any(_matches(topic, p, namespace) for p in self.topics)
         return ours or self.input_for(topic, type_name, namespace) is not None
 
 

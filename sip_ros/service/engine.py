@@ -4,12 +4,15 @@ The numbers are the same either way.
 """
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from sip_ros.arrays import Floats, Ints
+from sip_ros.errors import InputError
 from sip_ros.explain.explainer import NO_ACTION, OWN_ACTION, Answer, Explainer
+from sip_ros.explain.forms.named import Flattened
+from sip_ros.explain.tables import Tables
 from sip_ros.model.wording import spelled
 from sip_ros.service.belief import Belief, Numbers
 from sip_ros.service.config import Config
@@ -48,6 +51,7 @@ class Engine:
         self._slots = 0
         self._free: list[int] = []
         self._inputs: list[Numbers] = []
+        self._assumed: list[int] = []  # the inputs for which a joint was assumed
         self._rows: list[int] = []  # a `Row` for each input, end to end
         self._done: list[tuple[Results, list[int]]] = []
 
@@ -62,6 +66,11 @@ class Engine:
         cost, self._cost = self._cost, (0.0, 0)
         return cost
 
+    @property
+    def numbers(self) -> int:
+        """In the inputs that were added since the last `finish`."""
+        return (len(self._inputs) + sum(len(places) for _, places in self._done)) * self.explainer.input_size
+
     def take_slot(self) -> int:
         if self._free:
             return self._free.pop()
@@ -71,15 +80,23 @@ class Engine:
     def release(self, slot: int) -> None:
         self._free.append(slot)
 
-    def input_of(self, belief: Belief) -> Numbers:
+    def input_of(self, belief: Belief) -> Numbers | Flattened:
+        if isinstance(belief.content, Mapping) and isinstance(self.explainer, Tables):
+            try:
+                return self.explainer.flattener.flatten(belief.content)
+            except InputError as error:
+                raise Refused(Status.INVALID_BELIEF, str(error)) from None
         given = belief.probabilities
         if len(given) != self.explainer.input_size:
             raise Refused(Status.INVALID_BELIEF, self.explainer.describe_fault(np.asarray(given, np.float64)))
         return given
 
-    def add(self, values: Numbers, step: int, row: Row) -> None:
+    def add(self, values: Numbers | Flattened, step: int, row: Row) -> None:
         if len(self._inputs) >= self._most:
             self._evaluate()
+        if isinstance(values, Flattened):
+            self._assumed += [len(self._inputs)] * values.assumed
+            values = values.probabilities
         self._inputs.append(values)
         self._rows += row
         if row[ADVANCE] == RESTART and step != 1:
@@ -102,6 +119,8 @@ class Engine:
         start = time.thread_time()
         answer = self._step(inputs, np.where(unknown, NO_ACTION, named), rows)
         self._cost = (self._cost[0] + time.thread_time() - start, self._cost[1] + len(rows))
+        if self._assumed:
+            answer.assumed_joint, self._assumed = np.bincount(self._assumed, minlength=len(rows)) > 0, []
 
         status = answer.cannot_tell * np.int64(Status.CANNOT_TELL)
         status[stale := rows[:, STALE] != 0] = Status.STALE

@@ -4,6 +4,7 @@ import numpy as np
 
 from sip_ros.arrays import Floats, Ints
 from sip_ros.explain.explainer import Answer, Explainer
+from sip_ros.explain.forms.named import Flattened
 from sip_ros.service.belief import Belief, Numbers
 from sip_ros.service.config import Config
 from sip_ros.service.engine import Engine
@@ -19,9 +20,8 @@ class LearnedEngine(Engine):
 
     def __init__(self, explainer: Explainer, config: Config) -> None:
         super().__init__(explainer, config)
-        self._before = self._after = explainer.start(
-            0
-        )  # the states on either side of each slot's latest step
+        # The states on either side of each slot's latest step.
+        self._before = self._after = explainer.start(0)
         self._waiting: set[int] = set()
         self._broken: set[int] = set()
 
@@ -35,7 +35,7 @@ class LearnedEngine(Engine):
             return observation
         raise Refused(Status.INVALID_BELIEF, fault)
 
-    def add(self, values: Numbers, step: int, row: Row) -> None:
+    def add(self, values: Numbers | Flattened, step: int, row: Row) -> None:
         slot, advance = row[SLOT], row[ADVANCE]
         if slot in self._waiting:
             self._evaluate()

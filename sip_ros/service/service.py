@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sip_ros.explain.explainer import OWN_ACTION, Explainer
 from sip_ros.service.belief import SECOND, Belief, BeliefArray, Message, Undecodable
+from sip_ros.service.codec.foreign import Names
 from sip_ros.service.config import Config
 from sip_ros.service.engine import Engine
 from sip_ros.service.entry import Chunk, Entry, Tick
@@ -87,7 +88,7 @@ class Service:
             engine.retune(config)
             engines[name] = engine
         self._engines, self.config = engines, config
-        self.actions = {name: explainer.actions for name, explainer in explainers.items()}
+        self.names = {name: Names(each.actions, each.features) for name, each in explainers.items()}
 
     def receive(self, topic: str, message: Message, now: int, publisher: Hashable = None) -> int:
         """Return the number of its beliefs, less those that came out of order. Its content never raises.
@@ -155,9 +156,9 @@ class Service:
         return self.collect().ticks[-1]
 
     @property
-    def backlog(self) -> tuple[int, int]:
-        """The entries and the ticks that `collect` would return."""
-        return len(self._arrivals), len(self._marked)
+    def backlog(self) -> tuple[int, int, int]:
+        """The entries and the ticks that `collect` would return, and the numbers in their flat beliefs."""
+        return len(self._arrivals), len(self._marked), sum(each.numbers for each in self._engines.values())
 
     def clear(self) -> None:
         for name in list(self._instances):
@@ -275,6 +276,7 @@ class Service:
                 or belief.model_hash not in engine.hashes
                 or instance.conflict
                 or len(name) > NAME_LIMIT
+                or belief.problem
             ):
                 engine = self._admit(belief, name, instance, now)
             values = engine.input_of(belief)
@@ -315,6 +317,8 @@ class Service:
                 f"the belief has the hash {belief.model_hash[:NAME_LIMIT]}, but the tables of "
                 f"{belief.model!r} have {ours}; build them from the planner's model",
             )
+        if belief.problem:
+            raise Refused(Status.INVALID_BELIEF, belief.problem)
         return engine
 
 

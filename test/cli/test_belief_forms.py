@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from model_files import REFERENCE, written
 from recordings import sip_ros_command
-from served_models import tables
+from served_models import tables, tables_folder
 
-from sip_ros.cli.belief_text import parse_numbers
+from sip_ros.cli.belief_text import parse_numbers, parse_text
 from sip_ros.cli.inputs import beliefs_to_build_on, read_beliefs
 from sip_ros.errors import InputError
 
@@ -41,7 +41,9 @@ TEXTS = {
 
 @pytest.fixture
 def read(tmp_path):
-    return lambda content: read_beliefs(str(written(tmp_path, "b", content)), tables("tiger")).tolist()
+    return lambda content: read_beliefs(
+        str(written(tmp_path, "b", content)), tables("tiger")
+    ).beliefs.tolist()
 
 
 @pytest.mark.parametrize("form", TEXTS)
@@ -113,3 +115,47 @@ def test_build_takes_the_same_files(tmp_path):
     path = written(tmp_path, "b.csv", TEXTS["csv"])
     assert beliefs_to_build_on(path, tables("tiger").model).tolist() == BELIEFS
     sip_ros_command("build", REFERENCE / "tiger.pomdpx", "--beliefs", path, "-o", tmp_path / "t.tables")
+
+
+BY_NAME = {"ego": "line", "light": {"red": 0.5, "green": 0.5}, "oncoming": [0.7, 0.3]}
+TYPED = "ego=line light=red:0.5,green:0.5 oncoming=0.7,0.3"
+
+
+@pytest.mark.parametrize(
+    "typed", [TYPED, "ego = line, light = red: .5, green: .5; oncoming=[0.7, 0.3]\n", json.dumps(BY_NAME)]
+)
+def test_a_belief_typed_by_name(typed):
+    assert parse_text(typed) == BY_NAME
+
+
+@pytest.mark.parametrize(
+    "typed", ["light=red,green", "light=red:1,0.5", "light=red:1,red:2", "light=a light=b"]
+)
+def test_a_feature_that_cannot_be_read_is_named(typed):
+    with pytest.raises(InputError, match="'light'"):
+        parse_text(typed)
+
+
+def test_every_command_takes_beliefs_by_name_and_says_what_it_assumed(tmp_path):
+    path, expected = tables_folder() / "light.tables", tables("light").explain(BY_NAME)
+    particles = {"particles": [{"ego": "line", "light": "red", "oncoming": "none"}]}
+    for text in (
+        f"\ufeff# two\r\n{TYPED}\r\n\r\nego=line light=red oncoming=none",
+        json.dumps([BY_NAME, particles]),
+    ):
+        file = written(tmp_path, "b.txt", text)
+        lines = sip_ros_command("explain", path, "--beliefs", file, "--json").stdout.splitlines()
+        first, second = map(json.loads, lines)
+        assert (first["shares"], first["assumed_joint"]) == (expected.shares_by_name, True)
+        assert not second["assumed_joint"]
+        assert beliefs_to_build_on(file, tables("light").model)[1].max() == 1
+    steps = written(tmp_path, "t.json", json.dumps({"steps": [{"belief": BY_NAME, "action": "stop"}]}))
+    for command in (
+        *(["explain", path, "--belief", TYPED], ["explain", path, "--beliefs", file]),
+        *(["why", path, "--belief", TYPED], ["influence", path, steps]),
+    ):
+        assert "typical joint was assumed" in " ".join(sip_ros_command(*command).stdout.split())
+    assert (
+        "'light' has no value 'blue'"
+        in sip_ros_command("explain", path, "--belief", "light=blue", status=2).output
+    )

@@ -8,32 +8,25 @@ is a length, the text and a zero.
 
 import struct
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from sip_ros.service.belief import Anchor, Belief, BeliefArray, Header, Point, Stamp
+from sip_ros.service.codec.cdr import LITTLE_ENDIAN, make, whole
 from sip_ros.service.config import BELIEF, BELIEF_ARRAY
 
-_LITTLE_ENDIAN = b"\0\1"
 _DOUBLE, _SINGLE = np.dtype("<f8"), np.dtype("<f4")
 _count = struct.Struct("<I").unpack_from
 _stamp = struct.Struct("<iII").unpack_from  # and the length of the frame
 _step = struct.Struct("<QI").unpack_from  # and the length of the action
 _point = struct.Struct("<3d").unpack_from
-_make: Any = tuple.__new__  # a third of the cost of a NamedTuple's own constructor
 
 
 def decode(data: bytes, type_name: str) -> Belief | BeliefArray | None:
     """None for another type or byte order. Raise ValueError if it is malformed."""
-    if type_name not in (BELIEF, BELIEF_ARRAY) or not data.startswith(_LITTLE_ENDIAN):
+    if type_name not in (BELIEF, BELIEF_ARRAY) or not data.startswith(LITTLE_ENDIAN):
         return None
-    try:
-        message, end = _belief(data, 4) if type_name == BELIEF else _belief_array(data, 4)
-    except (struct.error, IndexError):
-        raise ValueError(f"it has {len(data)} bytes, and its fields take more") from None
-    if not 0 <= len(data) - end < 4:
-        raise ValueError(f"it has {len(data)} bytes, and its fields take {end}")
+    message: Belief | BeliefArray = whole(_belief if type_name == BELIEF else _belief_array, data)
     return message
 
 
@@ -52,7 +45,7 @@ class _Anchors:
             end = at + 4 + _count(data, at)[0]
             name = data[at + 4 : end - 1].decode("utf-8", "replace")
             at = (end + 3 & -8) + 4
-            yield _make(Anchor, (feature, name, _make(Point, _point(data, at))))
+            yield make(Anchor, (feature, name, make(Point, _point(data, at))))
             at += 24
 
 
@@ -72,7 +65,7 @@ def _belief(data: bytes, at: int) -> tuple[Belief, int]:
     """Written out flat: a call for each field would double its time."""
     sec, nanosec, length = _stamp(data, at)
     end = at + 12 + length
-    header = _make(Header, (_make(Stamp, (sec, nanosec)), data[at + 12 : end - 1].decode()))
+    header = make(Header, (make(Stamp, (sec, nanosec)), data[at + 12 : end - 1].decode()))
     at = end + 7 & -4
     end = at + _count(data, at - 4)[0]
     instance = data[at : end - 1].decode()
@@ -102,4 +95,4 @@ def _belief(data: bytes, at: int) -> tuple[Belief, int]:
         at = at + 7 + _count(data, at)[0] & -4
         at = (at + 7 + _count(data, at)[0] & -8) + 28
     fields = (model, probabilities, instance, header, model_hash, step, action, observation, binding, anchors)
-    return _make(Belief, fields), at
+    return make(Belief, (*fields, None, "")), at

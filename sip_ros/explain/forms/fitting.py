@@ -1,0 +1,56 @@
+"""A joint that has given marginals, by iterative proportional fitting."""
+
+import numpy as np
+
+from sip_ros.arrays import Floats, Ints
+from sip_ros.jit import kernel
+
+TOLERANCE = 1e-4  # of each target, so that a small chance of something costly is kept as well as a large one
+MOST_SWEEPS = 200  # driven beliefs take under 60; marginals that a seed cannot satisfy would take for ever
+
+
+@kernel
+def fit(seeds: Floats, cells: Ints, bounds: Ints, targets: Floats, joint: Floats) -> None:
+    """Add to `joint` what each seed in turn can hold of the targets that those before it left.
+
+    Marginal k is `targets[bounds[k]:bounds[k + 1]]`, and state s counts towards `targets[cells[k, s]]`.
+    """
+    marginals, states = cells.shape
+    left, factors = targets.copy(), np.empty(len(targets))
+    rows, weights = np.empty(states, np.int64), np.empty(states)
+    for seed in range(len(seeds)):
+        size = 0
+        for state in range(states):
+            is_open = seeds[seed, state] > 0
+            for k in range(marginals):
+                is_open = is_open and left[cells[k, state]] > 0
+            rows[size], weights[size] = state, seeds[seed, state]
+            size += is_open
+        is_last = False
+        for sweep in range(MOST_SWEEPS + 1):
+            worst = 0.0
+            for k in range(marginals):
+                for cell in range(bounds[k], bounds[k + 1]):
+                    factors[cell] = 0.0
+                for j in range(size):
+                    factors[cells[k, rows[j]]] += weights[j]
+                for cell in range(bounds[k], bounds[k + 1]):
+                    if factors[cell] > 1e-300:
+                        factor = left[cell] / factors[cell]
+                        worst = max(worst, abs(factor - 1))
+                        # The last sweep only scales down, so that no marginal is left above its target.
+                        factors[cell] = min(factor, 1.0) if is_last else factor
+                for j in range(size):
+                    weights[j] *= factors[cells[k, rows[j]]]
+            if is_last:
+                break
+            is_last = worst < TOLERANCE / 10 or sweep == MOST_SWEEPS - 1
+        for j in range(size):
+            joint[rows[j]] += weights[j]
+            for k in range(marginals):
+                left[cells[k, rows[j]]] -= weights[j]
+        is_done = True
+        for cell in range(len(left)):
+            is_done = is_done and left[cell] <= TOLERANCE * targets[cell]
+        if is_done:
+            break

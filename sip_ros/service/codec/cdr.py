@@ -1,0 +1,209 @@
+"""Decoding a message of any type, from a description of its fields.
+
+rclpy and rosbags make an object of every particle, which takes many times as long as explaining them. Here a list
+of fixed-size messages stays in its bytes, and one field of them all is read as an array. CDR aligns each number to
+its size, counting from the end of a 4-byte preamble.
+"""
+
+import struct
+from collections import namedtuple
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+LITTLE_ENDIAN = b"\0\1"
+ANY_LENGTH = -1
+_CODES = {
+    **{"bool": "?", "byte": "B", "octet": "B", "char": "B", "float32": "f", "float64": "d"},
+    **{"int8": "b", "int16": "h", "int32": "i", "int64": "q"},
+    **{"uint8": "B", "uint16": "H", "uint32": "I", "uint64": "Q"},
+}
+_MOST_NUMBERS = 4096  # in a message of fixed size; a larger one is read like one that varies
+_count = struct.Struct("<I").unpack_from
+
+Decoded: TypeAlias = Any  # a message or a field of one, whose type is known only when it arrives
+NumberPath: TypeAlias = tuple[str | int, ...]  # to one number inside a message
+_Reader: TypeAlias = Callable[
+    [bytes, int], tuple[Decoded, int]
+]  # from a place, to a value and the place after it
+
+make: Callable[..., Decoded] = tuple.__new__  # a third of the cost of a named tuple's own constructor
+
+
+class Field(NamedTuple):
+    name: str
+    type: str  # such as float64, string or geometry_msgs/msg/Point
+    length: int | None = None  # of a list, or ANY_LENGTH
+
+
+class _Layout(NamedTuple):
+    """Of a message of fixed size. Its padding depends on where it starts."""
+
+    numbers: dict[NumberPath, tuple[int, str]]  # the offset and the code of each
+    size: int
+
+
+class _UnsupportedError(Exception):
+    """Middlewares differ on wide strings and long doubles."""
+
+
+def decoder(
+    type_name: str, describe: Callable[[str], Sequence[Field]], general: Callable[[bytes], Decoded]
+) -> Callable[[bytes], Decoded]:
+    """It raises ValueError for bad bytes. A rare byte order or type of field is left to the `general` decoder."""
+    try:
+        read = _Types(describe).reader(type_name)
+    except _UnsupportedError:
+        return general
+    return lambda data: whole(read, data) if data.startswith(LITTLE_ENDIAN) else general(data)
+
+
+def whole(read: _Reader, data: bytes) -> Decoded:
+    """Raise ValueError unless the message takes up the bytes."""
+    try:
+        message, end = read(data, 4)
+    except (struct.error, IndexError):
+        raise ValueError(f"it has {len(data)} bytes, and its fields take more") from None
+    if not 0 <= len(data) - end < 4:
+        raise ValueError(f"it has {len(data)} bytes, and its fields take {end}")
+    return message
+
+
+class Rows:
+    """Messages of one fixed size, still in their bytes. All but the first have the same padding."""
+
+    __slots__ = ("_at", "_data", "_first", "_length", "_others", "_read")
+
+    def __init__(
+        self, data: bytes, at: int, length: int, first: _Layout, others: _Layout, read: _Reader
+    ) -> None:
+        self._data, self._at, self._length = data, at, length
+        self._first, self._others, self._read = first, others, read
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __iter__(self) -> Iterator[Decoded]:
+        return map(self.__getitem__, range(self._length))
+
+    def __getitem__(self, place: int) -> Decoded:
+        if not 0 <= place < self._length:
+            raise IndexError("list index out of range")
+        return self._read(self._data, self.start(place))[0]
+
+    def start(self, place: int) -> int:
+        return self._at + (self._first.size + (place - 1) * self._others.size if place else 0)
+
+    def column(self, steps: NumberPath) -> NDArray[np.generic] | None:
+        """One number of each message. None if the steps lead to anything else."""
+        if steps not in self._first.numbers:
+            return None
+        offset, code = self._first.numbers[steps]
+        column = np.empty(self._length, f"<{code}")
+        column[:1] = np.frombuffer(self._data, column.dtype, 1, self._at + offset)
+        if self._length > 1:
+            at = self.start(1) + self._others.numbers[steps][0]
+            column[1:] = np.ndarray(self._length - 1, column.dtype, self._data, at, (self._others.size,))
+        return column
+
+
+class _Types:
+    def __init__(self, describe: Callable[[str], Sequence[Field]]) -> None:
+        self._describe = cache(lambda name: describe(name) or [Field("nothing", "uint8")])
+        self._layout = cache(self._find_layout)
+
+    def reader(self, kind: str, length: int | None = None) -> _Reader:
+        if length is not None:
+            many = _numbers(_CODES[kind]) if kind in _CODES else self._messages(kind)
+            return _counted(many) if length == ANY_LENGTH else lambda data, at: many(data, at, length)
+        if kind in _CODES:
+            return _number(_CODES[kind])
+        if kind == "string":
+            return _text
+        if "/" not in kind:
+            raise _UnsupportedError
+        fields = self._describe(kind)
+        message = namedtuple("message", [field.name for field in fields], rename=True)  # type: ignore[misc]
+        readers = [self.reader(field.type, field.length) for field in fields]
+
+        def read(data: bytes, at: int) -> tuple[Decoded, int]:
+            values = []
+            for reader in readers:
+                value, at = reader(data, at)
+                values.append(value)
+            return make(message, values), at
+
+        return read
+
+    def _messages(self, kind: str) -> Callable[[bytes, int, int], tuple[Decoded, int]]:
+        one = self.reader(kind)
+
+        def read(data: bytes, at: int, length: int) -> tuple[Decoded, int]:
+            first = self._layout(kind, at & 7)
+            if length and first and (others := self._layout(kind, at + first.size & 7)):
+                rows = Rows(data, at, length, first, others, one)
+                return rows, rows.start(length)
+            values = []
+            for _ in range(length):
+                value, at = one(data, at)
+                values.append(value)
+            return values, at
+
+        return read
+
+    def _find_layout(self, kind: str, start: int) -> _Layout | None:
+        numbers: dict[NumberPath, tuple[int, str]] = {}
+        at, waiting = start, list[tuple[NumberPath, str, int | None]]([((), kind, None)])
+        while waiting:
+            steps, kind, length = waiting.pop()
+            if kind == "string" or length == ANY_LENGTH or len(numbers) + (length or 0) > _MOST_NUMBERS:
+                return None
+            if length is not None:
+                waiting += [((*steps, place), kind, None) for place in reversed(range(length))]
+            elif kind in _CODES:
+                size = struct.calcsize(f"<{_CODES[kind]}")
+                at += (4 - at) % size
+                numbers[steps], at = (at - start, _CODES[kind]), at + size
+            else:
+                waiting += [((*steps, f.name), f.type, f.length) for f in reversed(self._describe(kind))]
+        return _Layout(numbers, at - start)
+
+
+def _number(code: str) -> _Reader:
+    unpack, size = struct.Struct(f"<{code}").unpack_from, struct.calcsize(f"<{code}")
+
+    def read(data: bytes, at: int) -> tuple[Decoded, int]:
+        at += (4 - at) % size
+        return unpack(data, at)[0], at + size
+
+    return read
+
+
+def _numbers(code: str) -> Callable[[bytes, int, int], tuple[Decoded, int]]:
+    kind = np.dtype(f"<{code}")
+    size, none = kind.itemsize, np.frombuffer(b"", kind)
+
+    def read(data: bytes, at: int, length: int) -> tuple[Decoded, int]:
+        if not length:  # and no padding
+            return none, at
+        at += (4 - at) % size
+        return np.frombuffer(data, kind, length, at), at + length * size
+
+    return read
+
+
+def _counted(many: Callable[[bytes, int, int], tuple[Decoded, int]]) -> _Reader:
+    def read(data: bytes, at: int) -> tuple[Decoded, int]:
+        at = at + 7 & -4
+        return many(data, at, _count(data, at - 4)[0])
+
+    return read
+
+
+def _text(data: bytes, at: int) -> tuple[str, int]:
+    at = at + 7 & -4
+    end = at + _count(data, at - 4)[0]
+    return data[at : end - 1].decode(), end
