@@ -1,14 +1,12 @@
 # Why the vehicle is held, from all the live instances together.
 
-string NOT_HELD=""
-string NO_INPUT="no_input"  # an instance that was acting has no usable belief
-string PLANNER="planner"    # no model asks for so much caution
-string DOUBT="doubt"        # knowing more would have a fair chance of releasing it
-string BELIEF="belief"      # it is held by what it believes
-
 std_msgs/Header header   # the time of the tick
 string action            # the binding instance's, or else the most cautious that is named. Empty: unknown
-string cause             # one of the constants
+string cause             # empty: it is not held
+                         # no_input: an instance that was acting has no usable belief
+                         # planner: no model asks for so much caution
+                         # doubt: knowing more would have a fair chance of releasing it
+                         # belief: it is held by what it believes
 
 string[] acting          # the instances that take part in the decision
 string[] holders         # those whose models ask for at least the vehicle's caution

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from sip_ros.cli.holds import print_holds
 from sip_ros.cli.options import FILE, PATH, Command
 from sip_ros.cli.output import plain, print_json, print_table, say
 
@@ -72,12 +73,20 @@ def print_findings(findings: "Findings", written: Iterable[Path], as_json: bool,
             print_json({"kind": "hesitation", "offset": clock.offset(doubt.peak), **asdict(doubt)})
         for difference in findings.differences:
             print_json({"offset": clock.offset(difference.peak), **asdict(difference)})
+        for hold in findings.holds:
+            print_json({"kind": "hold", **hold.record(clock.start)})
         summary = {"kind": "summary", "start": findings.start, "end": findings.end, "compared": compared}
         counts = {"explained": tally.explained, "unexplained": tally.unexplained, "losses": findings.losses}
         print_json({**summary, **counts, "warnings": warnings, "written": [str(path) for path in written]})
         return
     first, last = clock.short(findings.start), clock.short(findings.end)
     say(f"Explained {tally.explained:,} beliefs from {first} to {last}.")
+    if findings.held is not None:
+        say(findings.held.text)
+    if lists and findings.holds:
+        print_holds(
+            ("at",), [((clock.short(hold.peak),), hold.record(clock.start)) for hold in findings.holds]
+        )
     if findings.hesitation_count is not None:
         say(f"Hesitations{' of binding instances' * findings.binding_only}: {findings.hesitation_count:,}.")
     if lists and findings.hesitations:

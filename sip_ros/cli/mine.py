@@ -7,20 +7,19 @@ from typing import TYPE_CHECKING
 import click
 
 from sip_ros.cli.bag_options import settings_options, warn
+from sip_ros.cli.holds import print_holds, seconds_by_cause
 from sip_ros.cli.options import PATH, json_option
 from sip_ros.cli.output import print_json, print_table, progress_bar, say
 from sip_ros.errors import InputError
 
 if TYPE_CHECKING:
-    from sip_ros.offline.mining.ranking import Ranking
+    from sip_ros.offline.mining.ranking import Ranking, Row
 
 
 @click.command()
 @click.argument("folder", type=PATH, metavar="DIR")
 @settings_options
-@click.option(
-    "--top", type=click.IntRange(1), default=10, show_default=True, help="Places and moments to list."
-)
+@click.option("--top", type=click.IntRange(1), default=10, show_default=True, help="Rows of each ranking.")
 @click.option(
     "--cell", type=click.FloatRange(0.01, 1e6), default=20.0, show_default=True, help="Side of a place, in m."
 )
@@ -45,7 +44,7 @@ def command(
     resume: bool,
     as_json: bool,
 ) -> None:
-    """Rank where missing information cost most, over all the bags under a folder."""
+    """Rank what held the vehicle longest, and where, over all the bags under a folder."""
     from sip_ros.offline.mining.fleet import mine
     from sip_ros.offline.setup import load_setup
 
@@ -84,12 +83,52 @@ def _default_state() -> Path | None:
 
 
 def _print_lines(ranking: "Ranking") -> None:
-    for kind in ("feature", "place", "moment", "problem", "failure"):
+    for kind in (
+        "cause",
+        "hold_object",
+        "hold_place",
+        "hold",
+        "feature",
+        "place",
+        "moment",
+        "problem",
+        "failure",
+    ):
         for row in getattr(ranking, f"{kind}s"):
             print_json({"kind": kind, **row})
     for row in ranking.copies:
         print_json({"kind": "copy", **row})
     print_json({"kind": "summary", **ranking.summary})
+
+
+def _print_holds(ranking: "Ranking") -> None:
+    from sip_ros.offline.clock import seconds_text
+    from sip_ros.offline.holds import Held
+
+    say(Held(ranking.summary["holds"], {row["cause"]: row["seconds"] for row in ranking.causes}).text)
+    objects = [f"{row['model']} {row['feature']} {row['object_id']}".strip() for row in ranking.hold_objects]
+    places = [_place(row) for row in ranking.hold_places]
+    for heading, names, rows in (
+        ("held by", objects, ranking.hold_objects),
+        ("held at", places, ranking.hold_places),
+    ):
+        if rows:
+            print_table(
+                (heading, "seconds", "holds", "bags"),
+                [
+                    (name, seconds_by_cause(row), row["holds"], row["bags"])
+                    for name, row in zip(names, rows, strict=True)
+                ],
+            )
+    if ranking.holds:
+        print_holds(
+            ("bag", "--at"),
+            [((row["bag"], seconds_text(round(row["offset"] * 1e9))), row) for row in ranking.holds],
+        )
+
+
+def _place(row: "Row") -> str:
+    return f"{row['frame']} {row['x']:.10g}, {row['y']:.10g}"
 
 
 def _print_tables(ranking: "Ranking") -> None:
@@ -99,8 +138,11 @@ def _print_tables(ranking: "Ranking") -> None:
     say(
         f"Mined {summary['bags']:,} bags: {summary['seconds'] / 60:,.1f} min, {summary['beliefs']:,} beliefs."
     )
+    if summary["bags"]:
+        _print_holds(ranking)
     if ranking.features:
-        say('Cost is the share of a feature that shows a "?", times seconds.')
+        say('Where it was unsure. Cost is the share of a feature that shows a "?", times seconds.')
+        say("It does not say what a better sensor would gain: `sip-ros compare` does.")
         print_table(
             ("model", "feature", "cost", "%", "doubts", "bags"),
             [
@@ -124,7 +166,7 @@ def _print_tables(ranking: "Ranking") -> None:
             ("place", "model", "feature", "cost", "doubts", "bags"),
             [
                 (
-                    f"{row['frame']} {row['x']:.10g}, {row['y']:.10g}",
+                    _place(row),
                     *(row[key] for key in ("model", "feature", "cost", "doubts", "bags")),
                 )
                 for row in ranking.places

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -7,6 +7,9 @@ from sip_ros.cli.bag_options import load_others, print_findings, range_options, 
 from sip_ros.cli.destination import require_place
 from sip_ros.cli.options import PATH, json_option
 from sip_ros.cli.output import print_json, progress_bar, say
+
+if TYPE_CHECKING:
+    from sip_ros.explain.vehicle.answer import VehicleAnswer
 
 
 @click.command()
@@ -42,12 +45,13 @@ def command(
 ) -> None:
     """Explain a rosbag, as the node would have.
 
-    With neither -o nor --at, list its largest hesitations. Clock times are in the local time zone.
+    With neither -o nor --at, list its longest holds and largest hesitations. Clock times are in the local time zone.
     """
     from sip_ros.offline.bag.reader import Bag
     from sip_ros.offline.clock import seconds_text
-    from sip_ros.offline.replay import explain_moment, replay
+    from sip_ros.offline.replay import explanations_of, replay, tick_at
     from sip_ros.offline.setup import load_setup
+    from sip_ros.service.display.fields import vehicle_fields
 
     for output in outputs:
         require_place(output, tables, config, compare)
@@ -56,15 +60,19 @@ def command(
         if at is not None:
             clock = recording.clock
             moment = clock.moment(at)
-            found = explain_moment(recording, setup, moment)
+            tick = tick_at(recording, setup, moment)
+            found = explanations_of(tick)
             if not as_json:
                 say(
                     f"At {clock.short(moment)}, {seconds_text(moment - clock.start)} s into the bag: {len(found)} live."
                 )
+                _describe_vehicle(tick.vehicle)
             for place, fields in enumerate(found):
                 print_json({"kind": "explanation", "time": moment, **fields}) if as_json else _describe(
                     fields, in_full=place < top
                 )
+            if as_json:
+                print_json({"kind": "vehicle", "time": moment, **vehicle_fields(tick.vehicle)})
             if not (outputs or start or end or compare):
                 warn([*recording.losses, *recording.warnings])
                 return
@@ -80,6 +88,21 @@ def command(
                 watch=lambda _, done: show("Replaying", done),
             )
     print_findings(findings, outputs, as_json)
+
+
+def _describe_vehicle(found: "VehicleAnswer") -> None:
+    say(found.text)
+    if found.holders:
+        held_by = ", ".join(found.holders)
+        say(f"    Held by {held_by}. Chance that knowing everything would release it: {found.release:.0%}.")
+    shares = [(share, name, feature) for name, own in found.shares.items() for feature, share in own.items()]
+    if named := [
+        f"{name} {feature} {share:.0%}"
+        for share, name, feature in sorted(shares)[::-1]
+        if abs(share) >= 0.005
+    ]:
+        say(f"    Shares of that: {', '.join(named)}")
+    say()
 
 
 def _describe(fields: dict[str, Any], in_full: bool) -> None:

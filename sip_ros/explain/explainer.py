@@ -5,6 +5,8 @@ from typing import Protocol
 from sip_ros.arrays import Floats, Ints, Singles
 from sip_ros.explain.influence.what_if import Outcomes
 from sip_ros.explain.result import Explanation
+from sip_ros.explain.vehicle.stance import Stance
+from sip_ros.explain.vehicle.surprise import Predictor
 from sip_ros.model.factored import Model
 
 # In place of an action's index. The first has no influence; the second is the explainer's own best.
@@ -44,6 +46,13 @@ class Explainer(Protocol):
 
     def step(self, states: Singles, inputs: Floats, actions: Ints, probe: str, /, *, floor: float) -> Answer:
         """One step of n instances. A bad input only sets its own `fault`."""
+
+    def stance(self, inputs: Floats, answer: Answer, /) -> Stance:
+        """What the vehicle's answer needs of these steps. It looks nothing up until it is asked."""
+
+    @property
+    def predictor(self) -> Predictor | None:
+        """None where no model says how one input follows another."""
 
     def describe_fault(self, row: Floats, /) -> str:
         """Why this input is refused."""

@@ -23,6 +23,8 @@ from sip_ros.explain.result import Explanation
 from sip_ros.explain.shares import FAULT, FLOOR
 from sip_ros.explain.value.interaction import Interactions, interactions
 from sip_ros.explain.value.probed import Probed
+from sip_ros.explain.vehicle.policy import TablePolicy, TableStance
+from sip_ros.explain.vehicle.surprise import Predictor
 from sip_ros.explain.words.counterfactual import IfItKnew, if_it_knew
 from sip_ros.model.factored import Model
 from sip_ros.model.wording import choices
@@ -151,6 +153,17 @@ class Tables:
         outcomes = self._influences(beliefs, np.where(actions == OWN_ACTION, taken, actions), probe)
         cases(self.probed(OWN_POLICY).tables, beliefs, taken, outcomes)
         return Answer(found, taken, outcomes, states)
+
+    def stance(self, beliefs: Floats, answer: Answer) -> TableStance:
+        return TableStance(self._policy, beliefs)
+
+    @property
+    def predictor(self) -> Predictor:
+        return self._policy.predictor
+
+    @cached_property
+    def _policy(self) -> TablePolicy:
+        return TablePolicy(self.packed, self.probed(OWN_POLICY).tables)
 
     def examples(self) -> list[Floats]:
         parts = (

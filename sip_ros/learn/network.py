@@ -13,12 +13,13 @@ from numpy.typing import ArrayLike
 
 from sip_ros.arrays import Flags, Floats, Ints, Singles
 from sip_ros.errors import InputError
-from sip_ros.explain.explainer import NO_ACTION
+from sip_ros.explain.explainer import NO_ACTION, Answer
 from sip_ros.explain.influence.history import Influence, smoothing_of
 from sip_ros.explain.influence.trajectory import place
 from sip_ros.explain.influence.what_if import Outcomes, Smoothing
 from sip_ros.explain.result import Columns, Explanation
 from sip_ros.explain.shares import FLOOR
+from sip_ros.explain.vehicle.stance import OneFeatureStance, distinct
 from sip_ros.explain.words.counterfactual import if_it_knew
 from sip_ros.learn.deployed import readout
 from sip_ros.learn.deployed.header import DIGEST, FORMAT, VERSION, Component, Header, Worded, is_intact
@@ -41,6 +42,7 @@ class Network:
     """It keeps no history itself: the caller holds each instance's state. It may be shared between threads."""
 
     remembers = True
+    predictor = None
 
     def __init__(self, session: InferenceSession, header: Header) -> None:
         self._session, self.header, self._limits = session, header, Limits(header)
@@ -144,6 +146,10 @@ class Network:
 
     def describe_fault(self, observation: ArrayLike) -> str:
         return self._limits.describe(np.asarray(observation, np.float64))
+
+    def stance(self, observations: Floats, answer: Answer) -> OneFeatureStance:
+        cautions = distinct(len(observations), len(self.actions))
+        return OneFeatureStance(cautions, answer.taken, answer.outcomes.chance, answer.outcomes.choice)
 
     def examples(self) -> list[Floats]:
         return [np.array([entry.low for entry in self.header.entries], np.float64)] * 2

@@ -41,7 +41,7 @@ class Cycle:
         seconds = time.monotonic() - start
         self._outbox.draw(tick, config)
         self._outbox.word()
-        self.health.note(tick, chunk.entries, seconds)
+        self.health.note(tick, chunk, seconds)
         if start >= self._next_discovery and self._inbox.discover(start + _BUSY_SHARE / config.rate):
             self._next_discovery = start + _DISCOVERY - 0.5 / config.rate
 

@@ -1,11 +1,11 @@
-"""The explanation and marker publishers."""
+"""The publishers of the explanations, the vehicle's answer and the markers."""
 
 from rclpy.duration import Duration
 from rclpy.node import Node
 from visualization_msgs.msg import MarkerArray
 
-from sip_ros.msg import ExplanationArray
-from sip_ros.service.codec.encoding import encode_explanations, encode_markers
+from sip_ros.msg import ExplanationArray, Vehicle
+from sip_ros.service.codec.encoding import encode_explanations, encode_markers, encode_vehicle
 from sip_ros.service.config import Config
 from sip_ros.service.display.markers import Painter
 from sip_ros.service.display.sentences import Narrator
@@ -19,6 +19,7 @@ class Outbox:
     def __init__(self, node: Node) -> None:
         self._node = node
         self._explanations = node.create_publisher(ExplanationArray, "~/explanations", _DEPTH)
+        self._vehicle = node.create_publisher(Vehicle, "~/vehicle", _DEPTH)
         self._markers = node.create_publisher(MarkerArray, "~/markers", _DEPTH)
         self._narrator = Narrator()
         self._painter = Painter()
@@ -26,6 +27,8 @@ class Outbox:
     def explain(self, tick: Tick, config: Config) -> None:
         spoken = self._narrator.narrate(tick) if config.sentences else None
         self._explanations.publish(encode_explanations(tick, spoken))
+        if self._vehicle.get_subscription_count():
+            self._vehicle.publish(encode_vehicle(tick))
 
     def draw(self, tick: Tick, config: Config) -> None:
         if config.markers and self._markers.get_subscription_count():
@@ -44,4 +47,5 @@ class Outbox:
 
     def close(self) -> None:
         self._node.destroy_publisher(self._explanations)
+        self._node.destroy_publisher(self._vehicle)
         self._node.destroy_publisher(self._markers)

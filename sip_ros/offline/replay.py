@@ -14,16 +14,20 @@ from sip_ros.offline.bag.reader import METADATA, Bag
 from sip_ros.offline.clock import Clock
 from sip_ros.offline.compare import Comparison, Difference
 from sip_ros.offline.doubts import Doubt, Doubts
+from sip_ros.offline.holds import Held, Hold, Holds, by_cause
 from sip_ros.offline.playback import play
 from sip_ros.offline.republish import Republisher
 from sip_ros.offline.setup import Setup
 from sip_ros.offline.stretches import Pace
 from sip_ros.offline.tally import Tally
+from sip_ros.service.belief import SECOND
 from sip_ros.service.display.fields import explanation_fields
 from sip_ros.service.display.sentences import put_into_words
-from sip_ros.service.entry import Chunk
+from sip_ros.service.entry import Chunk, Tick
+from sip_ros.service.vehicle import LONGEST_SILENCE, is_self_contained
 
 TABLE_KINDS = {".parquet": Kind.PARQUET, ".csv": Kind.CSV}
+_FIRST_LOOK_BACK = 30 * SECOND
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,9 @@ class Findings:
     binding_only: bool
     differences: list[Difference]
     compared: Mapping[str, int] | None  # beliefs compared, and those at which it acts and wonders differently
+    difference_count: int
+    holds: list[Hold]  # the longest, ranked
+    held: Held | None  # None: holds were not looked for
 
 
 def replay(
@@ -54,7 +61,7 @@ def replay(
     hesitations: bool = True,
     watch: Callable[[Chunk, float], None] = lambda chunk, fraction: None,
 ) -> Findings:
-    """Each output's extension picks its format. `top` is how many hesitations and differences to keep."""
+    """Each output's extension picks its format. `top` is how many holds, hesitations and differences to keep."""
     clock = bag.clock
     first, last = clock.interval(start, end)
     chunks = play(bag, setup, first, last)
@@ -66,7 +73,7 @@ def replay(
         require_not_input(path, bag)
         if path.suffix.lower() in TABLE_KINDS:
             require_kind(path, TABLE_KINDS[path.suffix.lower()])
-    pace, tally = Pace(setup.config), Tally()
+    pace, tally, holds = Pace(setup.config), Tally(), Holds(setup.config)
     doubts = Doubts(pace, top, hesitations=True, all_instances=setup.all_instances)
     comparison = Comparison(setup.explainers, others, setup.config, pace, top) if others else None
     with ExitStack() as stack:
@@ -85,6 +92,7 @@ def replay(
                 pace.advance(chunk)
             if hesitations:
                 doubts.add(chunk)
+                holds.add(chunk)
             if comparison:
                 comparison.add(chunk)
             for table in tables:
@@ -92,7 +100,7 @@ def replay(
             for republisher in bags:
                 republisher.add(chunk)
             watch(chunk, (chunk.ticks[-1].time - first) / max(last - first, 1) if chunk.ticks else 0)
-    ranked = doubts.ranked()
+    ranked, longest = doubts.ranked(), holds.ranked()
     count = doubts.largest.count if hesitations else None
     differences, counts = (comparison.ranked(), dict(comparison.counts)) if comparison else ([], None)
     warnings = [*bag.warnings, *(warning for republisher in bags for warning in republisher.warnings())]
@@ -108,16 +116,29 @@ def replay(
         doubts.binding_only,
         differences,
         counts,
+        comparison.count if comparison else 0,
+        longest[:top],
+        Held(len(longest), by_cause([hold.causes for hold in longest])) if hesitations else None,
     )
 
 
-def explain_moment(bag: Bag, setup: Setup, moment: int) -> list[dict[str, Any]]:
+def tick_at(bag: Bag, setup: Setup, moment: int) -> Tick:
+    """Read back only as far as the answer needs: to a tick at which no earlier silence can still count."""
+    back = 0
+    while True:
+        is_settled = back >= min(LONGEST_SILENCE, moment - bag.start)
+        for chunk in play(bag, setup, max(moment - back, bag.start), moment):
+            ticks = chunk.ticks
+            is_settled = is_settled or any(map(is_self_contained, ticks))
+        if is_settled:
+            return ticks[-1]
+        back = min(4 * back or _FIRST_LOOK_BACK, LONGEST_SILENCE)
+
+
+def explanations_of(tick: Tick) -> list[dict[str, Any]]:
     """The fields of each live instance's explanation: the binding ones first, then by their brightest "?"."""
-    for chunk in play(bag, setup, moment, moment):
-        ticks = chunk.ticks
     found = [
-        {"stamp": entry.stamp, **explanation_fields(entry, put_into_words(entry))}
-        for entry in ticks[-1].entries
+        {"stamp": entry.stamp, **explanation_fields(entry, put_into_words(entry))} for entry in tick.entries
     ]
     return sorted(found, key=lambda fields: (not fields["binding"], -max(fields["opacity"], default=0)))
 

@@ -13,13 +13,13 @@ from sip_ros.offline.bag.origin import ORIGIN, described, origin_of
 from sip_ros.offline.bag.reader import Bag
 from sip_ros.offline.bag.records import Row, Topic
 from sip_ros.offline.bag.writer import BagWriter
-from sip_ros.service.codec.encoding import encode_explanations, encode_markers
+from sip_ros.service.codec.encoding import encode_explanations, encode_markers, encode_vehicle
 from sip_ros.service.config import Config
 from sip_ros.service.display.markers import Painter
 from sip_ros.service.display.sentences import Narrator
 from sip_ros.service.entry import Chunk
 
-EXPLANATIONS, MARKERS = "/explainer/explanations", "/explainer/markers"
+EXPLANATIONS, MARKERS, VEHICLE = "/explainer/explanations", "/explainer/markers", "/explainer/vehicle"
 _EXPLANATION_ARRAY, MARKER_ARRAY = "sip_ros/msg/ExplanationArray", "visualization_msgs/msg/MarkerArray"
 _MOST_LATCHED = 100  # per topic; /tf_static has one from each publisher
 _MOST_NAMED = 10
@@ -43,6 +43,7 @@ class Republisher:
             self._copy_all_but_messages(bag)
             self._originals = _originals(bag, start, end)
         self._explanations = self._add_ours(EXPLANATIONS, _EXPLANATION_ARRAY)
+        self._vehicle = self._add_ours(VEHICLE, "sip_ros/msg/Vehicle")
         self._markers = self._add_ours(MARKERS, MARKER_ARRAY) if config.markers else None
         writer.custom_data[ORIGIN] = origin_of(bag).part(start - bag.start, end - bag.start).text
         self._original = next(self._originals, None)
@@ -55,6 +56,7 @@ class Republisher:
                 entries = [entry._replace(stamp=entry.stamp - shift) for entry in tick.entries]
                 tick = tick._replace(time=tick.time - shift, entries=entries)
             self._writer.write(self._explanations, tick.time, encode_explanations(tick, spoken))
+            self._writer.write(self._vehicle, tick.time, encode_vehicle(tick))
             if self._markers is not None and any(drawing := self._painter.draw(tick, self._config)):
                 self._writer.write(
                     self._markers, tick.time, encode_markers(drawing, tick.time, self._lasting)
@@ -87,7 +89,7 @@ class Republisher:
         names, writer = {topic.name for topic in bag.topics}, self._writer
         for topic in bag.topics:
             name = topic.name
-            while topic.name in (EXPLANATIONS, MARKERS) and name in names:
+            while topic.name in (EXPLANATIONS, MARKERS, VEHICLE) and name in names:
                 name = f"/recorded{name}"  # what the live node said stays, under another name
             self._copies[topic] = writer.add(replace(defined(topic), name=name))
         extras = bag.extras()

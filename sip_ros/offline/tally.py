@@ -7,6 +7,7 @@ from sip_ros.service.display.fields import status_text
 from sip_ros.service.entry import Chunk
 from sip_ros.service.results import UNKNOWN_ACTION
 from sip_ros.service.status import NAME_LIMIT
+from sip_ros.service.surprise import Surprised
 
 _MOST_NAMED = 10
 
@@ -18,9 +19,11 @@ class Tally:
     unexplained: Counter[str] = field(default_factory=Counter)  # by status
     examples: dict[str, str] = field(default_factory=dict)  # the first of each status
     unknown_actions: Counter[tuple[str, str]] = field(default_factory=Counter)  # by name, and what is known
+    surprised: Surprised = field(default_factory=Surprised)
 
     def add(self, chunk: Chunk) -> None:
         self.explained += len(chunk.entries) - len(chunk.unexplained)
+        self.surprised.add(chunk)
         for group in chunk.groups:
             self.cannot_tell += int(group.results.answer.cannot_tell[group.rows].sum())
             for place in group.places[group.results.planner_action[group.rows] == UNKNOWN_ACTION].tolist():
@@ -50,4 +53,4 @@ class Tally:
                 f"at {self.cannot_tell:,} beliefs the error is too large to tell whether anything is worth knowing, "
                 "so hesitations may be missing; build the tables with more --time"
             )
-        return problems
+        return problems + self.surprised.warnings()

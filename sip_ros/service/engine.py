@@ -18,6 +18,7 @@ from sip_ros.service.belief import Belief, Numbers
 from sip_ros.service.config import Config
 from sip_ros.service.results import UNKNOWN_ACTION, Results
 from sip_ros.service.status import Refused, Status
+from sip_ros.service.steps import Steps
 from sip_ros.service.window import ACTION, ADVANCE, JOINED, PLACE, RESTART, STALE, Row, Windows
 
 _MOST_ROWS = 4096
@@ -48,6 +49,7 @@ class Engine:
         self._most = max(1, min(_MOST_ROWS, _MOST_NUMBERS // max(explainer.input_size, 1)))
         self._floor = config.floor
         self._windows = Windows(len(explainer.features), config.window)
+        self._steps = Steps(explainer)
         self._slots = 0
         self._free: list[int] = []
         self._inputs: list[Numbers] = []
@@ -141,6 +143,8 @@ class Engine:
             action_differs=unknown | (loss > answer.q_error),
             hesitating=hesitating,
             window=self._windows.slide(rows, self._slots, answer.influence, hesitating, assumed),
+            stance=self.explainer.stance(inputs, answer),
+            surprises=self._steps.surprises(inputs, rows, self._slots),
         )
         self._done.append((results, rows[:, PLACE].tolist()))
 

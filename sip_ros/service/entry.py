@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sip_ros.arrays import Flags, Ints
+from sip_ros.explain.vehicle.answer import NO_BELIEFS, VehicleAnswer
 from sip_ros.service.belief import Belief
 from sip_ros.service.results import Results
 from sip_ros.service.status import Status
@@ -37,6 +38,7 @@ class Entry(NamedTuple):
 class Tick(NamedTuple):
     time: int
     entries: list[Entry]
+    vehicle: VehicleAnswer = NO_BELIEFS
 
 
 class Group(NamedTuple):

@@ -9,10 +9,11 @@ import numpy as np
 from sip_ros.arrays import Floats
 from sip_ros.service.belief import SECOND
 from sip_ros.service.display.fields import status_text
-from sip_ros.service.entry import Entry, Tick
+from sip_ros.service.entry import Chunk, Entry, Tick
 from sip_ros.service.results import UNKNOWN_ACTION
 from sip_ros.service.service import Counts
 from sip_ros.service.status import NAME_LIMIT, Status
+from sip_ros.service.surprise import Surprised
 
 OK, WARN, ERROR = 0, 1, 2
 _PERIODS = 10  # reports over which rates and percentiles are taken, and for which a loss is announced
@@ -41,17 +42,19 @@ class Health:
         self.missed_ticks = 0
         self._rejected = 0
         self._counts = counts
+        self._surprised = Surprised()
         self._latest = Tick(0, [])
         self._periods = deque([_Period(clock, counts.received, counts.evicted, 0, [], [])], maxlen=_PERIODS)
 
-    def note(self, tick: Tick, arrivals: Sequence[Entry], seconds: float) -> None:
+    def note(self, tick: Tick, chunk: Chunk, seconds: float) -> None:
         """A tick whose explanations were published `seconds` after its start."""
-        self._latest = tick
+        self._latest, arrivals = tick, chunk.entries
+        self._surprised.add(chunk)
         period = self._periods[-1]
         period.durations.append(seconds)
         published = tick.time + round(seconds * SECOND)
         period.latencies.extend(published - entry.stamp for entry in arrivals[:: len(arrivals) // 50 + 1])
-        self._rejected += sum(not entry.status.is_explained for entry in arrivals)
+        self._rejected += sum(not arrivals[place].status.is_explained for place in chunk.unexplained)
 
     def report(self, clock: float, dropped: int, errors: Sequence[str], warnings: Sequence[str]) -> Report:
         counts, first, entries = self._counts, self._periods[0], self._latest.entries
@@ -78,7 +81,7 @@ class Health:
 
         losses = dropped + counts.evicted
         warnings = [*warnings, *(f"{n} {status.words}" for status, n in sorted(statuses.items()) if status)]
-        warnings += _unknown_actions(entries)
+        warnings += [*_unknown_actions(entries), *self._surprised.warnings(self._latest.time)]
         if losses > first.losses:
             warnings.append("past its capacity, or losing messages: the oldest input is dropped")
         if self.missed_ticks > first.missed_ticks:

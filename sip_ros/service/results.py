@@ -6,6 +6,8 @@ from typing import TypeVar, cast
 
 from sip_ros.arrays import Flags, Floats, Ints
 from sip_ros.explain.explainer import Answer, Explainer
+from sip_ros.explain.vehicle.stance import Stance
+from sip_ros.explain.vehicle.surprise import Surprises
 from sip_ros.service.window import Window
 
 Derived = TypeVar("Derived")
@@ -29,6 +31,8 @@ class Results:
         Flags  # (n, features): it acts, has a "?", and knowing would have a fair chance of changing that
     )
     window: Window
+    stance: Stance
+    surprises: Surprises
     _derived: dict[object, object] = field(default_factory=dict)
 
     def derived(self, derive: Callable[["Results"], Derived]) -> Derived:

@@ -14,6 +14,7 @@ from sip_ros.service.entry import Chunk, Entry, Tick
 from sip_ros.service.instance import Instance, Source, Unnamed, is_earlier, stamp_of
 from sip_ros.service.learned import LearnedEngine
 from sip_ros.service.status import NAME_LIMIT, Refused, Status
+from sip_ros.service.vehicle import Vehicle
 
 _LATEST_STAMP = 2**31 * SECOND - 1
 _STATUSES = tuple(Status)
@@ -64,12 +65,16 @@ class Service:
         self._entries: list[Entry] = []  # those that live instances bring along, then those that arrived
         self._arrivals: list[int] = []
         self._marked: list[_Marked] = []
+        self._ticks: list[Tick] = []
+        self.vehicle = Vehicle(self._patience)
         self.serve(explainers, self.config)
 
     @property
     def idle(self) -> bool:
-        """No instance is live."""
-        return not self._instances
+        """No instance is live, and none is missed."""
+        if not self._instances:
+            self._complete_ticks()
+        return not (self._instances or self.vehicle.misses_input)
 
     @property
     def engines(self) -> Mapping[str, Engine]:
@@ -137,15 +142,10 @@ class Service:
 
     def collect(self) -> Chunk:
         """All that was received and marked since the last call."""
-        self._look_up()
-        entries, ticks = self._entries, []
-        for time, places, refusals in self._marked:
-            shown = [entries[place] for place in places]
-            for at, status, reason in refusals:
-                shown[at] = shown[at].refused(status, reason)
-            ticks.append(Tick(time, shown))
-        chunk = Chunk(entries[len(entries) - len(self._arrivals) :], self._arrivals, ticks)
-        self._entries, self._arrivals, self._marked = [], [], []
+        self._complete_ticks()
+        entries = self._entries
+        chunk = Chunk(entries[len(entries) - len(self._arrivals) :], self._arrivals, self._ticks)
+        self._entries, self._arrivals, self._ticks = [], [], []
         for place, instance in enumerate(self._instances.values()):
             self._entries.append(entries[instance.latest])
             instance.latest = place
@@ -158,12 +158,23 @@ class Service:
     @property
     def backlog(self) -> tuple[int, int, int]:
         """The entries and the ticks that `collect` would return, and the numbers in their flat beliefs."""
-        return len(self._arrivals), len(self._marked), sum(each.numbers for each in self._engines.values())
+        ticks = len(self._marked) + len(self._ticks)
+        return len(self._arrivals), ticks, sum(each.numbers for each in self._engines.values())
 
     def clear(self) -> None:
         for name in list(self._instances):
             self._end(name)
         self._lists.clear()
+        self.vehicle = Vehicle(self._patience)
+
+    def _complete_ticks(self) -> None:
+        self._look_up()
+        entries, marked, self._marked = self._entries, self._marked, []
+        for time, places, refusals in marked:
+            shown = [entries[place] for place in places]
+            for at, status, reason in refusals:
+                shown[at] = shown[at].refused(status, reason)
+            self._ticks.append(Tick(time, shown, self.vehicle.answer(time, shown)))
 
     def _look_up(self) -> None:
         entries = self._entries

@@ -135,9 +135,8 @@ class SlowModels:
         for name, worker in workers.items():
             live = {each.instance for each in tick.entries if each.waiting and each.belief.model == name}
             worker.advance(live, tick.time, config, self._service.has_actions)
-        return Tick(
-            tick.time, [self._shown(each, tick.time) if each.waiting else each for each in tick.entries]
-        )
+        shown = [self._shown(each, tick.time) if each.waiting else each for each in tick.entries]
+        return Tick(tick.time, shown, self._service.vehicle.answer(tick.time, shown))
 
     def warnings(self) -> list[str]:
         return [

@@ -20,7 +20,7 @@ from sip_ros.offline.bag.definitions import known_topic, known_types
 from sip_ros.offline.republish import MARKER_ARRAY
 from sip_ros.service.config import BELIEF
 
-OURS = ("/explainer/explanations", "/explainer/markers")
+OURS = ("/explainer/explanations", "/explainer/markers", "/explainer/vehicle")
 
 
 @pytest.fixture

@@ -29,7 +29,12 @@ def run(folder):
 
 
 def lines(result):
-    return [json.loads(line) for line in result.stdout.splitlines()]
+    """Those about single instances."""
+    return [
+        line
+        for line in map(json.loads, result.stdout.splitlines())
+        if line["kind"] not in ("hold", "vehicle")
+    ]
 
 
 def step_at(run, bag, moment):

@@ -49,7 +49,12 @@ def busy(tmp_path_factory):
 
 
 def lines(result):
-    return [json.loads(line) for line in result.stdout.splitlines()]
+    """Those about single instances."""
+    return [
+        line
+        for line in map(json.loads, result.stdout.splitlines())
+        if line["kind"] not in ("hold", "vehicle")
+    ]
 
 
 def messages_of(path, topic):
@@ -108,7 +113,7 @@ def test_the_bag_has_explanations_and_markers_at_the_nodes_rate(replay, junction
     with (tmp_path / "out.mcap").open("rb") as file:
         reader = make_reader(file, validate_crcs=True)
         topics = {channel.topic for _, channel, _ in reader.iter_messages()}
-    assert topics == {"/explainer/explanations", "/explainer/markers"}
+    assert topics == {"/explainer/explanations", "/explainer/markers", "/explainer/vehicle"}
     ticks = dict(messages_of(tmp_path / "out.mcap", "/explainer/explanations"))
     assert list(ticks) == [at(k / 10) for k in range(200)]
     statuses = [{e.instance: e.status for e in ticks[at(second)].explanations} for second in (5, 11, 14)]

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from served_models import at_the_light
 
-from sip_ros.service.codec.encoding import encode_explanations, encode_markers
-from sip_ros.service.display.fields import explanation_fields
+from sip_ros.service.codec.encoding import encode_explanations, encode_markers, encode_vehicle
+from sip_ros.service.display.fields import explanation_fields, vehicle_fields
 from sip_ros.service.display.markers import Painter
 from sip_ros.service.display.sentences import Narrator
 from sip_ros.service.instance import stamp_of
@@ -42,6 +42,15 @@ def test_rclpy_reads_what_is_encoded(beliefs):
         assert (found.header.frame_id, found.header.stamp.sec) == (entry.frame, at(0) // 10**9)
         for name, value in explanation_fields(entry, sentences).items():
             assert (list(getattr(found, name)) if isinstance(value, list) else getattr(found, name)) == value
+
+    found, fields = deserialize_message(encode_vehicle(tick), msg.Vehicle), vehicle_fields(tick.vehicle)
+    assert [(one.value, one.chance) for one in found.facts] == [
+        (f["value"], f["chance"]) for f in fields.pop("facts")
+    ]
+    assert [one.share for one in found.shares] == [
+        s for own in fields.pop("shares").values() for s in own.values()
+    ]
+    assert {name: getattr(found, name) for name in fields} == fields
 
     drawing = painter.draw(tick, served.config)
     display.receive(deserialize_message(encode_markers(drawing, tick.time, served.config), MarkerArray))

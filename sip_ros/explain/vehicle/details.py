@@ -46,6 +46,11 @@ def fact(instance: str, feature: Feature, value: int, chance: float) -> Fact:
     return Fact(instance, feature.name, feature.values[value], min(chance, 1.0), words)
 
 
+def firmly(chance: float) -> str:
+    """As a percentage, without the rounding of float32 sums."""
+    return wording.percent(round(float(chance), 5))
+
+
 def of_doubt(holding: Holding) -> Details:
     decisions = _decisions(holding)
     named = [fewest_releasing(each.cases, each.releases) for each in decisions]
@@ -66,7 +71,7 @@ def of_belief(holding: Holding) -> Details:
     decisions = _decisions(holding)
     firmest = min(decisions, key=lambda each: each.chance)
     facts = firmest.facts(fewest_believed(firmest.cases, firmest.releases))
-    claims = _listed([f"{each.words} ({wording.percent(round(each.chance, 6))})" for each in facts])
+    claims = _listed([f"{each.words} ({firmly(each.chance)})" for each in facts])
     return _details(holding, decisions, f"{_doing(holding.leader)}: it believes that {claims}.", facts)
 
 

@@ -46,7 +46,11 @@ def judge(actors: Sequence[Actor], silences: Sequence[Silence] = (), is_heard: b
         hold = details.Holding(leader, caution, actors, holders, chances, overruled)
         describe = partial(details.of_doubt if cause is Cause.DOUBT else details.of_belief, hold)
     elif missed := silences and [s for s in silences if is_held or _is_missed(s, bool(binding), is_heard)]:
-        cause, describe, action = Cause.NO_INPUT, partial(details.of_silence, missed), action * is_held
+        cause, describe, action = (
+            Cause.NO_INPUT,
+            partial(details.of_silence, missed if is_heard else silences),
+            action * is_held,
+        )
     elif is_held and leader:
         cause, describe = Cause.PLANNER, partial(details.of_planner, leader, actors)
     else:

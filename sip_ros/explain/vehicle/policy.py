@@ -12,6 +12,7 @@ from sip_ros.explain.value.handle import Handle
 from sip_ros.explain.value.lookup import ProbeTables, block_range, hold, workspace_for
 from sip_ros.explain.vehicle.caution import home_cautions
 from sip_ros.explain.vehicle.stance import UNTOLD, Cases, Cautions
+from sip_ros.explain.vehicle.surprise import Predictor
 from sip_ros.jit import kernel, without_dispatch
 from sip_ros.model.flat import flatten
 from sip_ros.solve.vectors.layer import COUNT, matrix
@@ -29,14 +30,19 @@ class _HomeCases(NamedTuple):
 class TablePolicy:
     """`tables` are those of the policy as it is, which is not promised to be told again."""
 
-    def __init__(self, packed: Packed, tables: ProbeTables, caution: Floats | None) -> None:
-        self.packed, self.handle = packed, hold(tables)
+    def __init__(self, packed: Packed, tables: ProbeTables) -> None:
+        model, flat = packed.model, flatten(packed.model)
+        caution = np.array([model.caution[action] for action in model.actions]) if model.caution else None
+        self.packed, handle = packed, hold(tables)
         self._certain = _certain_actions(packed)
-        self.cautions = home_cautions(flatten(packed.model), packed.homes, caution, self._certain)
+        self.cautions = home_cautions(flat, packed.homes, caution, self._certain)
+        self.predictor = Predictor(flat, packed.homes, self.cautions.same.max(axis=1) > 0)
         self._players = tuple(range(packed.game.features))
         self._homes: dict[int, _HomeCases] = {}
         example = np.empty(0), np.empty(0), np.empty(0, np.int32)
-        self._tell = partial(without_dispatch(_tell, self.handle, *example), self.handle)
+        self._tell = partial(without_dispatch(_tell, handle, *example), handle)
+        example_all = np.empty((0, 0)), np.empty(0, np.int64), np.empty((0, 0))
+        self.tell_all = partial(without_dispatch(_tell_all, handle, *example_all), handle)
 
     def cases(self, belief: Floats, home: int) -> Cases:
         """The belief is contiguous, and one that a lookup accepts."""
@@ -61,7 +67,7 @@ class TablePolicy:
 
 class TableStance:
     def __init__(self, policy: TablePolicy, beliefs: Floats) -> None:
-        self._policy, self._beliefs = policy, beliefs
+        self._policy, self._beliefs = policy, np.ascontiguousarray(beliefs, np.float64)
 
     @cached_property
     def cautions(self) -> Cautions:
@@ -69,7 +75,7 @@ class TableStance:
 
     def informed(self, rows: Ints) -> Floats:
         chances = np.zeros((len(rows), len(self._policy.packed.outline.actions)))
-        _tell_all(self._policy.handle, self._beliefs, rows, chances)
+        self._policy.tell_all(self._beliefs, np.ascontiguousarray(rows, np.int64), chances)
         return chances
 
     def cases(self, row: int) -> Cases:

@@ -14,7 +14,7 @@ from sip_ros.offline.bag.reader import Bag
 from sip_ros.offline.bag.records import Extras
 
 ORIGIN = "sip_ros_replay_of"
-_OURS = ("/explainer/explanations", "/explainer/markers")
+_OURS = ("/explainer/explanations", "/explainer/markers", "/explainer/vehicle")
 
 
 class Origin(NamedTuple):

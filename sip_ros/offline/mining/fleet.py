@@ -17,7 +17,7 @@ from sip_ros.offline.mining.workers import on_cluster, on_cores
 from sip_ros.offline.setup import Setup
 
 _LEAST_MOMENTS = 20  # so that a smaller `top` reuses what a larger one kept
-_LAYOUT = 2  # of a kept survey
+_LAYOUT = 3  # of a kept survey
 
 
 def mine(

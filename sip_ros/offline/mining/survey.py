@@ -11,6 +11,7 @@ from sip_ros.explain.explainer import Explainer
 from sip_ros.offline.bag.origin import origin_of
 from sip_ros.offline.bag.reader import Bag
 from sip_ros.offline.doubts import Account, Doubts, position_of
+from sip_ros.offline.holds import Hold, Holds
 from sip_ros.offline.playback import play
 from sip_ros.offline.setup import Setup
 from sip_ros.offline.stretches import Pace
@@ -47,13 +48,16 @@ def _survey(bag: Bag, request: Request) -> Survey:
     doubts = Doubts(
         pace, request.moments, hesitations=False, all_instances=request.all_instances, account=account
     )
+    holds = Holds(request.config)
     for chunk in play(bag, setup, bag.start, bag.end):
         tally.add(chunk)
         pace.advance(chunk)
         doubts.add(chunk)
+        holds.add(chunk)
     if not tally.explained:
         raise InputError(tally.problems()[0])
     moments = [asdict(doubt) for doubt in doubts.ranked()]
+    longest = holds.ranked()
     return {
         "start": bag.start,
         "seconds": bag.seconds,
@@ -63,16 +67,30 @@ def _survey(bag: Bag, request: Request) -> Survey:
         "problems": [*bag.losses, *bag.warnings, *tally.problems()],
         "costs": [[*key, *charge] for key, charge in doubts.charges.items()],
         "moments": moments,
+        "holds": [hold.record(bag.start) for hold in longest[: request.moments]],
+        "held": [_charged(request, hold) for hold in longest],
     }
 
 
 def _account(request: Request, peak: Entry, feature: str) -> Account:
-    """Model, feature and place: the frame, and the centre of the square that held the feature's anchor."""
-    position = position_of(peak, feature)
+    """Model, feature, and the place of the feature's anchor."""
+    return peak.belief.model, feature, *_place(request, peak.frame, position_of(peak, feature))
+
+
+def _charged(request: Request, hold: Hold) -> dict[str, object]:
+    frame, x, y = _place(request, hold.frame, hold.position)
+    named = {name: getattr(hold, name) for name in ("causes", "model", "feature", "object_id")}
+    return {**named, "frame": frame, "x": x, "y": y}
+
+
+def _place(
+    request: Request, frame: str, position: tuple[float, float] | None
+) -> tuple[str | None, float | None, float | None]:
+    """The frame, and the centre of the square that holds the position."""
     if position is None:
-        return peak.belief.model, feature, None, None, None
+        return None, None, None
     x, y = ((math.floor(value / request.cell) + 0.5) * request.cell for value in position)
-    return peak.belief.model, feature, request.config.frame(peak.frame), x, y
+    return request.config.frame(frame), x, y
 
 
 @lru_cache(maxsize=1)

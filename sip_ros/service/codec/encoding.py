@@ -23,6 +23,7 @@ _count = struct.Struct("<I").pack
 _time = struct.Struct("<iI").pack
 _step_and_status = struct.Struct("<QB3x").pack
 _results = struct.Struct("<5d2Id").pack
+_number = struct.Struct("<d").pack
 _identity = struct.Struct("<3i").pack
 _look = struct.Struct("<10d4f").pack  # position, orientation, scale and colour
 
@@ -53,6 +54,28 @@ def encode_explanations(tick: Tick, spoken: Sequence[Sentences] | None = None) -
     return bytes(out)
 
 
+def encode_vehicle(tick: Tick) -> bytes:
+    """A `sip_ros/Vehicle`."""
+    found = tick.vehicle
+    out = bytearray(
+        _PREAMBLE + _stamp(tick.time) + _field("") + _field(found.action) + _field(found.cause.value)
+    )
+    for names in (found.acting, found.holders, found.overruled, found.silent):
+        out += _count(len(names)) + b"".join(map(_field, names))
+    _align(out)
+    out += _number(found.release)
+    shares = [
+        ((name, feature), share) for name, own in found.shares.items() for feature, share in own.items()
+    ]
+    for rows in (shares, [((each.instance, each.feature, each.value), each.chance) for each in found.facts]):
+        out += _count(len(rows))
+        for texts, number in rows:
+            out += b"".join(map(_field, texts))
+            _align(out)
+            out += _number(number)
+    return bytes(out + _text(found.text))
+
+
 def encode_markers(drawing: Drawing, time: int, config: Config, *, delete_all: bool = False) -> bytes:
     """A `visualization_msgs/MarkerArray`."""
     changes = [(mark, DELETE) for mark in drawing.deleted] + [(mark, ADD) for mark in drawing.marks]
@@ -74,7 +97,7 @@ def encode_markers(drawing: Drawing, time: int, config: Config, *, delete_all: b
             + _identity(number, _TEXT_VIEW_FACING, action)
         )
         _align(out)
-        space = size / 3  # RViz takes a text's scale.x as the width of a space
+        space = size / 2  # RViz takes a text's scale.x as the width of a space
         out += (
             _look(x, y, z, 0, 0, 0, 1, space, size, size, *color, alpha)
             + (dated if held else locked)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from sip_ros.explain.vehicle.answer import VehicleAnswer
 from sip_ros.explain.words.counterfactual import CANNOT_TELL
 from sip_ros.service.belief import SECOND
 from sip_ros.service.display.sentences import Sentences, because, labels
@@ -40,6 +41,19 @@ def explanation_fields(entry: Entry, sentences: Sentences | None = None) -> dict
     fields["binding"] = bool(belief.binding)
     fields["if_it_knew"], fields["together"], fields["why"] = sentences or Sentences()
     return fields
+
+
+def vehicle_fields(found: VehicleAnswer) -> dict[str, object]:
+    """The fields of `sip_ros/Vehicle` but the header, as JSON has them."""
+    return {
+        "action": found.action,
+        "cause": found.cause.value,
+        **{name: list(getattr(found, name)) for name in ("acting", "holders", "overruled", "silent")},
+        "release": found.release,
+        "shares": found.shares,
+        "facts": [fact._asdict() for fact in found.facts],
+        "text": found.text,
+    }
 
 
 def fill_header(header: Any, time: int, frame: str = "") -> None:
