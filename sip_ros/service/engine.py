@@ -94,8 +94,8 @@ class Engine:
     def _evaluate(self) -> None:
         if not self._inputs:
             return
-        inputs = np.array(self._inputs, np.float64)
-        rows = np.array(self._rows, np.int64).reshape(len(inputs), -1)
+        inputs = np.concatenate(self._inputs, dtype=np.float64).reshape(len(self._inputs), -1)
+        rows = np.fromiter(self._rows, np.int64, len(self._rows)).reshape(len(inputs), -1)
         self._inputs, self._rows = [], []
         named = rows[:, ACTION].copy()
         unknown, assumed = named == UNKNOWN_ACTION, named == OWN_ACTION

@@ -65,7 +65,10 @@ class Chunk:
     @cached_property
     def unexplained(self) -> list[int]:
         """The places of the entries that are in no group."""
-        return [place for place, entry in enumerate(self.entries) if entry.results is None]
+        left = np.ones(len(self.entries), np.bool_)
+        for group in self.groups:
+            left[group.places] = False
+        return list(np.flatnonzero(left).tolist())
 
 
 def explained(entries: list[Entry]) -> list[Group]:

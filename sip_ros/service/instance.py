@@ -118,4 +118,4 @@ def is_earlier(stamp: int, held: int, now: int, patience: int) -> bool:
 
 def stamp_of(header: Header) -> int:
     stamp = header.stamp
-    return int(stamp.sec * SECOND + stamp.nanosec)
+    return stamp.sec * SECOND + stamp.nanosec

@@ -15,7 +15,8 @@ from sip_ros.service.learned import LearnedEngine
 from sip_ros.service.status import NAME_LIMIT, Refused, Status
 
 _LATEST_STAMP = 2**31 * SECOND - 1
-_STATUSES = tuple(Status)
+_OK = Status.OK  # looking a member up is slow
+_make = tuple.__new__  # a third of the cost of a NamedTuple's own constructor
 
 
 @dataclass
@@ -168,13 +169,16 @@ class Service:
         entries = self._entries
         for engine in self._engines.values():
             for results, places in engine.finish():
-                for row, (place, code) in enumerate(zip(places, results.status.tolist(), strict=True)):
-                    name, stamp, frame, belief, _, reason, _, _ = entries[place]
-                    status = _STATUSES[code]
-                    if status is Status.INVALID_BELIEF:
+                for row, place in enumerate(places):
+                    entries[place] = _make(Entry, entries[place][:6] + (results, row))  # noqa: RUF005 (quicker)
+                for row in results.status.nonzero()[0].tolist():
+                    entry, status = entries[places[row]], Status(results.status[row])
+                    reason = entry.reason
+                    if status == Status.INVALID_BELIEF:
                         reason = engine.explainer.describe_fault(results.inputs[row])
-                    found = None if reason else results
-                    entries[place] = Entry(name, stamp, frame, belief, status, reason, found, row)
+                    entries[places[row]] = (
+                        entry.refused(status, reason) if reason else entry._replace(status=status)
+                    )
 
     def _keep(self, instance: Instance, entry: Entry, now: int) -> None:
         instance.latest, instance.time = len(self._entries), entry.stamp
@@ -264,7 +268,7 @@ class Service:
         instance.heard = now
         same_time = instance.date(stamp, now)
         time = min(stamp, _LATEST_STAMP) or now
-        recent, status = now - self._patience, Status.OK
+        recent, status = now - self._patience, _OK
         reason = _age(instance, now, recent) if instance.fresh < recent else ""
         if belief.action:
             self.has_actions = True
@@ -291,7 +295,7 @@ class Service:
                 engine.add(values, step, (instance.slot, time, action, advance, bool(reason), place))
         except Refused as refusal:
             status, reason = refusal.status, refusal.text
-        self._keep(instance, Entry(name, time, frame, belief, status, reason), now)
+        self._keep(instance, _make(Entry, (name, time, frame, belief, status, reason, None, 0)), now)
 
     def _admit(self, belief: Belief, name: str, instance: Instance, now: int) -> Engine:
         if instance.is_disputed(now, self._patience):
