@@ -15,10 +15,10 @@ from ros_peer import Peer
 from ros_processes import ROOT, Process, explainer, own_domain, python
 from served_models import at_the_light, random_at_the_light, tables, tables_folder
 from sip_ros.msg import Belief, BeliefArray, Explanation
-from sip_ros.service.entry import Entry
 from std_msgs.msg import Float32MultiArray, String
 
 from sip_ros.service.display.fields import explanation_fields
+from sip_ros.service.entry import Entry
 from sip_ros.service.status import Status
 
 OTHER_NODE = ROOT / "test" / "support" / "other_node.py"
