@@ -32,7 +32,7 @@ def command(
     scene: bool,
     as_json: bool,
 ) -> None:
-    """Write a rosbag's hesitations, timeline and view from above as one HTML file."""
+    """Write a rosbag as one HTML file: why the vehicle was held, and any moment in words and from above."""
     from sip_ros.offline.bag.reader import Bag
     from sip_ros.offline.report.page import write_report
     from sip_ros.offline.setup import load_setup

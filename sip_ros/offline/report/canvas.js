@@ -1,8 +1,8 @@
 // What the drawings share: colours, text, and the time axis.
 
 const INK = "#1c2430", SOFT = "#5b6676", RULE = "#e4e8ee", AMBER = "#e99a00", UNLIT = "#c5ccd6";
-const GREY = "#8a93a1", RED = "#c62828", BLUE = "#1e9fd0", GUTTER = 210, MARGIN = 12;
-const ACTION_COLOURS = ["#34508c", "#8a63b8", "#2e9478", "#3f92c9", "#a8577e", "#6d7f2c", "#7a5c44", "#475569"];
+const GREY = "#8a93a1", RED = "#c62828", BLUE = "#1e9fd0", ORANGE = "#ff7300", PURPLE = "#7b3fb5", MARGIN = 12;
+const ACTION_COLOURS = ["#2e8578", "#7a5c44", "#3f92c9", "#6d7f2c", "#a8577e", "#34508c", "#8a63b8", "#475569"];
 const FONT = 'system-ui, "Liberation Sans", sans-serif';
 
 const actionNames = [];
@@ -12,12 +12,20 @@ function actionColour(name) {
 }
 
 // An action that the planner did not report is pale.
-function bandColour(drive, track, sample) {
+function bandColour(drive, sample) {
   const status = statusOf(drive, sample);
-  if (status !== OK) return status === STALE ? GREY : RED;
-  if (isUnknown(drive, sample)) return RED;
-  return actionColour(actionOf(drive, track, sample)) + (isAssumed(drive, sample) ? "55" : "");
+  if (status === STALE) return GREY;
+  if (status !== OK || has(drive, sample, UNKNOWN_ACTION)) return RED;
+  return actionColour(actionOf(drive, sample)) + (has(drive, sample, UNREPORTED) ? "55" : "");
 }
+
+function bandName(drive, sample) {
+  const status = statusOf(drive, sample);
+  if (status !== OK) return drive.statuses[status];
+  return has(drive, sample, UNKNOWN_ACTION) ? "unknown action" : actionOf(drive, sample);
+}
+
+const causeColour = cause => getComputedStyle(document.documentElement).getPropertyValue(`--${cause}`);
 
 function element(tag, className = "", text = "") {
   return Object.assign(document.createElement(tag), { className, textContent: text });
@@ -34,13 +42,17 @@ function begin(canvas) {
   return { pen, width, height };
 }
 
-function write(pen, text, x, y, { colour = INK, size = 11, bold = false, align = "left", room = Infinity } = {}) {
+function widthOf(pen, text, size = 11, bold = false) {
   pen.font = `${bold ? "600 " : ""}${size}px ${FONT}`;
-  const width = pen.measureText(text).width;
-  if (width > room) text = "…" + text.slice(-Math.max(1, Math.floor(text.length * room / width) - 2));
+  return pen.measureText(text).width;
+}
+
+// Ids differ at either end, so one that is too long loses its middle.
+function write(pen, text, x, y, { colour = INK, size = 11, bold = false, align = "left", room = Infinity } = {}) {
+  const width = widthOf(pen, text, size, bold), half = Math.max(1, Math.floor(text.length * room / width / 2) - 1);
   pen.fillStyle = colour;
   pen.textAlign = align;
-  pen.fillText(text, x, y);
+  pen.fillText(width > room ? `${text.slice(0, half)}…${text.slice(-half)}` : text, x, y);
 }
 
 function box(pen, colour, x, y, width, height) {
@@ -48,21 +60,39 @@ function box(pen, colour, x, y, width, height) {
   pen.fillRect(x, y, width, height);
 }
 
+// Names stand left of the axis, or in a narrow window above their rows.
 function timeScale(start, end, width) {
-  const pixels = Math.max(width - GUTTER - MARGIN, 1), span = Math.max(end - start, 1e-3);
+  const narrow = width < 640, left = narrow ? MARGIN : 210;
+  const pixels = Math.max(width - left - MARGIN, 1), span = Math.max(end - start, 1e-3);
   return {
-    start, end, pixels, span,
-    x: time => GUTTER + (time - start) / span * pixels,
-    time: x => start + Math.min(Math.max((x - GUTTER) / pixels, 0), 1) * span,
+    start, end, pixels, span, left, narrow,
+    x: time => left + (time - start) / span * pixels,
+    time: x => start + Math.min(Math.max((x - left) / pixels, 0), 1) * span,
   };
 }
 
-function drawAxis(pen, drive, scale, y) {
-  const least = scale.span * 90 / scale.pixels, origin = drive.localOrigin ?? 0;
+// The round times of the local clock, at least so many seconds apart, and their labels.
+function axisMarks(drive, start, end, least) {
   const step = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800].find(s => s >= least) ?? Math.ceil(least / 3600) * 3600;
-  for (let time = Math.ceil((scale.start + origin) / step) * step - origin; time <= scale.end; time += step) {
-    box(pen, UNLIT, Math.round(scale.x(time)), y - 6, 1, 12);
-    if (scale.x(time) < GUTTER + scale.pixels - 44) write(pen, clockText(drive, time, false), scale.x(time) + 4, y, { colour: SOFT });
+  const marks = [];
+  for (const span of drive.spans) {
+    const origin = span.isWall ? BigInt(span.origin) + nanoseconds(span.ahead) : 0n, pitch = nanoseconds(step);
+    let at = (origin + nanoseconds(Math.max(start, span.start)) + pitch - 1n) / pitch * pitch - origin;
+    for (let time; (time = Number(at) / 1e9) <= Math.min(end, span.end); at += pitch) {
+      marks.push([time, clockText(drive, time).replace(/\.0(?!\d)/, "")]);
+    }
+  }
+  return marks;
+}
+
+function drawAxis(pen, drive, scale, y) {
+  let free = 0;
+  for (const [time, text] of axisMarks(drive, scale.start, scale.end, scale.span * 80 / scale.pixels)) {
+    const x = Math.round(scale.x(time)), right = x + 4 + widthOf(pen, text);
+    if (x < free || right > scale.left + scale.pixels + MARGIN) continue;
+    box(pen, UNLIT, x, y - 6, 1, 12);
+    write(pen, text, x + 4, y, { colour: SOFT });
+    free = right + 8;
   }
 }
 

@@ -1,6 +1,7 @@
-// The samples of the drive, as `samples.py` packs them.
+// The samples of the drive, as `samples.py` packs them. A tick is an index into `drive.times`.
 
-const OK = 0, STALE = 1, CANNOT_TELL = 32, ASSUMED = 64, BINDING = 128;
+const OK = 0, STALE = 1, STATUS_BITS = 15;
+const CANNOT_TELL = 16, UNREPORTED = 32, BINDING = 64, ACTING = 128, UNKNOWN_ACTION = 256, JOINT = 512;
 
 async function loadDrive(base64) {
   const text = atob(base64);
@@ -14,6 +15,7 @@ async function loadDrive(base64) {
     drive[name] = unpackColumn(bytes.subarray(at, (at += 4 * length)), length);
   }
   drive.crowded = new Set(drive.crowded.map(tick => drive.times[tick]));
+  drive.untils = drive.times.map((time, tick) => Math.min(time + drive.step, drive.times[tick + 1] ?? Infinity));
   indexTracks(drive);
   return drive;
 }
@@ -32,76 +34,68 @@ function indexTracks(drive) {
   let sample = 0, cell = 0;
   drive.rank = new Int32Array(drive.tick.length);  // of the latest explained sample of the track, or -1
   for (const model of drive.models) model.largest = 1;
-  drive.tracks = drive.tracks.map(([name, index, count, frame]) => {
-    const model = drive.models[index] ?? { name: "", features: [], labels: [], actions: [] };
-    const track = { name, model, frame, first: sample, after: sample + count, cell, explained: 0 };
+  drive.tracks = drive.tracks.map(([name, index, count, labels]) => {
+    const model = drive.models[index] ?? { name: "", features: [] };
+    const track = { name, model, labels, first: sample, after: sample + count, cell, explained: 0 };
     for (; sample < track.after; sample++) {
       if (statusOf(drive, sample) === OK) track.explained++;
       drive.rank[sample] = track.explained - 1;
     }
-    for (const end = cell + track.explained * model.features.length; cell < end; cell++) {
+    for (const end = cell + track.explained * labels.length; cell < end; cell++) {
       if (drive.share[cell] > model.largest) model.largest = drive.share[cell];
     }
     track.start = timeOf(drive, track.first);
-    track.end = timeOf(drive, track.after - 1) + drive.step;
+    track.end = untilOf(drive, track.after - 1);
     return track;
   });
 }
 
-const statusOf = (drive, sample) => drive.status[sample] % CANNOT_TELL;
-const cannotTell = (drive, sample) => !!(drive.status[sample] & CANNOT_TELL);
-const isAssumed = (drive, sample) => !!(drive.status[sample] & ASSUMED);
-const isBinding = (drive, sample) => drive.status[sample] >= BINDING;
-const isUnknown = (drive, sample) => drive.action[sample] < 0;
-const actionOf = (drive, track, sample) => track.model.actions[drive.action[sample]] ?? "unknown action";
+const statusOf = (drive, sample) => drive.status[sample] & STATUS_BITS;
+const has = (drive, sample, flag) => !!(drive.status[sample] & flag);
+const actionOf = (drive, sample) => drive.texts[drive.action[sample]];
 const timeOf = (drive, sample) => drive.times[drive.tick[sample]];
+const untilOf = (drive, sample) => drive.untils[drive.tick[sample]];
 const cellOf = (drive, track, sample, feature) => track.cell + feature * track.explained + drive.rank[sample];
 const opacityOf = (drive, cell) => drive.opacity[cell] / drive.opacityLevels;
+const vehicleAt = (drive, tick) => drive.vehicles[drive.vehicle[tick] ?? 0];
 
-// The first sample of the track that is later than this time.
-function sampleAfter(drive, track, time) {
-  let low = track.first, high = track.after;
+// The first index from low to high that passes a test, which all later ones pass too.
+function firstThat(low, high, passes) {
   while (low < high) {
     const middle = low + high >> 1;
-    if (timeOf(drive, middle) <= time + 1e-6) low = middle + 1; else high = middle;
+    if (passes(middle)) high = middle; else low = middle + 1;
   }
   return low;
 }
 
-// What was on display at this time: the selected instance, the binding ones, then by their brightest "?".
-function liveAt(drive, time, selected) {
-  const live = [];
-  for (const track of drive.tracks) {
-    if (track.start > time + 1e-6 || track.end < time) continue;
+const sampleAfter = (drive, track, time) => firstThat(track.first, track.after, sample => timeOf(drive, sample) > time);
+
+// The tick to show for a time, or -1 if nothing was live then. A belief is shown from the tick that follows it, so a
+// time that names one leads to the next tick, unless it is just a tick's own time, rounded up. Others lead to the nearest.
+function tickFor(drive, time, isNamed) {
+  const { times } = drive, next = firstThat(0, times.length, tick => times[tick] >= time), last = next - 1;
+  const since = time - (times[last] ?? -Infinity), until = (times[next] ?? Infinity) - time;
+  if (isNamed ? since < 1e-3 && !drive.crowded.has(times[last]) : since < Math.min(until, drive.step)) return last;
+  return until <= drive.step + 1e-6 ? next : since < drive.step ? last : -1;
+}
+
+// What was on display at a tick, most important first.
+function liveAt(drive, tick, selected) {
+  const live = [], time = drive.times[tick], vehicle = vehicleAt(drive, tick);
+  for (const track of tick < 0 ? [] : drive.tracks) {
+    if (track.start > time || track.end < time) continue;
     const sample = sampleAfter(drive, track, time) - 1;
-    if (sample < track.first || time - timeOf(drive, sample) >= drive.step - 1e-6) continue;
-    const status = statusOf(drive, sample), binding = isBinding(drive, sample);
-    const cells = drive.rank[sample] < 0 ? [] : track.model.features.map((_, f) => cellOf(drive, track, sample, f));
+    if (drive.tick[sample] !== tick) continue;
+    const status = statusOf(drive, sample), binding = has(drive, sample, BINDING);
+    const cells = drive.rank[sample] < 0 ? [] : track.labels.map((_, f) => cellOf(drive, track, sample, f));
     const brightest = status === OK ? Math.max(0, ...cells.map(cell => opacityOf(drive, cell))) : 0;
-    const order = 8 * (track.name === selected) + 4 * binding + 2 * (status > STALE) + brightest;
-    live.push({ track, sample, status, binding, cells, brightest, order });
+    const [holder, silent] = [vehicle.holders, vehicle.silent].map(names => names.includes(track.name));
+    const faulty = silent || status > STALE || has(drive, sample, UNKNOWN_ACTION);
+    const matters = track.name === selected || holder || faulty || has(drive, sample, ACTING);
+    const order = 64 * (track.name === selected) + 32 * holder + 16 * faulty + 8 * matters + 4 * binding + 2 * (status === OK) + brightest;
+    live.push({ track, sample, status, binding, holder, silent, matters, cells, brightest, order });
   }
   return live.sort((a, b) => b.order - a.order);
-}
-
-// The tick that is on display at this time: the nearest, unless nothing was live then.
-function tickAt(drive, time) {
-  let low = 0, high = drive.times.length - 1;
-  while (low < high) {
-    const middle = low + high >> 1;
-    if (drive.times[middle] + drive.times[middle + 1] < 2 * time) low = middle + 1; else high = middle;
-  }
-  return Math.abs(drive.times[low] - time) < drive.step ? drive.times[low] : time;
-}
-
-// In a form that leads `--at` back to the same beliefs: to a millisecond, rounded up, unless the next one is nearer.
-function clockText(drive, time, withFraction = true) {
-  const isOffset = drive.localOrigin === null || time < drive.localSince;
-  const unit = drive.crowded.has(time) ? 1 : 1e6;
-  const nanoseconds = Math.ceil(Math.round(((isOffset ? 0 : drive.localOrigin) + time) * 1e9) / unit) * unit;
-  const seconds = Math.floor(nanoseconds / 1e9), digits = String(nanoseconds % 1e9).padStart(9, "0");
-  const fraction = withFraction ? `.${digits.replace(/0{1,8}$/, "")}` : "";
-  return isOffset ? `+${seconds}${fraction} s` : new Date(1000 * seconds).toISOString().slice(11, 19) + fraction;
 }
 
 const shareText = (model, units) => (units * model.unit).toFixed(Math.min(12, Math.max(0, Math.round(-Math.log10(model.unit)))));

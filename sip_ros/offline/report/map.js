@@ -1,22 +1,23 @@
-// The anchors from above, with their "?" as RViz shows them. No transforms are applied: one frame is drawn at a time.
+// The anchors from above, with their "?" as RViz shows them. One frame is drawn at a time.
 
-const TRAIL_SECONDS = 3, LEAST_METRES = 24;
+const TRAIL_SECONDS = 3, LEAST_METRES = 24, VEHICLE_FRAME = "base_link";
 
 function makeMap(canvas, drive, view) {
-  const caption = document.getElementById("frame");
+  const toggle = document.getElementById("fit");
   let camera = null, framed = "", led;
   const placeOf = cell => [drive.x[cell] * drive.positionStep, drive.y[cell] * drive.positionStep];
 
-  // Takes in where these instances' anchors are in the seconds around now, so that the view holds still.
-  function frame(shown, width, height) {
+  // Takes in the vehicle, and where these instances' anchors are in the seconds around now, so that the view holds still.
+  function frame(shown, vehicle, width, height) {
     let left = Infinity, right = -Infinity, low = Infinity, high = -Infinity;
-    for (const { track } of shown) {
+    const include = ([x, y]) => [left, right, low, high] = [Math.min(left, x), Math.max(right, x), Math.min(low, y), Math.max(high, y)];
+    if (vehicle) include(vehicle);
+    for (const { track, sample: now } of shown) {
       const end = sampleAfter(drive, track, view.time + 2 * TRAIL_SECONDS);
       for (let sample = Math.max(track.first, sampleAfter(drive, track, view.time - TRAIL_SECONDS) - 1); sample < end; sample++) {
-        for (let f = 0; f < track.model.features.length && drive.rank[sample] >= 0; f++) {
-          const cell = cellOf(drive, track, sample, f), [x, y] = placeOf(cell);
-          if (!drive.object[cell]) continue;
-          left = Math.min(left, x); right = Math.max(right, x); low = Math.min(low, y); high = Math.max(high, y);
+        for (let f = 0; f < track.labels.length && drive.rank[sample] >= 0; f++) {
+          const cell = cellOf(drive, track, sample, f);
+          if (drive.object[cell] && drive.frame[sample] === drive.frame[now]) include(placeOf(cell));
         }
       }
     }
@@ -40,7 +41,7 @@ function makeMap(canvas, drive, view) {
     const now = drive.object[cellOf(drive, track, sample, feature)];
     for (let at = sample; at >= track.first && timeOf(drive, at) > view.time - TRAIL_SECONDS && drive.rank[at] >= 0; at--) {
       const cell = cellOf(drive, track, at, feature);
-      if (drive.object[cell] !== now) break;
+      if (drive.object[cell] !== now || drive.frame[at] !== drive.frame[sample]) break;
       pen.lineTo(...screen(placeOf(cell)));
     }
     Object.assign(pen, { strokeStyle: "#8fb4e855", lineWidth: 2, lineJoin: "round" });
@@ -49,37 +50,43 @@ function makeMap(canvas, drive, view) {
 
   // Instances that ask about one object share its marker, the brighter.
   function gather(shown) {
-    const marks = new Map();
+    const marks = new Map(), { cause, facts } = vehicleAt(drive, view.tick);
     for (const entry of shown) {
       entry.cells.forEach((cell, feature) => {
         if (!drive.object[cell]) return;
         const key = drive.object[cell] > 1 ? drive.object[cell] : -1 - cell, old = marks.get(key);
-        const opacity = entry.status === OK ? opacityOf(drive, cell) : 0;
+        const opacity = entry.status === OK && (entry.matters || view.everything) ? opacityOf(drive, cell) : 0;
+        const fact = facts.find(([name, about]) => name === entry.track.name && about === entry.track.model.features[feature]);
         const mark = !old || opacity > old.opacity ? { entry, feature, opacity, place: placeOf(cell) } : old;
-        marks.set(key, { ...mark, binding: old?.binding || (entry.binding && opacity > 0), chosen: old?.chosen || entry.track.name === view.selected });
+        marks.set(key, {
+          ...mark, holder: old?.holder || (entry.holder && opacity > 0), named: old?.named || (fact && (cause === "belief" ? fact[2] : entry.track.labels[feature])),
+          chosen: old?.chosen || entry.holder || entry.track.name === view.selected,
+        });
       });
     }
-    return [...marks.values()].sort((a, b) => b.chosen - a.chosen || b.opacity - a.opacity);
+    return [...marks.values()].sort((a, b) => !!b.named - !!a.named || b.chosen - a.chosen || b.opacity - a.opacity);
   }
 
   function draw() {
     const { pen, width, height } = begin(canvas);
     box(pen, "#1b222d", 0, 0, width, height);
     const placed = view.live.filter(entry => entry.cells.some(cell => drive.object[cell]));
-    const name = placed[0]?.track.frame, shown = placed.filter(entry => entry.track.frame === name);
+    const frameOf = entry => drive.texts[drive.frame[entry.sample]];
+    const name = placed.length && frameOf(placed[0]), shown = placed.filter(entry => frameOf(entry) === name);
     const elsewhere = placed.length - shown.length, marks = gather(shown);
-    caption.textContent = placed.length ? `frame ${name}${elsewhere ? `; ${elsewhere} in other frames` : ""}` : "";
+    toggle.textContent = view.everything ? "Follow" : "Show all";
     if (!placed.length) {
       const text = view.live.length ? "These beliefs have no anchors to draw." : "No instance is live.";
       return write(pen, text, width / 2, height / 2, { colour: "#aab4c3", size: 13, align: "center" });
     }
-    const leader = !view.everything && (shown[0].track.name === view.selected || shown[0].binding) ? shown[0] : null;
-    const followed = leader ? [leader] : shown;
+    const leader = !view.everything && shown[0].matters ? shown[0] : null;
+    const vehicle = name === VEHICLE_FRAME ? undefined : posesIn(drive, name, view.time).get(VEHICLE_FRAME);
+    const followed = leader ? shown.filter(entry => entry === leader || (leader.holder && entry.holder)) : vehicle && !view.everything ? [] : shown;
     const screen = ([x, y]) => [width / 2 + (x - camera.x) * camera.zoom, height / 2 + 12 - (y - camera.y) * camera.zoom];
     const inSight = ([x, y]) => x > 0 && x < width && y > 0 && y < height;
-    const lost = () => followed.some(({ cells }) => cells.some(cell => drive.object[cell] && !inSight(screen(placeOf(cell)))));
+    const lost = () => (vehicle && !inSight(screen(vehicle))) || followed.some(({ cells }) => cells.some(cell => drive.object[cell] && !inSight(screen(placeOf(cell)))));
     const key = JSON.stringify([view.selections, name, width, height]);
-    if (key !== framed || (camera.automatic && (lost() || leader?.track !== led))) camera = frame(followed, width, height);
+    if (key !== framed || (camera.automatic && (lost() || leader?.track !== led))) camera = frame(followed, vehicle, width, height);
     [framed, led] = [key, leader?.track];
     pen.save();
     pen.transform(camera.zoom, 0, 0, -camera.zoom, ...screen([0, 0]));
@@ -87,26 +94,31 @@ function makeMap(canvas, drive, view) {
     pen.restore();
     box(pen, "#1b222d40", 0, 0, width, height);  // so that nothing in the scene outshines a "?"
     drawGrid(pen, width, height, screen);
+    const caption = `frame ${name}${name === drive.fixedFrame ? "" : `: the bag has no transform to ${drive.fixedFrame}`}${elsewhere ? `; ${elsewhere} in other frames, not drawn` : ""}`;
+    write(pen, caption, 12, 14, { colour: "#aab4c3", room: width - 24 });
 
     Object.assign(pen, { shadowColor: "#000", shadowBlur: 3 });
+    if (vehicle) write(pen, "the vehicle", screen(vehicle)[0], screen(vehicle)[1] + 14 + 2.5 * camera.zoom, { colour: "#8fd0ff", align: "center" });
     const labelled = [];
     const visible = marks.filter(mark => inSight(screen(mark.place)));
     for (const { entry, feature } of visible) drawTrail(pen, entry, feature, screen);
-    for (const { entry, feature, opacity, place, binding, chosen } of visible) {
-      const [x, y] = screen(place), bad = entry.status > STALE, unclear = cannotTell(drive, entry.sample);
+    for (const { entry, feature, opacity, place, holder, named, chosen } of visible) {
+      const [x, y] = screen(place), bad = entry.status > STALE, unclear = entry.matters && has(drive, entry.sample, CANNOT_TELL);
       pen.beginPath();
       pen.arc(x, y, chosen ? 5 : 3.5, 0, 2 * Math.PI);
       pen.fillStyle = bad ? "#ff5a52" : entry.status === STALE ? GREY : unclear ? BLUE : chosen ? "#ffffff" : "#8fb4e8";
       pen.fill();
-      const text = unclear ? "cannot tell" : entry.status === OK ? entry.track.model.labels[feature] : `${bad ? "! " : ""}${drive.statuses[entry.status]}`;
+      const text = named || (unclear ? "cannot tell" : entry.status === OK ? entry.track.labels[feature] : `${bad ? "! " : ""}${drive.statuses[entry.status]}`);
       const free = labelled.every(([u, v]) => Math.abs(u - x) > 110 || Math.abs(v - y) > 14);
       if (free && (chosen || opacity || unclear || entry.status !== OK || visible.length < 16)) {
-        write(pen, text, x, y + 15, { colour: bad ? "#ff8a84" : chosen ? "#ffffff" : "#aab4c3", align: "center", room: 170 });
+        const style = { colour: bad ? "#ff8a84" : named ? "#ffb066" : chosen ? "#ffffff" : "#aab4c3", size: named ? 13 : 11, bold: !!named };
+        const half = Math.min(widthOf(pen, text, style.size, style.bold), width - 8) / 2;
+        write(pen, text, Math.min(Math.max(x, half + 4), width - half - 4), y + 16, { ...style, align: "center", room: width - 8 });
         labelled.push([x, y]);
       }
-      const size = Math.min(Math.max(camera.zoom * 4, 18), 36) * (binding ? 1.4 : 1);
+      const size = Math.min(Math.max(camera.zoom * 4, 18), 36) * (holder ? 1.4 : 1);
       pen.globalAlpha = opacity;
-      write(pen, "?", x, y - 6 - size / 2, { colour: binding ? "#ff7300" : "#ffd91a", size, bold: true, align: "center" });
+      write(pen, "?", x, y - 6 - size / 2, { colour: holder ? ORANGE : "#ffd91a", size, bold: true, align: "center" });
       pen.globalAlpha = 1;
     }
   }

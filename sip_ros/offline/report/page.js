@@ -1,79 +1,119 @@
-// The state of the page, and the controls that change it. `#t=SECONDS` in the address opens it at that offset.
+// The state of the page, and the controls that change it. The address follows it, as `#t=TIME&instance=ID`.
 
-const LINGER = 3;  // seconds on either side of a chosen hesitation in which it stays chosen
 const byId = id => document.getElementById(id);
 const drive = await loadDrive(byId("data").textContent);
-const length = drive.end - drive.start, slider = byId("slider"), zoom = byId("zoom");
-const items = [...document.querySelectorAll("li[data-time]")];
-let drawings = [], playing = null;
+const length = drive.end - drive.start, slider = byId("slider"), zoom = byId("zoom"), field = byId("goto");
+const tabs = [...document.querySelectorAll("#tabs button")];
+const itemsOf = list => [...document.querySelectorAll(`#${list} li[data-start]`)].map(node => ({
+  node, start: +node.dataset.start, end: +node.dataset.end, time: +node.querySelector("time").dataset.time, instance: node.dataset.instance,
+}));
+const lists = Object.fromEntries(["holds", "faults", "hesitations", "differences"].map(name => [name, itemsOf(name)]));
+let drawings = [], playing = null, pressed = false, remembered = 0;
 
 const view = {
-  time: drive.start, start: drive.start, end: drive.start, live: [], filter: "",
-  selected: null, everything: false, selections: 0, pinned: null, marked: null,
+  tick: -1, time: drive.start, start: drive.start, end: drive.start, live: [], filter: "",
+  selected: null, item: null, everything: false, selections: 0,
 
-  seek(time, centre = false) {
-    this.time = Math.min(Math.max(time, drive.start), drive.end);
-    if (this.marked && (this.time < this.marked[0] - LINGER || this.time > this.marked[1] + LINGER)) {
-      this.selected = this.marked = null;  // the view goes back to whichever instance binds
-      for (const item of items) item.classList.remove("chosen");
-    }
-    if (centre || this.time < this.start || this.time > this.end) {
-      const span = Math.min(+zoom.value, length);
-      this.start = Math.min(Math.max(this.time - span / 2, drive.start), drive.end - span);
-      this.end = this.start + span;
-    }
+  // The page shows only the moments that it has, and its clock says which: so one reading has one state.
+  seek(time, isNamed = false) {
+    const within = Math.min(Math.max(time, drive.start), drive.end);
+    this.tick = tickFor(drive, within, isNamed);
+    this.time = drive.times[this.tick] ?? within;
+    if (isNamed || this.time < this.start || this.time > this.end) this.centre();
     draw();
   },
 
-  select(name, item = null) {
-    this.selected = name;
-    this.everything = name === null;
+  centre() {
+    const span = Math.min(+zoom.value, length);
+    this.start = Math.min(Math.max(this.time - span / 2, drive.start), drive.end - span);
+    this.end = this.start + span;
+  },
+
+  select(name, everything = false) {
+    Object.assign(this, { selected: name, everything });
     this.selections++;
-    this.marked = item && [+item.dataset.start, +item.dataset.end + drive.step];
-    for (const other of items) other.classList.toggle("chosen", other === item);
-    if (item) {
-      this.pinned = name;
-      byId("tracks").scrollTop = 0;
-    }
-    // A belief is on display from the tick that follows its arrival.
-    this.seek(item ? drive.times.find(time => time >= +item.dataset.time) ?? drive.end : this.time, !!item);
+    byId("tracks").scrollTop = byId("moment").scrollTop = 0;
+    draw();
+  },
+
+  // In a thinned drive, the sample after an item's time can be past its end.
+  open(item, time = item.time) {
+    this.item?.node.classList.remove("chosen");
+    (this.item = item).node.classList.add("chosen");
+    const tick = tickFor(drive, time, true), isPast = drive.times[tick] > item.end + 1e-6 && drive.times[tick - 1] >= item.start;
+    this.seek(isPast ? drive.times[tick - 1] : time, true);
+    this.select(item.instance ?? null);
   },
 };
 
 function draw() {
-  const shown = tickAt(drive, view.time);
-  view.live = liveAt(drive, shown, view.selected);
+  view.live = liveAt(drive, view.tick, view.selected);
   slider.value = view.time;
-  slider.ariaValueText = byId("clock").textContent = clockText(drive, shown);
+  slider.ariaValueText = byId("clock").textContent = clockText(drive, view.time);
+  byId("refusal").textContent = "";
   for (const drawing of drawings) drawing();
+  if (!(playing || pressed) || performance.now() > remembered + 1000) remember();  // browsers limit how often
+}
+
+function remember() {
+  const instance = view.selected === null ? "" : `&instance=${encodeURIComponent(view.selected.toWellFormed?.() ?? view.selected)}`;
+  const hash = `#t=${clockText(drive, view.time)}${instance}`;
+  remembered = performance.now();
+  if (hash !== location.hash) history.replaceState(null, "", hash);
+}
+
+function goTo(text) {
+  try {
+    view.seek(parseTime(drive, text), true);
+    return true;
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    byId("refusal").textContent = error.message;
+  }
+}
+
+function followAddress(hash) {
+  const given = new URLSearchParams(hash.slice(1).replaceAll("+", "%2B"));  // a plus is a sign here, not a space
+  if (!given.has("t")) return;
+  view.select(given.get("instance"));
+  goTo(given.get("t"));
+}
+
+function step(ticks) {
+  const from = view.tick >= 0 ? view.tick : firstThat(0, drive.times.length, tick => drive.times[tick] > view.time) - (ticks > 0);
+  view.seek(drive.times[Math.min(Math.max(from + ticks, 0), drive.times.length - 1)]);
 }
 
 function togglePlay() {
-  const from = view.time < drive.end ? view.time : drive.start;
-  const run = playing = playing ? null : { last: performance.now() };
+  const run = playing = playing ? null : { last: performance.now(), shown: null };
   byId("play").textContent = playing ? "Pause" : "Play";
-  view.seek(from);
+  view.seek(view.time < drive.end || !playing ? view.time : drive.start);
   requestAnimationFrame(function advance(now) {
     if (!run || playing !== run) return;
-    view.seek(view.time + Math.max(now - run.last, 0) / 1000);
-    run.last = now;
-    if (view.time < drive.end) return requestAnimationFrame(advance);
-    playing = null;
-    byId("play").textContent = "Play";
+    run.time = (view.time === run.shown ? run.time : view.time) + Math.max(now - run.last, 0) / 1000;
+    view.seek(run.time);
+    Object.assign(run, { last: now, shown: view.time });
+    if (view.time < drive.end) requestAnimationFrame(advance); else togglePlay();
   });
 }
 
+function showList(name) {
+  for (const tab of tabs) byId(tab.getAttribute("aria-controls")).hidden = (tab.ariaSelected = String(tab.value === name)) === "false";
+}
+
 function fillLegend() {
-  const actions = [...new Set(drive.models.flatMap(model => model.actions))];
+  const named = new Set();
+  drive.action.forEach((action, sample) => statusOf(drive, sample) || has(drive, sample, UNKNOWN_ACTION) || named.add(action));
   const entries = [
-    ...actions.slice(0, ACTION_COLOURS.length).map(name => [name, actionColour(name)]),
-    ["stale", GREY], ["not explained", RED], ["share with a “?”", AMBER], ["without", UNLIT],
-    ["cannot tell", BLUE + "40"], ["binding", "#ff7300", 2], ["not the tables' best", INK, 2],
+    ...[...named].slice(0, ACTION_COLOURS.length).map(action => ["action", drive.texts[action], actionColour(drive.texts[action])]),
+    ["stale", "stale", GREY], ["refused", "refused", RED], ["share", "worth knowing", AMBER], ["cannot-tell", "cannot tell", BLUE + "40"],
+    ["holder", "holds the vehicle", ORANGE, 3], ["best", "not its model's best", INK, 2],
+    ...lists.differences.length ? [["difference", "other tables differ", PURPLE, 3]] : [],
   ];
-  for (const [name, background, height = 10] of entries) {
-    const entry = byId("legend").appendChild(element("span", "", name)), swatch = element("i");
+  for (const [name, text, background, height = 10] of entries) {
+    const swatch = element("i");
     Object.assign(swatch.style, { background, height: `${height}px` });
-    entry.prepend(swatch);
+    byId("legend").appendChild(term(name, text)).prepend(swatch);
   }
 }
 
@@ -81,31 +121,51 @@ for (const [seconds, name] of [[10, "10 s"], [30, "30 s"], [120, "2 min"], [600,
   if (seconds < length) zoom.add(new Option(name, seconds));
 }
 zoom.add(new Option("whole drive", length));
-zoom.value = length > 60 ? 30 : length;
+zoom.value = length > 90 ? 30 : length;
 Object.assign(slider, { min: drive.start, max: drive.end });
+for (const time of document.querySelectorAll("[data-crowded]")) drive.crowded.add(+time.dataset.time);
+for (const time of document.querySelectorAll("time")) time.textContent = clockText(drive, +time.dataset.time);
 fillLegend();
+explainTerms(byId("tip"));
 
 slider.addEventListener("input", () => view.seek(+slider.value));
-slider.addEventListener("keydown", event => {
-  const direction = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-  if (!direction) return;
-  event.preventDefault();
-  view.seek(view.time + direction * drive.step * (event.shiftKey ? 10 : 1));
+field.addEventListener("keydown", event => {
+  if (event.key !== "Enter" || !goTo(field.value)) return;
+  field.value = "";
+  field.blur();
 });
-zoom.addEventListener("change", () => view.seek(view.time, true));
-byId("filter").addEventListener("input", event => { view.filter = event.target.value.toLowerCase(); draw(); });
-byId("play").addEventListener("click", togglePlay);
-byId("fit").addEventListener("click", () => view.select(null));
-for (const item of items) item.firstElementChild.addEventListener("click", () => view.select(item.dataset.instance, item));
+addEventListener("keydown", event => {
+  const isTyping = event.target.matches("select, input:not(#slider)") && (event.target.value || !event.key.startsWith("Arrow"));
+  if (isTyping || event.ctrlKey || event.altKey || event.metaKey) return;
+  const direction = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+  pressed = event.repeat;
+  if (direction) step(direction * (event.shiftKey ? 10 : 1));
+  else if (event.key === " " && !event.target.matches("button, summary")) togglePlay();
+  else if (event.key === "Escape") view.select(null);
+  else return;
+  event.preventDefault();
+});
+addEventListener("pointerdown", () => pressed = true, true);
+for (const type of ["pointerup", "pointercancel", "keyup"]) addEventListener(type, () => { pressed = false; remember(); });
+addEventListener("hashchange", event => followAddress(new URL(event.newURL).hash));
 addEventListener("resize", draw);
+zoom.addEventListener("change", () => { view.centre(); draw(); });
+byId("filter").addEventListener("input", event => { view.filter = event.target.value.toLowerCase(); byId("tracks").scrollTop = 0; draw(); });
+byId("play").addEventListener("click", togglePlay);
+byId("fit").addEventListener("click", () => view.select(null, !view.everything));
+for (const tab of tabs) tab.addEventListener("click", () => showList(tab.value));
+for (const item of Object.values(lists).flat()) {
+  item.node.addEventListener("click", event => view.open(item, +(event.target.closest("time")?.dataset.time ?? item.time)));
+}
 
+document.body.classList.add("ready");
+const linked = location.hash, opening = byId("differences") ? "differences" : "holds";
+showList(opening);
+const strips = [["faults", RED, lists.faults], ["other tables differ", PURPLE, lists.differences], ["hesitations listed", "#b9852a", lists.hesitations]];
 drawings = [
-  makeOverview(byId("overview"), drive, view, document.querySelectorAll("#hesitations [data-time]")),
-  makeTimeline(byId("timeline"), drive, view),
+  makeOverview(byId("overview"), drive, view, strips), makeTimeline(byId("timeline"), drive, view, lists.differences),
   makeMap(byId("map"), drive, view), makeMoment(byId("moment"), drive, view),
 ];
-document.body.classList.add("ready");
-const linked = parseFloat(new URLSearchParams(location.hash.slice(1)).get("t"));
-if (Number.isFinite(linked)) view.seek(linked, true);
-else if (items.length) view.select(items[0].dataset.instance, items[0]);
-else view.seek(drive.times[0] ?? drive.start, true);
+const [first] = [...lists[opening], ...Object.values(lists).flat()];
+if (first && !linked) view.open(first); else view.seek(drive.start, true);
+followAddress(linked);

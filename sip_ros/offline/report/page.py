@@ -14,23 +14,14 @@ from sip_ros.explain.explainer import Explainer
 from sip_ros.file_kinds import Kind, require_kind
 from sip_ros.offline.bag.reader import Bag
 from sip_ros.offline.replay import Findings, replay, require_not_input
+from sip_ros.offline.report.faults import Faults
 from sip_ros.offline.report.samples import Samples
-from sip_ros.offline.report.scene import read_scene
+from sip_ros.offline.report.scene import Scenery
+from sip_ros.offline.report.spans import spans
 from sip_ros.offline.setup import Setup
-from sip_ros.service.belief import SECOND
 from sip_ros.service.entry import Chunk
 
-_SCRIPTS = (
-    "data.js",
-    "canvas.js",
-    "overview.js",
-    "timeline.js",
-    "scene.js",
-    "map.js",
-    "moment.js",
-    "page.js",
-)
-_DAY = 86_400 * SECOND
+_SCRIPTS = ("clock", "data", "canvas", "terms", "overview", "timeline", "scene", "map", "moment", "page")
 _MOST_PACKED = 6_500_000  # bytes; as base64 and with the lists, the page then stays under 10 MB
 
 
@@ -51,26 +42,31 @@ def write_report(
         raise InputError(f"{path}: a report is a web page; end its name in .html")
     require_kind(path, Kind.HTML)
     config = setup.config
-    samples = Samples(setup.explainers, config)
+    samples, faults = Samples(config, *bag.clock.interval(start, end)), Faults(config)
 
     def watch(chunk: Chunk, fraction: float) -> None:
         samples.add(chunk)
+        faults.add(chunk)
         progress(fraction)
 
     findings = replay(bag, setup, start=start, end=end, others=others, top=top, watch=watch)
-    shapes = read_scene(bag, findings) if scene else []
+    drawn = Scenery(bag, config, findings).read(samples.times) if scene else {"scene": [], "motions": []}
     while True:
         step = samples.stride / config.rate
-        packed = samples.pack(findings.clock.start, {**_header(findings, step), "scene": shapes})
+        packed = samples.pack(findings.clock.start, {**_header(findings, step), **drawn})
         if len(packed) <= _MOST_PACKED or not samples.thin():
             break
-    script = "\n".join(map(_source, _SCRIPTS))
+    script = "\n".join(_source(f"{name}.js") for name in _SCRIPTS)
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     page = environment.from_string(_source("page.html")).render(
         name=bag.path.resolve().name,
         findings=findings,
         clock=findings.clock,
-        models=[(model, model.resolve(config.probe or None)) for model in setup.explainers.values()],
+        faults=faults.ranked(top),
+        fault_count=len(faults.found),
+        explainers=samples.explainers.values(),
+        keeps_turns=samples.keeps_turns,
+        crowded=samples.crowded,
         step=step,
         thinned=samples.stride > 1,
         style=_source("page.css"),
@@ -84,18 +80,15 @@ def write_report(
 
 
 def _header(findings: Findings, step: float) -> dict[str, object]:
-    """Times in the page are seconds from the start of the bag. Clock times are in the zone of the writer.
-
-    Where a clock time could mean two moments, the page's own clock shows offsets.
-    """
+    """Times in the page are seconds from the start of the bag."""
     clock = findings.clock
-    since, ahead = clock.time_of_day() or (clock.start, None)
     return {
         "start": clock.offset(findings.start),
         "end": clock.offset(findings.end),
+        "length": clock.offset(clock.end),
+        "origin": str(clock.start),
+        "spans": list(spans(clock)),
         "step": step,
-        "localOrigin": None if ahead is None else (clock.start + ahead) % _DAY / SECOND,
-        "localSince": clock.offset(since),
     }
 
 

@@ -4,31 +4,46 @@ A *track* is one instance of one model. `data.js` unpacks what `Samples.pack` ma
 """
 
 import json
+import math
 import struct
 import zlib
-from collections.abc import Mapping
-from itertools import chain
-from typing import TypeAlias
+from collections import defaultdict
+from itertools import count
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sip_ros.arrays import Floats, Indices, Ints
+from sip_ros.arrays import Flags, Floats, Indices, Ints
 from sip_ros.explain.explainer import NO_ACTION, Explainer
+from sip_ros.explain.forms.keys import ASSUMED
+from sip_ros.explain.vehicle.answer import NO_BELIEFS, Cause, VehicleAnswer
 from sip_ros.service.belief import SECOND
 from sip_ros.service.config import Config
-from sip_ros.service.display.sentences import labels
+from sip_ros.service.display.fields import status_text
+from sip_ros.service.display.sentences import labels, put_into_words
 from sip_ros.service.entry import Chunk, Entry, Group, explained
+from sip_ros.service.results import UNKNOWN_ACTION
 from sip_ros.service.status import NAME_LIMIT, Status
 
 OPACITY_LEVELS = 50
 POSITION_STEP = 0.05  # metres
-_MOST_ROWS = 2_500_000  # an hour of 20 POMDPs has about 2 million; past this, only every other tick is kept
-_NO_ANCHOR = (0, 0.0, 0.0)
+_MOST_ROWS = 2_500_000  # of features, for the memory: half an hour of 20 POMDPs has about a million
+_MOST_TICKS = 20_000  # wording a tick costs about as much as explaining it
+_MOST_WORDED = 10_000  # samples of instances, in all; but a tick may always have one
 
 _Rows: TypeAlias = NDArray[np.void]
-_STATE = np.dtype([("track", "i4"), ("tick", "i4"), ("status", "u1"), ("action", "i2"), ("best", "i2")])
-_CANNOT_TELL, _ASSUMED, _BINDING = 32, 64, 128  # added to the status; assumed: the planner gave no action
+_TICK = np.dtype([("tick", "i4"), ("time", "i8"), ("turn", "?"), ("answer", "i4"), ("vehicle", "i4")])
+_TEXTS = ("action", "best", "text", "frame")  # the columns of a state that number a text
+_STATE = np.dtype([("track", "i4"), ("tick", "i4"), ("status", "i2"), *((name, "i4") for name in _TEXTS)])
+_CANNOT_TELL, _UNREPORTED, _BINDING, _ACTING, _UNKNOWN_ACTION, _JOINT = (
+    16,
+    32,
+    64,
+    128,
+    256,
+    512,
+)  # added to the status
 _FEATURE = np.dtype(
     [
         *(("track", "i4"), ("tick", "i4"), ("feature", "u1"), ("share", "f4"), ("opacity", "u1")),
@@ -37,82 +52,139 @@ _FEATURE = np.dtype(
 )
 
 
+class _Roles(NamedTuple):
+    """The part of the vehicle's answer that seldom changes."""
+
+    cause: str = ""
+    holders: tuple[str, ...] = ()
+    silent: tuple[str, ...] = ()
+    facts: tuple[tuple[str, str, str], ...] = ()  # instance, feature and words
+
+    @classmethod
+    def of(cls, answer: VehicleAnswer) -> "_Roles":
+        facts = tuple((fact.instance, fact.feature, fact.words) for fact in answer.facts)
+        return cls(answer.cause.value, answer.holders, answer.silent, facts)
+
+
 class Samples:
-    def __init__(self, explainers: Mapping[str, Explainer], config: Config) -> None:
-        self.stride = 1  # one tick in this many is kept
-        self._explainers, self._config = explainers, config
-        self._times: list[int] = []
-        self._crowded: set[int] = set()  # ticks that a belief follows within a millisecond
-        self._tracks: dict[tuple[str, str], int] = {}
-        self._frames: dict[int, str] = {}
-        self._objects = {"": 1}  # 0 stands for no anchor
+    """One tick in `stride` is kept, and each *turn*: one at which the vehicle's cause changes, or ticks pause."""
+
+    def __init__(self, config: Config, start: int, end: int) -> None:
+        ticks = (end - start) / SECOND * config.rate + 1
+        self.stride = 2 ** max(0, math.ceil(math.log2(ticks / _MOST_TICKS)))
+        self.keeps_turns = True
+        self.explainers: dict[str, tuple[Explainer, str]] = {}  # those that were used, with their probes
+        self._config, self._end = config, end
+        self._worded = max(1, int(_MOST_WORDED / ticks))  # instances per tick
+        self.crowded: set[int] = set()  # the times of ticks that a belief follows within a millisecond
+        self._count, self._latest = 0, start
+        self._last: tuple[Cause, bool] | None = None
+        self._tracks: dict[tuple[str, str], int] = defaultdict(count().__next__)
+        self._texts: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
+        self._roles: dict[_Roles, int] = defaultdict(count(1).__next__, {_Roles(): 0})
+        self._objects: dict[str, int] = defaultdict(count(2).__next__, {"": 1})  # 0 stands for no anchor
+        self._labels: dict[int, list[str]] = {}
+        self._said: dict[
+            str, tuple[bytes, int]
+        ] = {}  # by instance: the numbers that were last worded, and the text
+        self._ticks: list[_Rows] = [np.zeros(0, _TICK)]
         self._states: list[_Rows] = [np.zeros(0, _STATE)]
         self._features: list[_Rows] = [np.zeros(0, _FEATURE)]
 
+    @property
+    def times(self) -> list[int]:
+        times: list[int] = np.concatenate(self._ticks)["time"].tolist()
+        return times
+
     def add(self, chunk: Chunk) -> None:
-        numbers = range(len(self._times), len(self._times) + len(chunk.ticks))
-        self._times += [tick.time for tick in chunk.ticks]
-        times = np.array(self._times[-len(chunk.ticks) - 1 :], np.int64)
-        arrivals = np.array(chunk.arrivals, np.int64)
-        before, soon = (np.searchsorted(arrivals, times + ahead, "right") for ahead in (0, SECOND // 1000))
-        self._crowded.update(times[before < soon].tolist())
-        kept = [pair for pair in zip(numbers, chunk.ticks, strict=True) if pair[0] % self.stride == 0]
-        entries = [entry for _, tick in kept for entry in tick.entries]
-        tracks = self._tracks
-        states = np.zeros(len(entries), _STATE)
-        states["tick"] = [number for number, tick in kept for _ in tick.entries]
-        states["track"] = [tracks.setdefault((r.instance, r.belief.model), len(tracks)) for r in entries]
-        states["status"] = [entry.status for entry in entries]
+        ticks = self._tick_rows(chunk)
+        wanted = self._keeps(ticks)
+        ticks, kept = ticks[wanted], [chunk.ticks[at] for at in np.flatnonzero(wanted)]
+        ticks["answer"] = [self._texts[tick.vehicle.text] for tick in kept]
+        ticks["vehicle"] = [self._roles[_Roles.of(tick.vehicle)] for tick in kept]
+        entries = [entry for tick in kept for entry in tick.entries]
+        states, brightest = np.zeros(len(entries), _STATE), np.zeros(len(entries))
+        states["tick"] = np.repeat(ticks["tick"], [len(tick.entries) for tick in kept])
+        states["track"] = [self._tracks[entry.instance, entry.belief.model] for entry in entries]
+        frames = {
+            name: self._texts[self._config.frame(name)] for name in dict.fromkeys(e.frame for e in entries)
+        }
+        states["frame"] = [frames[entry.frame] for entry in entries]
+        for place, entry in enumerate(entries):
+            if entry.results is None:
+                states["status"][place], states["text"][place] = entry.status, self._texts[status_text(entry)]
         for group in explained(entries):
-            results, actions = group.results, group.results.acted[group.rows]
-            states["status"][group.places] = _ASSUMED * (results.planner_action[group.rows] == NO_ACTION)
-            states["status"][group.places[results.answer.cannot_tell[group.rows]]] += _CANNOT_TELL
-            states["action"][group.places] = actions
-            best = results.answer.action_index[group.rows]
-            states["best"][group.places] = np.where(results.action_differs[group.rows], best, actions)
-            self._features.append(self._feature_rows(group, states[group.places], entries))
+            own = [entries[place] for place in group.places.tolist()]
+            self._fill(states, group, own)
+            self._features.append(self._feature_rows(group, states[group.places], own))
+            brightest[group.places] = group.results.answer.opacity[group.rows].max(axis=1, initial=0)
         states["status"][np.array([entry.belief.binding for entry in entries], np.bool_)] += _BINDING
+        holds = [entry.instance in tick.vehicle.holders for tick in kept for entry in tick.entries]
+        for place in self._to_word(states, np.array(holds, np.bool_), brightest).tolist():
+            states["text"][place] = self._word(entries[place])
+        self._ticks.append(ticks)
         self._states.append(states)
         while max(sum(map(len, self._features)), sum(map(len, self._states))) > _MOST_ROWS and self.thin():
             pass
 
     def thin(self) -> bool:
-        """Keep half as many ticks, unless only one is left."""
-        if self.stride >= len(self._times):
+        """Keep about half as many ticks, unless only one is left. Turns go once they are most of them."""
+        ticks = np.concatenate(self._ticks)
+        if self.keeps_turns and 2 * np.count_nonzero(ticks["tick"] % self.stride) > len(ticks):
+            self.keeps_turns = False
+        elif self.stride < self._count:
+            self.stride *= 2
+        else:
             return False
-        self.stride *= 2
-        self._states = [rows[rows["tick"] % self.stride == 0] for rows in self._states]
-        self._features = [rows[rows["tick"] % self.stride == 0] for rows in self._features]
+        self._ticks = [ticks[self._keeps(ticks)]]
+        kept = np.zeros(self._count, np.bool_)
+        kept[self._ticks[0]["tick"]] = True
+        self._states = [rows[kept[rows["tick"]]] for rows in self._states]
+        self._features = [rows[kept[rows["tick"]]] for rows in self._features]
         return True
 
     def pack(self, origin: int, header: dict[str, object]) -> bytes:
         """zlib of: the length of a JSON header, the header, then the columns that it lists."""
-        states, features = np.concatenate(self._states), np.concatenate(self._features)
+        ticks, states, features = map(np.concatenate, (self._ticks, self._states, self._features))
         states = states[np.argsort(states["track"], kind="stable")]
         features = features[np.lexsort((features["tick"], features["feature"], features["track"]))]
-        names, keys = list(self._explainers), list(self._tracks)
+        names, keys = list(self.explainers), list(self._tracks)
         model_of = np.array([names.index(model) if model in names else -1 for _, model in keys], np.int64)
         units, shares = np.ones(len(names)), features["share"]
         owners = model_of[features["track"]]
         for model in range(len(names)):  # two or three digits of the model's largest share
             units[model] = 10 ** np.floor(np.log10(np.abs(shares[owners == model]).max(initial=1e-30) / 50))
+        numbered = {"answer": ticks["answer"], **{name: states[name] for name in _TEXTS}}
+        idle = self._texts[NO_BELIEFS.text]
+        used = np.zeros(len(self._texts), np.bool_)  # thinning leaves texts behind
+        used[np.concatenate([[0, idle], *numbered.values()])] = True
+        renumbered = np.cumsum(used) - 1
         columns = {
-            "tick": states["tick"] // self.stride,
-            **{name: states[name] for name in ("status", "action", "best")},
+            "vehicle": ticks["vehicle"],
+            "tick": np.searchsorted(ticks["tick"], states["tick"]),
+            "status": states["status"],
+            **{name: renumbered[column] for name, column in numbered.items()},
             "share": np.rint(shares / units[owners]),
             **{name: features[name] for name in ("opacity", "object", "x", "y")},
         }
         counts = np.bincount(states["track"], minlength=len(keys)).tolist()
+        needed = set(ticks["vehicle"].tolist()) | {0}
         header = {
             **header,
-            "times": [round((time - origin) / SECOND, 9) for time in self._times[:: self.stride]],
-            "crowded": [at for at, time in enumerate(self._times[:: self.stride]) if time in self._crowded],
+            "times": ((ticks["time"] - origin) / SECOND).tolist(),
+            "crowded": [at for at, time in enumerate(self.times) if time in self.crowded],
             "statuses": [status.words for status in Status],
+            "texts": [text for text, is_used in zip(self._texts, used.tolist(), strict=True) if is_used],
+            "idle": int(renumbered[idle]),
+            "jointAssumed": ASSUMED,
+            "fixedFrame": self._config.frame(""),
+            "vehicles": [roles._asdict() if at in needed else None for roles, at in self._roles.items()],
             "models": [
-                _describe(model, unit) for model, unit in zip(self._explainers.values(), units, strict=True)
+                {"name": name, "features": explainer.features, "unit": unit}
+                for (name, (explainer, _)), unit in zip(self.explainers.items(), units.tolist(), strict=True)
             ],
             "tracks": [
-                (name[:NAME_LIMIT], int(model_of[track]), counts[track], self._frames.get(track, ""))
+                (name[:NAME_LIMIT], int(model_of[track]), counts[track], self._labels.get(track, ()))
                 for track, (name, _) in enumerate(keys)
                 if counts[track]
             ],
@@ -124,6 +196,74 @@ class Samples:
         planes = (_planes(column.astype(np.int32)) for column in columns.values())
         return zlib.compress(b"".join((struct.pack("<I", len(text)), text, *planes)), 5)
 
+    def _tick_rows(self, chunk: Chunk) -> _Rows:
+        ticks = np.zeros(len(chunk.ticks), _TICK)
+        ticks["tick"] = np.arange(len(ticks)) + self._count
+        ticks["time"] = [tick.time for tick in chunk.ticks]
+        self._count += len(ticks)
+        for at, tick in enumerate(chunk.ticks):
+            state = tick.vehicle.cause, bool(tick.entries)
+            ticks["turn"][at], self._last = state != self._last, state
+        ticks["turn"] |= ticks["time"] == self._end
+        times = np.append(
+            self._latest, ticks["time"]
+        )  # a chunk's first belief can follow the last one's tick
+        arrivals = np.array(chunk.arrivals, np.int64)
+        before, soon = (np.searchsorted(arrivals, times + ahead, "right") for ahead in (0, SECOND // 1000))
+        self.crowded.update(times[before < soon].tolist())
+        self._latest = int(times[-1])
+        return ticks
+
+    def _keeps(self, ticks: _Rows) -> Flags:
+        kept: Flags = (ticks["tick"] % self.stride == 0) | (ticks["turn"] & self.keeps_turns)
+        return kept
+
+    def _fill(self, states: _Rows, group: Group, entries: list[Entry]) -> None:
+        results, places, rows = group
+        explainer, planned = results.explainer, results.planner_action[rows]
+        self.explainers[entries[0].belief.model] = explainer, results.answer.probe
+        unknown, names = (
+            planned == UNKNOWN_ACTION,
+            np.array([self._texts[name] for name in explainer.actions]),
+        )
+        flags = {
+            _CANNOT_TELL: results.answer.cannot_tell[rows],
+            _UNREPORTED: planned == NO_ACTION,
+            _ACTING: results.acting[rows],
+            _UNKNOWN_ACTION: unknown,
+            _JOINT: results.answer.assumed_joint[rows],
+        }
+        states["status"][places] = sum(flag * where for flag, where in flags.items())
+        states["action"][places] = names[results.acted[rows]]
+        states["best"][places] = names[results.answer.action_index[rows]] * (
+            results.action_differs[rows] & ~unknown
+        )
+        for at in np.flatnonzero(unknown).tolist():
+            states["action"][places[at]] = self._texts[entries[at].belief.action[:NAME_LIMIT]]
+        for track in np.unique(states["track"][places]).tolist():
+            if track not in self._labels:
+                self._labels[track] = labels(explainer)
+
+    def _to_word(self, states: _Rows, holds: Flags, brightest: Floats) -> Ints:
+        """Of each tick's instances that show a "?", the first few: holders, binding, acting, then the brightest."""
+        asking = np.flatnonzero(brightest)
+        status, ticks = states["status"][asking], states["tick"][asking]
+        order = np.lexsort((-brightest[asking], ~status & _ACTING, ~status & _BINDING, ~holds[asking], ticks))
+        chosen: Ints = asking[order][np.arange(len(ticks)) - np.searchsorted(ticks, ticks) < self._worded]
+        return chosen
+
+    def _word(self, entry: Entry) -> int:
+        """A planner repeats its belief between decisions, so most need no new words."""
+        results, row = entry.results, entry.row
+        assert results is not None
+        numbers = results.answer.rows[row], results.answer.outcomes.chance[row], results.acted[row]
+        key = b"".join(part.tobytes() for part in numbers)
+        if self._said.get(entry.instance, (b"",))[0] != key:
+            if_it_knew, together, why = put_into_words(entry)
+            text = "\n".join(part.replace("\n", " ").strip() for part in (f"{if_it_knew} {together}", why))
+            self._said[entry.instance] = key, self._texts[text]
+        return self._said[entry.instance][1]
+
     def _feature_rows(self, group: Group, states: _Rows, entries: list[Entry]) -> _Rows:
         found, features = group.results.answer, group.results.explainer.features
         rows = np.zeros((len(states), len(features)), _FEATURE)
@@ -131,36 +271,14 @@ class Samples:
         rows["feature"] = np.arange(len(features))
         rows["share"] = found.shares[group.rows]
         rows["opacity"] = np.ceil(found.opacity[group.rows] * OPACITY_LEVELS)
-        anchors = self._anchors(features, states["track"], [entries[place] for place in group.places])
-        rows["object"] = anchors[:, 0].reshape(rows.shape)
-        rows["x"], rows["y"] = np.rint(anchors[:, 1:] / POSITION_STEP).T.reshape(2, *rows.shape)
+        objects, numbers = self._objects, list[float]()
+        for entry in entries:
+            for anchor in map(entry.belief.placed().get, features):
+                numbers += (objects[anchor[1]], *anchor[2]) if anchor else (0, 0, 0, 0)
+        anchors = np.array(numbers, np.float64).reshape(*rows.shape, 4)
+        rows["object"] = anchors[..., 0]
+        rows["x"], rows["y"] = (np.rint(anchors[..., axis] / POSITION_STEP) for axis in (1, 2))
         return rows.ravel()
-
-    def _anchors(self, features: tuple[str, ...], tracks: Ints, entries: list[Entry]) -> Floats:
-        """Object, x and y for each entry and feature. A track is drawn in the first frame that it used."""
-        objects, frames = self._objects, self._frames
-        column = {name: place for place, name in enumerate(features)}
-        found: list[tuple[int, float, float]] = []
-        for track, entry in zip(tracks.tolist(), entries, strict=True):
-            row = [_NO_ANCHOR] * len(features)
-            frame = self._config.frame(entry.frame)
-            if frames.setdefault(track, frame) == frame:
-                for anchor in entry.belief.placed().values():
-                    if anchor.feature in column:
-                        number = objects.setdefault(anchor.object_id, len(objects) + 1)
-                        row[column[anchor.feature]] = (number, anchor.position.x, anchor.position.y)
-            found += row
-        return np.fromiter(chain.from_iterable(found), np.float64).reshape(-1, 3)
-
-
-def _describe(explainer: Explainer, unit: float) -> dict[str, object]:
-    return {
-        "name": explainer.name,
-        "features": list(explainer.features),
-        "labels": labels(explainer),
-        "actions": list(explainer.actions),
-        "unit": float(unit),
-    }
 
 
 def _planes(column: Indices) -> bytes:

@@ -1,0 +1,85 @@
+"""The stretches of a drive in which an instance's beliefs were missing or could not be used.
+
+They come from every belief, so the page lists one that falls between its samples too.
+"""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+
+from sip_ros.service.belief import SECOND
+from sip_ros.service.config import Config
+from sip_ros.service.display.fields import status_text
+from sip_ros.service.entry import Chunk
+from sip_ros.service.results import UNKNOWN_ACTION
+from sip_ros.service.status import NAME_LIMIT
+
+SILENT = "silent"
+_FIGURES = re.compile(r"-?\d[\d.,e+-]*")  # two texts that differ only in these have one cause
+
+
+@dataclass
+class Fault:
+    instance: str
+    kind: str
+    text: str  # of its start
+    start: int
+    end: int
+    unseen: int  # the part of its length that lies outside those
+
+    @property
+    def seconds(self) -> float:
+        return (self.end - self.start + self.unseen) / SECOND
+
+
+class Faults:
+    def __init__(self, config: Config) -> None:
+        self.found: list[Fault] = []
+        self._period, self._patience = round(SECOND / config.rate), round(config.stale_after * SECOND)
+        self._latest: dict[tuple[str, str], Fault] = {}  # by instance and cause
+        self._refused: dict[str, int] = {}  # when each instance last sent a belief that was of no use
+
+    def add(self, chunk: Chunk) -> None:
+        events = [
+            (tick.time, name, SILENT, "Its beliefs stopped while the vehicle depended on them.")
+            for tick in chunk.ticks
+            for name in tick.vehicle.silent
+        ]
+        for place in chunk.unexplained:
+            entry = chunk.entries[place]
+            events.append((chunk.arrivals[place], entry.instance, entry.status.words, status_text(entry)))
+        for results, places, rows in chunk.groups:
+            for place in places[results.planner_action[rows] == UNKNOWN_ACTION].tolist():
+                entry, known = chunk.entries[place], ", ".join(results.explainer.actions)
+                text = f"The planner says {entry.belief.action[:NAME_LIMIT]!r}, which is none of {known}."
+                events.append((chunk.arrivals[place], entry.instance, "unknown action", text))
+        for event in sorted(events):
+            self._note(*event)
+
+    def ranked(self, most: int) -> list[Fault]:
+        """The longest first. Kinds take turns to be kept, so that a common one cannot hide a rare one."""
+        kinds = defaultdict(list)
+        for fault in sorted(self.found, key=_longest_first):
+            kinds[_FIGURES.sub("", fault.text)].append(fault)
+        in_turns = [fault for fault in chain.from_iterable(zip_longest(*kinds.values())) if fault]
+        return sorted(in_turns[:most], key=_longest_first)
+
+    def _note(self, time: int, instance: str, kind: str, text: str) -> None:
+        if kind != SILENT:
+            self._refused[instance] = time
+        elif instance in self._refused and time - self._refused[instance] <= self._patience:
+            return  # the vehicle misses it, but because its beliefs are refused
+        key = (instance, _FIGURES.sub("", text))
+        if key in self._latest and time - self._latest[key].end <= self._patience:
+            self._latest[key].end = time
+            return
+        unseen = self._period + self._patience * (
+            kind == SILENT
+        )  # a silence shows once it has lasted so long
+        self._latest[key] = Fault(instance[:NAME_LIMIT], kind, text, time, time, unseen)
+        self.found.append(self._latest[key])
+
+
+def _longest_first(fault: Fault) -> tuple[float, int]:
+    return -fault.seconds, fault.start
