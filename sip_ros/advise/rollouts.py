@@ -45,7 +45,8 @@ def live_steps(
 
 
 def play(flat: Flat, choose: Chooser, runs: int, rng: np.random.Generator) -> Runs:
-    limit = min(MAX_STEPS, 2 + int(math.log(_NEGLIGIBLE, max(flat.discount, _NEGLIGIBLE))))
+    fades = math.log(_NEGLIGIBLE, max(flat.discount, _NEGLIGIBLE)) if flat.discount < 1 else MAX_STEPS
+    limit = min(MAX_STEPS, 2 + int(fades))
     record = [
         (step.states, step.actions, live, step.rewards, step.next_states)
         for step, live in live_steps(flat, choose, affordable(runs, flat), limit, rng)

@@ -1,17 +1,22 @@
+import itertools
 import json
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from belief_messages import at
 from click.testing import CliRunner
+from recordings import record
 
 import sip_ros
 from sip_ros.advise.compare.comparison import compare
+from sip_ros.advise.compare.encounters import read_encounters
 from sip_ros.advise.compare.limits import judge, parse_limit
 from sip_ros.advise.compare.upgrades import upgrades
 from sip_ros.advise.rollouts import play
 from sip_ros.cli.compare import command
 from sip_ros.model.flat import flatten
+from sip_ros.service.belief import Belief
 from sip_ros.solve.base import solve
 
 # Waiting for a sure reading of a clear lane is best, so all has a closed form.
@@ -152,3 +157,44 @@ def test_the_command_is_a_gate(load, tmp_path):
     assert "seconds saved" in passed.stdout
     assert [json.loads(line)["name"] for line in failed.stdout.splitlines()] == ["today", "worse"]
     assert "worse breaks the limit seconds=5%" in failed.stderr
+
+
+def a_drive(path, actions=True, model="lane"):
+    """Ten minutes with 12 encounters, each watched for two steps and acted on for three. Steps take 0.25 s."""
+
+    def messages():
+        for k, step, repeat in itertools.product(range(12), range(1, 7), range(2)):
+            belief = np.zeros((3, 2, 2))
+            belief[2 * (step == 6), 1] = 0.5
+            action = "wait" * (actions and step > 2)
+            message = Belief(model, belief.ravel(), f"lane{k % 2}", step=step, action=action)
+            yield at(50 * k + step / 4 + repeat / 8), "/belief", message
+
+    others = ((at(second), "/other", Belief("other", [1.0])) for second in range(601))
+    return record(path, sorted([*messages(), *others], key=lambda message: message[0]))
+
+
+def test_bags_give_the_seconds_saved_per_hour(load, tmp_path):
+    model = load(LANE.replace("step_seconds: 0.5\n", "").replace("-10000", "-1e9"))
+    met = read_encounters(a_drive(tmp_path / "fleet" / "a.mcap"), model)
+    assert (met.steps.tolist(), met.seconds, met.step_seconds, met.warnings) == ([3] * 12, 600, 0.25, [])
+    assert (met.situations.watched.tolist(), met.situations.idle.tolist()) == ([2] * 12, [0] * 12)
+    base, known = compare(model, [list(upgrades(model))[1]], encounters=met, runs=4 * RUNS)
+    # After two steps of watching, the lane is busy with chance 1/4, and clear but unseen with chance 0.33.
+    assert known.steps == pytest.approx(1 + 2 / 4, abs=0.02)
+    assert base.steps == pytest.approx(1 + 3.5 / 4 + 0.33 * 2.5, abs=0.03)
+    assert known.seconds_saved_per_hour == pytest.approx(72 * 1.2 * 0.25, rel=0.03)
+    assert known.seconds_saved_per_hour_error == pytest.approx(21.6 / 12**0.5, rel=0.05)
+
+
+def test_bags_without_actions_or_with_faults(load, tmp_path):
+    model, fleet = load(LANE), tmp_path / "fleet"
+    a_drive(fleet / "a.mcap", actions=False)
+    (fleet / "b.mcap").write_text("not a bag")
+    met = read_encounters([fleet], model)
+    assert (met.steps.tolist(), met.situations.watched.max()) == ([5] * 12, 0)
+    assert ["left out" in met.warnings[0], "0.25 s in the bags" in met.warnings[1]] == [True, True]
+    shown = CliRunner().invoke(command, [str(tmp_path / "model.yaml"), "--bags", str(fleet), "--runs", "1"])
+    assert "12 encounters in 10.0 minutes" in shown.stdout
+    with pytest.raises(sip_ros.InputError, match=r"no valid belief of 'lane'.*'road'"):
+        read_encounters(a_drive(tmp_path / "c.mcap", model="road"), model)

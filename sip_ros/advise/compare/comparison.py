@@ -1,13 +1,15 @@
 """Solve some models, drive each in closed loop, and say how it went."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
+from scipy.sparse import csr_array, vstack
 
 from sip_ros.advise.compare.closed_loop import ClosedLoop, Totals
 from sip_ros.advise.compare.performance import Performance
 from sip_ros.advise.compare.planning import Solved, plan
-from sip_ros.advise.compare.situations import at_once, roots_of
+from sip_ros.advise.compare.situations import Encounters, at_once, roots_of
 from sip_ros.advise.compare.tree import STEPS, TERMS, UNFINISHED, VALUE
 from sip_ros.advise.compare.upgrades import upgrades
 from sip_ros.errors import InputError
@@ -23,6 +25,7 @@ def compare(
     model: Model,
     others: Sequence[Model] = (),
     *,
+    encounters: Encounters | None = None,
     keep_policy: bool = False,
     runs: int | None = None,
     max_steps: int = MAX_STEPS,
@@ -32,6 +35,7 @@ def compare(
 ) -> list[Performance]:
     """A row for the model, then one for each other; with none, for each upgrade of its sensing, best first.
 
+    Runs begin at each model's start, or in the `encounters` that `read_encounters` found in some bags.
     With `keep_policy`, the others are driven by the first model's policy, on the beliefs of their own filters.
     `seconds` limits the solving of each model.
     """
@@ -41,22 +45,35 @@ def compare(
         raise InputError("the numbers of runs and of steps must be at least 1")
     models = [model, *(others or upgrades(model))]
     base = pose(model)
-    if keep_policy:
-        for other in others:
-            _require_same_states(model, other)
+    for other in others if keep_policy or encounters else ():
+        _require_same_states(model, other, "policy" if keep_policy else "recorded beliefs")
+    if encounters and encounters.firsts.shape[1] != model.states:
+        raise InputError(f"the encounters were not read for {model.name}; read them again with it")
     policies: dict[str, Solved] = {}  # by hash, so that equal models drive alike even if time runs out
-    rows = []
+    rows, driven = [], []
     for at, each in enumerate(models):
         progress(each.name, at / len(models))
         problem = pose(each) if at else base
-        situations = at_once(problem.flat.start[None])
+        situations = encounters.situations if encounters else at_once(problem.flat.start[None])
         planned, planned_for = (model, base) if keep_policy else (each, problem)
         if (key := model_hash(planned)) not in policies:
-            roots = roots_of(situations.beliefs, problem.blocks, problem.blocks, problem.is_final)
-            policies[key] = plan(problem, roots, seconds, seed, roaming=keep_policy)
+            beliefs = (
+                csr_array(vstack([situations.beliefs, encounters.firsts]))
+                if encounters
+                else situations.beliefs
+            )
+            roots = roots_of(beliefs, problem.blocks, problem.blocks, problem.is_final)
+            policies[key] = plan(problem, roots, seconds, seed, roaming=keep_policy or bool(encounters))
         _require_as_much_observed(each, problem, planned_for)
         loop = ClosedLoop(each, problem, planned_for.blocks, situations, max_steps)
-        rows.append(_performance(each, _driven(loop, policies[key], runs, seed), policies[key]))
+        driven.append(_driven(loop, policies[key], runs, seed))
+        step = each.step_seconds or (encounters.step_seconds if encounters else None)
+        rows.append(_performance(each, driven[-1], policies[key], step))
+    if encounters:
+        rows = [
+            _per_hour(row, rows[0], totals, driven[0], encounters)
+            for row, totals in zip(rows, driven, strict=True)
+        ]
     return rows if others else [rows[0], *sorted(rows[1:], key=lambda row: -row.value)]
 
 
@@ -67,8 +84,8 @@ def _driven(loop: ClosedLoop, solved: Solved, runs: int | None, seed: int) -> To
     return totals._replace(error=np.hypot(totals.error, change))
 
 
-def _performance(model: Model, totals: Totals, solved: Solved) -> Performance:
-    mean, error, step = totals.mean.tolist(), totals.error.tolist(), model.step_seconds
+def _performance(model: Model, totals: Totals, solved: Solved, step: float | None) -> Performance:
+    mean, error = totals.mean.tolist(), totals.error.tolist()
     terms = [term.name for term in model.rewards]
     return Performance(
         name=model.name,
@@ -86,15 +103,36 @@ def _performance(model: Model, totals: Totals, solved: Solved) -> Performance:
     )
 
 
-def _require_same_states(model: Model, other: Model) -> None:
+def _per_hour(
+    row: Performance, base: Performance, totals: Totals, base_totals: Totals, encounters: Encounters
+) -> Performance:
+    """The error adds to that of the runs how other hours would differ: in the number of encounters, and their kind."""
+    if row is base:
+        return replace(row, seconds_saved_per_hour=0.0, seconds_saved_per_hour_error=0.0)
+    before, after = (
+        some.each[:, STEPS] * ((one.seconds or 0.0) / (one.steps or 1.0))
+        for one, some in ((base, base_totals), (row, totals))
+    )
+    saved, count = before - after, len(encounters.steps)
+    variance = saved.var() / len(saved) + saved.mean() ** 2 / count
+    variance += (row.seconds_error or 0.0) ** 2 + (base.seconds_error or 0.0) ** 2
+    rate = 3600 * count / encounters.seconds
+    return replace(
+        row,
+        seconds_saved_per_hour=float(rate * saved.mean()),
+        seconds_saved_per_hour_error=float(rate * np.sqrt(variance)),
+    )
+
+
+def _require_same_states(model: Model, other: Model, shared: str) -> None:
     for what, ours, theirs in (
         ("actions", model.actions, other.actions),
         ("features and values", model.variables, other.variables),
     ):
         if ours != theirs:
             raise InputError(
-                f"the policy of {model.name} cannot drive {other.name}, whose {what} differ; "
-                "give both the same, in the same order, or let each have its own policy"
+                f"the {shared} of {model.name} cannot serve {other.name}, whose {what} differ; "
+                "give both the same, in the same order"
             )
 
 

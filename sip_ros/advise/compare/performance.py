@@ -19,3 +19,5 @@ class Performance:
     unfinished: float  # the share of runs that were cut at the limit of steps
     runs: int
     settled: bool  # False if time ran out while the policy was still improving
+    seconds_saved_per_hour: float | None = None  # of the recorded driving, beside the first model
+    seconds_saved_per_hour_error: float | None = None

@@ -18,6 +18,17 @@ class Situations(NamedTuple):
     idle: Ints  # the action meanwhile
 
 
+class Encounters(NamedTuple):
+    """What some bags hold of one model."""
+
+    situations: Situations  # of all the encounters, or a sample
+    firsts: csr_array  # the beliefs at which those were first acted on
+    steps: Floats  # that each encounter lasted
+    seconds: float  # of recording
+    step_seconds: float
+    warnings: list[str]
+
+
 class Roots(NamedTuple):
     """The situations once their observed features are seen: a root for each outcome."""
 

@@ -35,7 +35,7 @@ def read_sheet(path: Path, required: Sequence[str]) -> Sheet:
     with path.open("rb") as file:
         data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
-        raise InputError(f"the file is larger than {MAX_BYTES >> 30} GiB; use a sample of its tracks")
+        raise InputError(f"the file is larger than {MAX_BYTES >> 30} GiB; use a part of it")
     text = data.decode(json.detect_encoding(data), errors="replace")
     if "\0" in text:
         raise InputError("this is not text; save it as CSV")
@@ -57,6 +57,17 @@ def read_sheet(path: Path, required: Sequence[str]) -> Sheet:
     except csv.Error as error:
         raise InputError(f"after row {number - 1}: {error}; check the quotation marks") from None
     return Sheet(first, [_column(*column) for column in zip(headings, places, parts, strict=True)])
+
+
+def number_in(text: str) -> float:
+    """NaN if it is none. A comma is a decimal one, unless it could as well part thousands."""
+    whole, comma, rest = text.replace("−", "-").partition(",")
+    if comma and len(rest) == 3 and whole.strip("+-0"):
+        return float("nan")
+    try:
+        return float(f"{whole}.{rest}" if comma else whole)
+    except ValueError:
+        return float("nan")
 
 
 def _find_headings(text: str, required: Sequence[str]) -> tuple[Iterator[list[str]], int, list[str]]:

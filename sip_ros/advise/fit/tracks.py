@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sip_ros.advise.fit.sheet import Column, Sheet, read_sheet
+from sip_ros.advise.fit.sheet import Column, Sheet, number_in, read_sheet
 from sip_ros.arrays import Flags, Indices, Ints
 from sip_ros.errors import InputError
 from sip_ros.model.factored import Feature, Model
@@ -85,7 +85,7 @@ def _tracks(sheet: Sheet, model: Model) -> tuple[Tracks, list[str]]:
             raise InputError(f"row {rows[at]}, column {column.heading}: {found}; {fix}")
 
     require(track, track.cells[kept] > 0, "", "every row needs its track")
-    steps = np.array([_number(text) for text in step.texts])[step.cells[kept]]
+    steps = np.array([number_in(text) for text in step.texts])[step.cells[kept]]
     is_whole = (np.abs(steps) < 2**53) & (steps == np.round(steps))
     require(step, is_whole, "a whole number", "count the decisions of each track: 1, 2, 3")
     cells = np.full((len(kept), len(names)), UNKNOWN, np.int32)
@@ -139,11 +139,11 @@ def _codes(texts: list[str], values: Sequence[str], binned: Feature | None) -> I
     """A spreadsheet may have changed a name's letter case, or written 1 as 1.0 or 1,00."""
     forms: dict[str | float, int] = {}
     for code, value in enumerate(values):
-        spellings: list[str | float] = [value.casefold(), _number("" if binned else value)]
+        spellings: list[str | float] = [value.casefold(), number_in("" if binned else value)]
         for form in spellings:
             forms[form] = _WRONG if form in forms else code  # one that could mean two values means neither
     forms = dict.fromkeys(_BLANKS, UNKNOWN) | {a: forms[b] for a, b in _TRUTHS.items() if b in forms} | forms
-    exact, numbers = {value: code for code, value in enumerate(values)}, [_number(text) for text in texts]
+    exact, numbers = {value: code for code, value in enumerate(values)}, [number_in(text) for text in texts]
     codes = np.array(
         [
             exact.get(text, forms.get(text.casefold(), forms.get(number, _WRONG)))
@@ -156,14 +156,3 @@ def _codes(texts: list[str], values: Sequence[str], binned: Feature | None) -> I
         inside = (codes == _WRONG) & (given >= binned.bins[0]) & (given <= binned.bins[-1])
         codes[inside] = binned.bin_of(given[inside])
     return codes
-
-
-def _number(text: str) -> float:
-    """NaN if it is none. A comma is a decimal one, unless it could as well part thousands."""
-    whole, comma, rest = text.replace("−", "-").partition(",")
-    if comma and len(rest) == 3 and whole.strip("+-0"):
-        return float("nan")
-    try:
-        return float(f"{whole}.{rest}" if comma else whole)
-    except ValueError:
-        return float("nan")
