@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from sip_ros.advise.compare.comparison import compare as compare
+    from sip_ros.advise.compare.encounters import read_encounters as read_encounters
     from sip_ros.advise.fit.fitting import fit as fit
     from sip_ros.errors import InputError as InputError
     from sip_ros.explain.plans.explain import explain_modes as explain_modes
@@ -47,8 +48,9 @@ _HOMES = {
     "model_from_arrays": "model.matrices",
     "model_from_functions": "model.functions",
     "model_from_pomdp_py": "model.pomdp_py_import",
-    "replay_table": "offline.data_frame",
+    "read_encounters": "advise.compare.encounters",
     "read_policy": "model.policy",
+    "replay_table": "offline.data_frame",
     "write_policy": "model.policy",
     "write_pomdpx": "model.pomdpx_export",
 }

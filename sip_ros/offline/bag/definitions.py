@@ -9,7 +9,6 @@ from rosbags.interfaces.typing import Typesdict
 from rosbags.typesys import Stores, TypesysError, get_types_from_idl, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
-import sip_ros
 from sip_ros.errors import InputError
 from sip_ros.offline.bag.records import Topic
 
@@ -17,7 +16,7 @@ from sip_ros.offline.bag.records import Topic
 @cache
 def known_types() -> Typestore:
     """The messages of sip_ros, and the standard ones as ROS 2 Jazzy and Kilted define them."""
-    package = Path(sip_ros.__file__).parent
+    package = Path(__file__).parents[2]
     folder = package / "definitions" if (package / "definitions").is_dir() else package.parent / "msg"
     types: Typesdict = {}
     for path in sorted(folder.glob("*.msg")):
