@@ -33,6 +33,7 @@ class Doubt:
     feature: str  # the one that weighs most
     action: str  # the one taken longest; empty if that is unknown
     binding: bool
+    assumed_joint: bool
     influence: float  # of that feature, in bits, over the decisions of the stretch
     cost: float  # the shares of all that it shows a "?" for, integrated over time: reward × seconds
     share: float
@@ -135,6 +136,7 @@ class Doubts:
             feature=explainer.features[feature],
             action=explainer.actions[action] if action < unknown else "",
             binding=bool(peak.belief.binding),
+            assumed_joint=bool(peak.results.answer.assumed_joint[peak.row]),
             influence=float(influence[feature]),
             cost=float(costs.sum()),
             share=float(peak.results.answer.shares[peak.row, feature]),

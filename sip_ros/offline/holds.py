@@ -1,7 +1,7 @@
 """The stretches of a drive in which the vehicle was held, read off its answer on each tick."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -12,11 +12,12 @@ from sip_ros.arrays import Floats
 from sip_ros.explain.vehicle.answer import Cause
 from sip_ros.offline.doubts import position_of
 from sip_ros.offline.endings import ending
-from sip_ros.offline.jumps import Jumps, Surprise, marginals
+from sip_ros.offline.jumps import Jumps, Surprise
 from sip_ros.offline.stretches import LAPSE
 from sip_ros.service.belief import SECOND
 from sip_ros.service.config import Config
 from sip_ros.service.entry import Chunk, Tick
+from sip_ros.service.results import Results
 
 _AROUND = 2 * SECOND  # a belief that jumped this near to a hold may have begun or ended it
 _MOST_SURPRISES = 4
@@ -32,6 +33,7 @@ class Hold:
     holders: tuple[str, ...]  # the longest first
     action: str
     text: str
+    assumed_joint: bool
     ending: str
     surprises: tuple[Surprise, ...]
     # Of the first thing that the text names:
@@ -101,6 +103,7 @@ class _Open:
         self.after: Tick | None = None  # the first tick since then
         self.phases: dict[tuple[Cause, tuple[str, ...]], _Phase] = {}
         self.firmest: dict[tuple[str, str], Floats] = {}  # by holder and model: each value's greatest chance
+        self._rows: dict[tuple[str, Results], list[int]] = defaultdict(list)
 
     def add(self, tick: Tick) -> None:
         self.last, self.after = tick, None
@@ -109,11 +112,22 @@ class _Open:
         if key not in self.phases:
             self.phases[key] = _Phase(tick)
         self.phases[key].add(tick)
-        for entry in tick.entries if holders else ():
-            if entry.instance in holders:
-                chances, name = marginals(entry), (entry.instance, entry.belief.model)
-                before = self.firmest.get(name, chances)
-                self.firmest[name] = np.maximum(before, chances) if before.shape == chances.shape else chances
+        if holders:
+            names, rows = set(holders), self._rows
+            for instance, _, _, _, _, _, results, row in tick.entries:
+                if instance in names and results is not None:
+                    rows[instance, results].append(row)
+
+    def sum_up(self) -> None:
+        """Bring `firmest` up to date, and let go of the batches."""
+        for (instance, results), rows in self._rows.items():
+            chances, name = (
+                results.answer.outcomes.chance[rows].max(axis=0),
+                (instance, results.explainer.name),
+            )
+            before = self.firmest.get(name, chances)
+            self.firmest[name] = np.maximum(before, chances) if before.shape == chances.shape else chances
+        self._rows.clear()
 
 
 class Holds:
@@ -138,6 +152,8 @@ class Holds:
                 hold.add(tick)
             elif hold is not None and hold.after is None:
                 hold.after = tick
+        if self._open is not None:
+            self._open.sum_up()
 
     def ranked(self) -> list[Hold]:
         """All of them, the longest first."""
@@ -148,6 +164,7 @@ class Holds:
         hold, self._open = self._open, None
         if hold is None:
             return
+        hold.sum_up()
         causes: Counter[Cause] = Counter()
         holders: Counter[str] = Counter()
         for (cause, names), phase in hold.phases.items():
@@ -167,6 +184,7 @@ class Holds:
             holders=tuple(name for name, _ in holders.most_common()),
             action=peak.vehicle.action,
             text=peak.vehicle.text,
+            assumed_joint=peak.vehicle.assumed_joint,
             ending=ending(peak, hold.last, hold.after, hold.firmest, surprises),
             surprises=tuple(surprises[:_MOST_SURPRISES]),
         )

@@ -16,6 +16,7 @@ _MOST_NAMED = 10
 class Tally:
     explained: int = 0
     cannot_tell: int = 0  # of those
+    assumed_joint: int = 0  # likewise
     unexplained: Counter[str] = field(default_factory=Counter)  # by status
     examples: dict[str, str] = field(default_factory=dict)  # the first of each status
     unknown_actions: Counter[tuple[str, str]] = field(default_factory=Counter)  # by name, and what is known
@@ -26,6 +27,7 @@ class Tally:
         self.surprised.add(chunk)
         for group in chunk.groups:
             self.cannot_tell += int(group.results.answer.cannot_tell[group.rows].sum())
+            self.assumed_joint += int(group.results.answer.assumed_joint[group.rows].sum())
             for place in group.places[group.results.planner_action[group.rows] == UNKNOWN_ACTION].tolist():
                 explainer, name = group.results.explainer, chunk.entries[place].belief.action[:NAME_LIMIT]
                 key = (repr(name), f"{explainer.name} are {', '.join(explainer.actions)}")
@@ -52,5 +54,9 @@ class Tally:
             problems.append(
                 f"at {self.cannot_tell:,} beliefs the error is too large to tell whether anything is worth knowing, "
                 "so hesitations may be missing; build the tables with more --time"
+            )
+        if self.assumed_joint:
+            problems.append(
+                f"{self.assumed_joint:,} beliefs did not say how their features go together, so a typical joint was assumed"
             )
         return problems + self.surprised.warnings()

@@ -3,6 +3,8 @@
 from collections import Counter, defaultdict, deque
 from typing import NamedTuple
 
+import numpy as np
+
 from sip_ros.service.belief import SECOND
 from sip_ros.service.entry import Chunk
 
@@ -28,13 +30,17 @@ class Surprised:
         self._persistent: dict[str, _Event] = {}  # by model: the latest that made it so
 
     def add(self, chunk: Chunk) -> None:
-        for results, places, rows in chunk.groups:
-            model, (bits, unexplained) = results.explainer.name, results.surprises
-            stepped, flagged = (bits[rows] > 0).cumsum(), unexplained[rows]
-            for place, steps in zip(places[flagged].tolist(), stepped[flagged].tolist(), strict=True):
-                entry = chunk.entries[place]
-                self._note(model, _Event(chunk.arrivals[place], entry.instance, self._steps[model] + steps))
-            self._steps[model] += int(stepped[-1])
+        # The usual chunk has no such belief, and is passed with a glance at each batch.
+        for results in dict.fromkeys(entry.results for entry in chunk.entries):
+            if results is not None:
+                model, (bits, unexplained) = results.explainer.name, results.surprises
+                if np.count_nonzero(unexplained):
+                    _, places, rows = next(group for group in chunk.groups if group.results is results)
+                    flagged = unexplained[rows]
+                    steps = self._steps[model] + (bits > 0).cumsum()[rows[flagged]]
+                    for place, step in zip(places[flagged].tolist(), steps.tolist(), strict=True):
+                        self._note(model, _Event(chunk.arrivals[place], chunk.entries[place].instance, step))
+                self._steps[model] += int(np.count_nonzero(bits))
         if chunk.arrivals and self._by_instance:
             now = chunk.arrivals[-1]
             self._by_instance = {

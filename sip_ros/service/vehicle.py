@@ -7,6 +7,7 @@ import numpy as np
 
 from sip_ros.explain.vehicle.answer import NO_BELIEFS, Cause, VehicleAnswer
 from sip_ros.explain.vehicle.demands import Actor, Demands, Silence
+from sip_ros.explain.vehicle.facts import warm
 from sip_ros.explain.vehicle.judge import judge
 from sip_ros.service.belief import SECOND
 from sip_ros.service.entry import Entry, Tick
@@ -26,6 +27,7 @@ class _Missing(NamedTuple):
 class Vehicle:
     def __init__(self, patience: int) -> None:
         """`patience` is how long a belief stays fresh."""
+        warm()
         self._patience = patience
         self._actors: list[Actor] = []
         self._entries: Sequence[Entry] = ()
@@ -48,7 +50,7 @@ class Vehicle:
                 continue
             if results is not batch:
                 batch, demands = results, results.derived(demands_of)
-            if demands.acts[row]:
+            if demands and demands.acts[row]:
                 actors.append(Actor(instance, belief.binding, demands, row))
         if any(entry.waiting for entry in unusable):
             return NO_BELIEFS
@@ -129,9 +131,10 @@ def is_self_contained(tick: Tick) -> bool:
     return is_usable and (bool(found.holders) or (is_bound and not found.held))
 
 
-def demands_of(results: Results) -> Demands:
+def demands_of(results: Results) -> Demands | None:
+    """None if no belief of the batch acts. One that names an unknown action does."""
     acting = results.acting | (results.planner_action == UNKNOWN_ACTION)
+    if not np.count_nonzero(acting):
+        return None
     words, hesitating = results.explainer.words, np.asarray(results.hesitating.any(axis=1))
-    return Demands(
-        results.stance, lambda _: words, results.answer.action_index, results.acted, acting, hesitating
-    )
+    return Demands(results.stance, lambda _: words, results.answer, results.acted, acting, hesitating)

@@ -12,10 +12,10 @@ from ros_beliefs import belief, topic
 from ros_peer import Peer
 from ros_processes import Process, explainer, own_domain
 from served_models import random_at_the_light
-from sip_ros.msg import Belief, ExplanationArray
+from sip_ros.msg import Belief, ExplanationArray, Vehicle
 
 from sip_ros.offline.bag.reader import Bag
-from sip_ros.offline.republish import EXPLANATIONS
+from sip_ros.offline.republish import EXPLANATIONS, VEHICLE
 from sip_ros.service.config import BELIEF
 from sip_ros.service.instance import stamp_of
 
@@ -26,6 +26,10 @@ def fields(explanation):
     names = set(explanation.get_fields_and_field_types()) - {*WORDED_ON_CHANGE, "header"}
     values = {name: getattr(explanation, name) for name in names}
     return {name: list(value) if hasattr(value, "typecode") else value for name, value in values.items()}
+
+
+def answer(vehicle):
+    return vehicle.action, vehicle.cause, vehicle.holders, vehicle.release, vehicle.shares, vehicle.text
 
 
 def test_a_replay_gives_the_numbers_of_the_live_node(folder, tmp_path):
@@ -41,17 +45,32 @@ def test_a_replay_gives_the_numbers_of_the_live_node(folder, tmp_path):
     ):
         peer.watched.append(node)
         publisher = peer.connect(topic("a"), Belief)
+        answers = {}
+        peer.node.create_subscription(
+            Vehicle, VEHICLE, lambda message: answers.update({stamp_of(message.header): message}), 200
+        )
+        peer.until(lambda: answers)
         for step in range(1, 16):
             message = belief("a", random_at_the_light(generator), stamp=peer.now(), step=step, action="stop")
             publisher.publish(message)
             sent.append((stamp_of(message.header), topic("a"), (BELIEF, serialize_message(message))))
             live[step] = fields(peer.explanation("a", such_that=lambda found, step=step: found.step == step))
+        peer.next_ticks(2)
+        steps = {stamp_of(tick.header): each.step for tick in list(peer.ticks) for each in tick.explanations}
+        said = {steps[time]: answer(message) for time, message in answers.copy().items() if time in steps}
     # Two beliefs could fall within one tick, so the bag's clock gives each a tick of its own.
     spaced = [(time + k * 10**8, *rest) for k, (time, *rest) in enumerate(sent)]
     bag = record(tmp_path / "drive", spaced)
     sip_ros_command("replay", bag, "--tables", folder, "--config", config, "-o", tmp_path / "out.db3")
     with Bag(tmp_path / "out.db3") as out:
         arrays = [data for batch in out.read(lambda t: t.name == EXPLANATIONS) for _, _, data in batch]
+        answered = [data for batch in out.read(lambda t: t.name == VEHICLE) for _, _, data in batch]
+    assert len({text for *_, text in said.values()}) > 3
+    assert said == {
+        each.step: answer(deserialize_message(data, Vehicle))
+        for array, data in zip(arrays, answered, strict=True)
+        for each in deserialize_message(array, ExplanationArray).explanations
+    }
     found = [e for data in arrays for e in deserialize_message(data, ExplanationArray).explanations]
     replayed = {explanation.step: fields(explanation) for explanation in found}
     assert any(live[15]["influence"])

@@ -50,6 +50,7 @@ def test_rclpy_reads_what_is_encoded(beliefs):
     assert [one.share for one in found.shares] == [
         s for own in fields.pop("shares").values() for s in own.values()
     ]
+    del fields["assumed_joint"]
     assert {name: getattr(found, name) for name in fields} == fields
 
     drawing = painter.draw(tick, served.config)

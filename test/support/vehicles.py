@@ -49,9 +49,7 @@ def actors(parts):
         answer = tables.step(tables.start(len(places)), beliefs, named, "ks:1", floor=0.05)
         hesitating = (answer.outcomes.holds_back(named) & (answer.opacity > 0)).any(axis=1)
         stance, words = tables.stance(beliefs, answer), tables.model
-        demands = Demands(
-            stance, lambda _, words=words: words, answer.action_index, named, named >= 0, hesitating
-        )
+        demands = Demands(stance, lambda _, words=words: words, answer, named, named >= 0, hesitating)
         found += [
             Actor(f"i{k}", parts[k].binding, demands, row)
             for row, k in enumerate(places)

@@ -28,6 +28,7 @@ class Details(NamedTuple):
     release: float = 0.0
     facts: tuple[Fact, ...] = ()
     share_out: Callable[[], Mapping[str, Mapping[str, float]]] = dict
+    assumed_joint: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +65,11 @@ class VehicleAnswer:
     def facts(self) -> tuple[Fact, ...]:
         """For doubt, the fewest that would release it. For belief, those that hold it."""
         return self._details.facts
+
+    @property
+    def assumed_joint(self) -> bool:
+        """Whether a holder's belief left open how its features go together."""
+        return self._details.assumed_joint
 
     @cached_property
     def _details(self) -> Details:

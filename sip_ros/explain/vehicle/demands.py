@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sip_ros.arrays import Flags, Floats, Ints
+from sip_ros.explain.result import Explanation
 from sip_ros.explain.vehicle.stance import Stance
 from sip_ros.model.factored import Model
 
@@ -19,13 +20,14 @@ class Demands:
         self,
         stance: Stance,
         words: Callable[[int], Model],
-        asked: Ints,
+        found: Explanation,
         named: Ints,
         acting: Flags,
         hesitating: Flags,
     ) -> None:
-        """`asked` are the policy's actions and `named` the planner's, with −1 for one that is unknown."""
-        self.stance, self.words = stance, words
+        """`named` are the planner's actions, with −1 for one that is unknown."""
+        self.stance, self.words, self.found = stance, words, found
+        asked = np.asarray(found.action_index)
         same, levels, ordinary, _, can_hold = stance.cautions
         each = np.arange(len(asked))
         self._acts, self._named = acting & same.any(axis=1), named
@@ -47,6 +49,11 @@ class Demands:
             releases = np.where(np.isnan(levels), other, levels < caution)
             self._released[caution] = releases, (self._informed * releases).sum(axis=1).tolist()
         return self._released[caution]
+
+    @cached_property
+    def assumed_joint(self) -> list[bool]:
+        assumed: list[bool] = self.found.assumed_joint.tolist()
+        return assumed
 
     @cached_property
     def _informed(self) -> Floats:
@@ -85,6 +92,14 @@ class Actor(NamedTuple):
         demands, row = self.demands, self.row
         return (
             demands.named_caution[row] > demands.ordinary[row] if self.is_ranked else demands.hesitates[row]
+        )
+
+    def nearly_asks(self, caution: float) -> bool:
+        """Whether an action this cautious is as good as its best, within the error."""
+        found = self.demands.found
+        q, levels = found.q[self.row], self.demands.stance.cautions.levels[self.row]
+        return bool(
+            q.max() - q[levels >= caution].max(initial=-np.inf) <= np.asarray(found.q_error)[self.row]
         )
 
     @property

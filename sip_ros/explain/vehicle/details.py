@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
-
-from sip_ros.arrays import Flags
+from sip_ros.arrays import Flags, Floats
+from sip_ros.explain.forms.keys import ASSUMED
 from sip_ros.explain.vehicle.answer import NO_BELIEFS, Details, Fact
 from sip_ros.explain.vehicle.demands import Actor, Silence
-from sip_ros.explain.vehicle.facts import Named, fewest_believed, fewest_releasing
+from sip_ros.explain.vehicle.facts import Named, fewest_believed, releasing
 from sip_ros.explain.vehicle.release import release_shares
 from sip_ros.explain.vehicle.stance import Cases
 from sip_ros.model import wording
@@ -34,8 +33,10 @@ class _Decision(NamedTuple):
     holder: Actor
     chance: float
     cases: Cases
-    releases: Flags  # per case
+    releases: Flags  # per action
     players: list[tuple[str, Feature]]  # with the instance of each
+    chances: Floats  # p at each subset
+    fewest: Named
 
     def facts(self, named: Named) -> list[Fact]:
         return [fact(*self.players[player], value, chance) for player, value, chance in named.values]
@@ -53,7 +54,7 @@ def firmly(chance: float) -> str:
 
 def of_doubt(holding: Holding) -> Details:
     decisions = _decisions(holding)
-    named = [fewest_releasing(each.cases, each.releases) for each in decisions]
+    named = [each.fewest for each in decisions]
     facts = [one for each, some in zip(decisions, named, strict=True) for one in each.facts(some)]
     held = {holder.instance for holder in holding.holders}
     then = [(each.holder, some.action) for each, some in zip(decisions, named, strict=True)]
@@ -75,10 +76,11 @@ def of_belief(holding: Holding) -> Details:
     return _details(holding, decisions, f"{_doing(holding.leader)}: it believes that {claims}.", facts)
 
 
-def of_planner(leader: Actor, actors: Sequence[Actor]) -> Details:
+def of_planner(leader: Actor, caution: float, actors: Sequence[Actor]) -> Details:
     asked = _firmest([(each, each.demands.asked[each.row]) for each in actors])
     models = "its models ask" if len(actors) > 1 else "its model asks"
-    return Details(f"{_doing(leader)}, though {models} only to {asked}.")
+    tie = " The two are too close to call." * any(each.nearly_asks(caution) for each in actors)
+    return Details(f"{_doing(leader)}, though {models} only to {asked}.{tie}")
 
 
 def of_silence(silences: Sequence[Silence]) -> Details:
@@ -105,7 +107,7 @@ def of_no_hold(leader: Actor | None, overruled: Sequence[Actor], is_heard: bool)
 
 
 def _decisions(holding: Holding) -> list[_Decision]:
-    decisions = []
+    decisions, last = [], None
     names = {(each.demands, each.row): each.instance for each in holding.actors}
     for holder, chance in zip(holding.holders, holding.chances, strict=True):
         instance, _, demands, row = holder
@@ -118,26 +120,23 @@ def _decisions(holding: Holding) -> list[_Decision]:
                 for other, feature in zip(cases.rows, cases.features, strict=True)
             ]
         else:
-            hidden = holder.words.hidden
+            if (words := holder.words) is not last:
+                last, hidden = words, words.hidden
             players = [(instance, hidden[feature]) for feature in cases.features]
-        releases = demands.released(holding.caution)[0][row].take(cases.action)
-        releases[0] &= cases.subset[0] > 0  # with nothing known it is held, whatever its policy asks
-        decisions.append(_Decision(holder, chance, cases, releases, players))
+        releases = demands.released(holding.caution)[0][row]
+        decisions.append(_Decision(holder, chance, cases, releases, players, *releasing(cases, releases)))
     return decisions
 
 
 def _details(holding: Holding, decisions: list[_Decision], text: str, facts: list[Fact]) -> Details:
     release = min(math.prod(each.chance for each in decisions), 1.0)
-    return Details(text + _overruling(holding.overruled), release, tuple(facts), partial(_shares, decisions))
+    assumed = any(each.demands.assumed_joint[each.row] for each in holding.holders)
+    text += _overruling(holding.overruled) + f" {ASSUMED}" * assumed
+    return Details(text, release, tuple(facts), partial(_shares, decisions), assumed)
 
 
 def _shares(decisions: list[_Decision]) -> dict[str, dict[str, float]]:
-    chances = [
-        np.bincount(cases.subset, cases.chance * releases, len(cases.game.subsets)).astype(
-            np.float64, copy=False
-        )
-        for _, _, cases, releases, _ in decisions
-    ]
+    chances = [each.chances for each in decisions]
     shares: dict[str, dict[str, float]] = {}
     for each, found in zip(
         decisions, release_shares([each.cases.game for each in decisions], chances), strict=True
@@ -169,8 +168,8 @@ def _firmest(actions: Sequence[tuple[Actor, int]]) -> str:
     """The most cautious of these actions, as a verb."""
 
     def caution(pair: tuple[Actor, int]) -> float:
-        level = pair[0].demands.stance.cautions.levels[pair[0].row, pair[1]]
-        return -math.inf if math.isnan(level) else float(level)
+        level: float = pair[0].demands.stance.cautions.levels.item(pair[0].row, pair[1])
+        return -math.inf if math.isnan(level) else level
 
     actor, action = max(actions, key=caution)
     return wording.verb(actor.words, action)

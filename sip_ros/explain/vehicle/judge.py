@@ -52,7 +52,7 @@ def judge(actors: Sequence[Actor], silences: Sequence[Silence] = (), is_heard: b
             action * is_held,
         )
     elif is_held and leader:
-        cause, describe = Cause.PLANNER, partial(details.of_planner, leader, actors)
+        cause, describe = Cause.PLANNER, partial(details.of_planner, leader, caution, actors)
     else:
         cause, describe = Cause.NONE, partial(details.of_no_hold, leader, overruled, is_heard)
     silent = [

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from sip_ros.explain.forms.keys import ASSUMED
 from sip_ros.explain.vehicle.answer import VehicleAnswer
 from sip_ros.explain.words.counterfactual import CANNOT_TELL
 from sip_ros.service.belief import SECOND
@@ -44,7 +45,7 @@ def explanation_fields(entry: Entry, sentences: Sentences | None = None) -> dict
 
 
 def vehicle_fields(found: VehicleAnswer) -> dict[str, object]:
-    """The fields of `sip_ros/Vehicle` but the header, as JSON has them."""
+    """For JSON: the fields of `sip_ros/Vehicle` but the header, and `assumed_joint`."""
     return {
         "action": found.action,
         "cause": found.cause.value,
@@ -52,6 +53,7 @@ def vehicle_fields(found: VehicleAnswer) -> dict[str, object]:
         "release": found.release,
         "shares": found.shares,
         "facts": [fact._asdict() for fact in found.facts],
+        "assumed_joint": found.assumed_joint,
         "text": found.text,
     }
 
@@ -100,12 +102,12 @@ def _as_python(results: Results) -> list[tuple[Any, ...]]:
 
 def _status_texts(results: Results) -> list[str]:
     names, texts = labels(results.explainer), []
-    columns = results.answer.opacity, results.status, results.planner_action
-    for opacity, status, planned in zip(*(column.tolist() for column in columns), strict=True):
+    columns = results.answer.opacity, results.status, results.planner_action, results.answer.assumed_joint
+    for opacity, status, planned, assumed in zip(*(column.tolist() for column in columns), strict=True):
         text = CANNOT_TELL if status == Status.CANNOT_TELL else "Nothing is worth knowing."
         if most := max(opacity, default=0):
             text = f"Most worth knowing: {names[opacity.index(most)]}."
         if planned == UNKNOWN_ACTION:
             text += f" The planner's action is none of {', '.join(results.explainer.actions)}."
-        texts.append(text)
+        texts.append(f"{text} {ASSUMED}" if assumed else text)
     return texts
