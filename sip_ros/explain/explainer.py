@@ -1,5 +1,6 @@
 """What the service needs of anything that explains: tables, or a learned policy."""
 
+from collections.abc import Callable
 from typing import Protocol
 
 from sip_ros.arrays import Floats, Ints, Singles
@@ -16,7 +17,7 @@ NO_ACTION, OWN_ACTION = -1, -2
 class Answer(Explanation):
     """An explanation of n steps, with what would have been done at each if a feature had been known."""
 
-    __slots__ = ("influence", "outcomes", "state", "taken")
+    __slots__ = ("influence", "outcomes", "state", "taken", "words")
 
     def __init__(self, found: Explanation, taken: Ints, outcomes: Outcomes, state: Singles) -> None:
         super().__init__(found.columns, found.rows)
@@ -24,6 +25,8 @@ class Answer(Explanation):
         self.outcomes = outcomes
         self.influence: Floats = outcomes.influence @ found.columns.game.shapley  # per feature, in bits
         self.state = state  # for the next step
+        # Each row's own, where a row is one road user of a planner's cycle and so not the whole of a decision.
+        self.words: Callable[[int], Model] | None = None
 
 
 class Explainer(Protocol):

@@ -189,3 +189,7 @@ class ExplainerNode(LifecycleNode):
             self.get_logger().error(problem)
         if self._library.explainers:
             self.get_logger().info(f"serving {', '.join(self._library.explainers)}")
+        elif not self.config.tables:
+            self.get_logger().warning(
+                "no tables were given, so only scored plans are explained; for beliefs, set `tables` to a folder"
+            )

@@ -1,6 +1,6 @@
 """How a hold ended, and whether what the vehicle feared was there. Its later beliefs are the only evidence."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 from sip_ros.arrays import Floats
 from sip_ros.explain.vehicle.answer import Cause, Fact
@@ -8,6 +8,7 @@ from sip_ros.explain.vehicle.details import fact, firmly
 from sip_ros.model.factored import Feature
 from sip_ros.offline.jumps import Surprise, marginals
 from sip_ros.service.entry import Entry, Tick
+from sip_ros.service.results import Results
 
 _SURE = 0.9
 
@@ -16,16 +17,22 @@ def ending(
     peak: Tick,
     last: Tick,
     after: Tick | None,
-    firmest: Mapping[tuple[str, str], Floats],
+    firmest: Mapping[Hashable, Floats],
     surprises: Sequence[Surprise],
 ) -> str:
-    """`firmest` has the greatest chance of each value during the hold, by holder and model."""
+    """`firmest` has the greatest chance of each value during the hold, by `values_of`."""
     sentences = [_release(peak, last, after)]
     if surprises:
         sentences.append("What it feared may never have been there: a ghost track, or a wrong model.")
     elif peak.vehicle.cause is Cause.DOUBT:
         sentences.append(_fear(peak, firmest))
     return " ".join(sentences)
+
+
+def values_of(instance: str, results: Results, row: int) -> Hashable:
+    """The same for rows whose marginals are of the same things. A road user's modes may change."""
+    own = results.answer.words
+    return instance, results.explainer.name, own and own(row).hidden[0].values
 
 
 def _release(peak: Tick, last: Tick, after: Tick | None) -> str:
@@ -52,12 +59,15 @@ def _release(peak: Tick, last: Tick, after: Tick | None) -> str:
     return f"It ended when its belief that {one.words} was down to {told}."
 
 
-def _fear(peak: Tick, firmest: Mapping[tuple[str, str], Floats]) -> str:
+def _fear(peak: Tick, firmest: Mapping[Hashable, Floats]) -> str:
     """The facts of a doubt are those that would release it, so any other value of theirs is feared."""
     for hoped in peak.vehicle.facts:
         entry = next(entry for entry in peak.entries if entry.instance == hoped.instance)
         at, feature = _feature(entry, hoped)
-        chances = firmest.get((entry.instance, entry.belief.model), marginals(entry))[at].tolist()
+        assert entry.results is not None
+        chances = firmest.get(values_of(entry.instance, entry.results, entry.row), marginals(entry))[
+            at
+        ].tolist()
         others = [(chances[k], k) for k, value in enumerate(feature.values) if value != hoped.value]
         chance, value = max(others, default=(0.0, 0))
         if chance >= _SURE:
@@ -69,7 +79,7 @@ def _fear(peak: Tick, firmest: Mapping[tuple[str, str], Floats]) -> str:
 def _chance(one: Fact, tick: Tick) -> float | None:
     for entry in tick.entries:
         if entry.instance == one.instance and entry.results is not None:
-            for at, feature in enumerate(entry.results.explainer.words.hidden):
+            for at, feature in enumerate(entry.results.words(entry.row).hidden):
                 if feature.name == one.feature and one.value in feature.values:
                     return float(marginals(entry)[at, feature.values.index(one.value)])
     return None
@@ -78,5 +88,5 @@ def _chance(one: Fact, tick: Tick) -> float | None:
 def _feature(entry: Entry, one: Fact) -> tuple[int, Feature]:
     assert entry.results is not None
     return next(
-        pair for pair in enumerate(entry.results.explainer.words.hidden) if pair[1].name == one.feature
+        pair for pair in enumerate(entry.results.words(entry.row).hidden) if pair[1].name == one.feature
     )

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ import numpy as np
 from sip_ros.arrays import Floats
 from sip_ros.explain.vehicle.answer import Cause
 from sip_ros.offline.doubts import position_of
-from sip_ros.offline.endings import ending
+from sip_ros.offline.endings import ending, values_of
 from sip_ros.offline.jumps import Jumps, Surprise
 from sip_ros.offline.stretches import LAPSE
 from sip_ros.service.belief import SECOND
@@ -89,11 +89,9 @@ class _Phase:
         self.ticks, self.typical, self._next = 0, tick, tick
 
     def add(self, tick: Tick) -> None:
-        """A tick from the second quarter is kept, however many come. A silence is told at its longest."""
+        """A tick from the second quarter is kept, however many come. A silence is told by its last tick but one."""
         self.ticks += 1
-        if tick.vehicle.cause is Cause.NO_INPUT:
-            self.typical = tick
-        elif self.ticks.bit_count() == 1:
+        if tick.vehicle.cause is Cause.NO_INPUT or self.ticks.bit_count() == 1:
             self.typical, self._next = self._next, tick
 
 
@@ -102,8 +100,8 @@ class _Open:
         self.start, self.last = tick.time, tick
         self.after: Tick | None = None  # the first tick since then
         self.phases: dict[tuple[Cause, tuple[str, ...]], _Phase] = {}
-        self.firmest: dict[tuple[str, str], Floats] = {}  # by holder and model: each value's greatest chance
-        self._rows: dict[tuple[str, Results], list[int]] = defaultdict(list)
+        self.firmest: dict[Hashable, Floats] = {}  # by `values_of`: each value's greatest chance
+        self._rows: dict[tuple[Hashable, Results], list[int]] = defaultdict(list)
 
     def add(self, tick: Tick) -> None:
         self.last, self.after = tick, None
@@ -116,15 +114,12 @@ class _Open:
             names, rows = set(holders), self._rows
             for instance, _, _, _, _, _, results, row in tick.entries:
                 if instance in names and results is not None:
-                    rows[instance, results].append(row)
+                    rows[values_of(instance, results, row), results].append(row)
 
     def sum_up(self) -> None:
         """Bring `firmest` up to date, and let go of the batches."""
-        for (instance, results), rows in self._rows.items():
-            chances, name = (
-                results.answer.outcomes.chance[rows].max(axis=0),
-                (instance, results.explainer.name),
-            )
+        for (name, results), rows in self._rows.items():
+            chances = results.answer.outcomes.chance[rows].max(axis=0)
             before = self.firmest.get(name, chances)
             self.firmest[name] = np.maximum(before, chances) if before.shape == chances.shape else chances
         self._rows.clear()
@@ -194,13 +189,12 @@ class Holds:
 def _placed(hold: Hold, peak: Tick) -> Hold:
     for fact in peak.vehicle.facts[:1]:
         entry = next(entry for entry in peak.entries if entry.instance == fact.instance)
-        anchors = (anchor.object_id for anchor in entry.belief.anchors if anchor.feature == fact.feature)
         return replace(
             hold,
             instance=fact.instance,
             model=entry.belief.model,
             feature=fact.feature,
-            object_id=next(anchors, ""),
+            object_id=fact.object_id,
             frame=entry.frame,
             position=position_of(entry, fact.feature),
         )

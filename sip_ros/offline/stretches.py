@@ -65,7 +65,7 @@ class Stretch:
 class Stretches:
     def __init__(self, pace: Pace, finish: Callable[[Stretch], None]) -> None:
         self._pace, self._finish = pace, finish
-        self._open: dict[tuple[str, str], Stretch] = {}
+        self._open: dict[tuple[str, str, int], Stretch] = {}
 
     def add(self, chunk: Chunk, group: Group, flagged: Flags, heights: Floats, weights: Floats) -> None:
         """Each array has a row per entry of the group. A stretch sums `weights` over its flagged rows."""
@@ -90,14 +90,19 @@ class Stretches:
             start, end, duration = int(times[first]), int(times[after - 1]), int(durations[first:after].sum())
             peak = chunk.entries[places[top]]
             stretch = Stretch(start, end, duration, total, float(heights[top]), peak, int(times[top]))
-            self._join((peak.instance, group.results.explainer.name), stretch, start - int(durations[first]))
+            explainer = group.results.explainer  # a planner's actions may grow, and the sums with them
+            self._join(
+                (peak.instance, explainer.name, len(explainer.actions)),
+                stretch,
+                start - int(durations[first]),
+            )
 
     def close(self, before: float = np.inf) -> None:
         """Finish those that ended before this time."""
         for key in [key for key, stretch in self._open.items() if stretch.end < before]:
             self._finish(self._open.pop(key))
 
-    def _join(self, key: tuple[str, str], stretch: Stretch, since: int) -> None:
+    def _join(self, key: tuple[str, str, int], stretch: Stretch, since: int) -> None:
         earlier = self._open.get(key)
         if earlier is not None and since - earlier.end <= LAPSE:
             earlier.extend(stretch)

@@ -57,6 +57,7 @@ class Tally:
             )
         if self.assumed_joint:
             problems.append(
-                f"{self.assumed_joint:,} beliefs did not say how their features go together, so a typical joint was assumed"
+                f"{self.assumed_joint:,} beliefs did not say how their features go together, "
+                "so a typical joint was assumed"
             )
         return problems + self.surprised.warnings()

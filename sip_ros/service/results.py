@@ -8,6 +8,7 @@ from sip_ros.arrays import Flags, Floats, Ints
 from sip_ros.explain.explainer import Answer, Explainer
 from sip_ros.explain.vehicle.stance import Stance
 from sip_ros.explain.vehicle.surprise import Surprises
+from sip_ros.model.factored import Model
 from sip_ros.service.window import Window
 
 Derived = TypeVar("Derived")
@@ -34,6 +35,9 @@ class Results:
     stance: Stance
     surprises: Surprises
     _derived: dict[object, object] = field(default_factory=dict)
+
+    def words(self, row: int) -> Model:
+        return self.answer.words(row) if self.answer.words else self.explainer.words
 
     def derived(self, derive: Callable[["Results"], Derived]) -> Derived:
         """These columns in another form, such as Python's lists, made once."""

@@ -51,7 +51,7 @@ class Vehicle:
             if results is not batch:
                 batch, demands = results, results.derived(demands_of)
             if demands and demands.acts[row]:
-                actors.append(Actor(instance, belief.binding, demands, row))
+                actors.append(Actor(instance, belief.binding, demands, row, belief.anchors))
         if any(entry.waiting for entry in unusable):
             return NO_BELIEFS
         is_heard = len(unusable) < len(entries)
@@ -136,5 +136,5 @@ def demands_of(results: Results) -> Demands | None:
     acting = results.acting | (results.planner_action == UNKNOWN_ACTION)
     if not np.count_nonzero(acting):
         return None
-    words, hesitating = results.explainer.words, np.asarray(results.hesitating.any(axis=1))
-    return Demands(results.stance, lambda _: words, results.answer, results.acted, acting, hesitating)
+    hesitating = np.asarray(results.hesitating.any(axis=1))
+    return Demands(results.stance, results.words, results.answer, results.acted, acting, hesitating)

@@ -5,14 +5,16 @@ from functools import cache
 
 import numpy as np
 import pytest
+from belief_messages import anchor
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from random_models import random_model
 from served_models import APPROACH, DONE, INSIDE, LINE, at_the_light, tables
-from vehicles import Part, answer, at_the_crossing, brute_force, built_in
+from vehicles import Part, actors, answer, at_the_crossing, brute_force, built_in
 
 import sip_ros
 from sip_ros.explain.vehicle.answer import Cause
+from sip_ros.explain.vehicle.judge import judge
 from sip_ros.model.flat import flatten
 
 
@@ -86,7 +88,11 @@ def test_the_facts_of_a_doubt_are_as_likely_as_it_says_and_do_release_it(seed):
             "",
             "Going. It overrules i1, which asks to stop.",
         ),
-        (lambda: [light(0, ego=DONE, action="stop")], "", "Not held: no model has a decision to make."),
+        (
+            lambda: [light(0, ego=DONE, action="stop")],
+            "",
+            "Nothing holds it back: there is no decision to make here.",
+        ),
         (
             lambda: [Part(built_in("left"), np.eye(12)[0])],
             "",
@@ -102,11 +108,20 @@ def test_each_cause_has_its_sentence(parts, cause, text):
 def test_two_doubtful_pedestrians_are_one_answer():
     found = answer(*(Part(built_in("pedestrian"), at_the_crossing(road)) for road in (0.3, 0.4)))
     assert found.text == (
-        "Waiting: unsure whether the pedestrian is out of the way (i0 and i1). If it knew that (42% likely), "
-        "it would go. Knowing about one would not help."
+        "Waiting: unsure whether the pedestrian is out of the way, in 2 cases (i0 and i1). If it knew both "
+        "(42% likely), it would go. Knowing about one would not help."
     )
     assert found.release == pytest.approx(0.42)
     assert [own["place"] for own in found.shares.values()] == pytest.approx([0.21, 0.21])
+
+
+def test_a_fact_about_one_object_is_said_once():
+    both = [
+        actor._replace(anchors=[anchor("light", 0, "signal")]) for actor in actors([light(0.5), light(0.6)])
+    ]
+    assert judge(both).text == (
+        "Waiting: unsure whether the traffic light is green. If it knew that (30% likely), it would go."
+    )
 
 
 def test_actions_that_move_the_vehicle_alike_are_one():

@@ -14,6 +14,7 @@ from ros_processes import Process, explainer, own_domain
 from served_models import random_at_the_light
 from sip_ros.msg import Belief, ExplanationArray, Vehicle
 
+from sip_ros.node.inbox import take
 from sip_ros.offline.bag.reader import Bag
 from sip_ros.offline.republish import EXPLANATIONS, VEHICLE
 from sip_ros.service.config import BELIEF
@@ -45,19 +46,18 @@ def test_a_replay_gives_the_numbers_of_the_live_node(folder, tmp_path):
     ):
         peer.watched.append(node)
         publisher = peer.connect(topic("a"), Belief)
-        answers = {}
-        peer.node.create_subscription(
-            Vehicle, VEHICLE, lambda message: answers.update({stamp_of(message.header): message}), 200
-        )
-        peer.until(lambda: answers)
+        listener = peer.node.create_subscription(Vehicle, VEHICLE, print, 1000)
+        peer.until(lambda: take(listener))
         for step in range(1, 16):
             message = belief("a", random_at_the_light(generator), stamp=peer.now(), step=step, action="stop")
             publisher.publish(message)
             sent.append((stamp_of(message.header), topic("a"), (BELIEF, serialize_message(message))))
             live[step] = fields(peer.explanation("a", such_that=lambda found, step=step: found.step == step))
-        peer.next_ticks(2)
+        last = stamp_of(peer.ticks[-1].header)
+        peer.until(lambda: stamp_of(peer.ticks[-1].header) > last + 3 * 10**8)
         steps = {stamp_of(tick.header): each.step for tick in list(peer.ticks) for each in tick.explanations}
-        said = {steps[time]: answer(message) for time, message in answers.copy().items() if time in steps}
+        answers = [deserialize_message(taken[0], Vehicle) for taken in iter(lambda: take(listener), None)]
+        said = {steps[time]: answer(each) for each in answers if (time := stamp_of(each.header)) in steps}
     # Two beliefs could fall within one tick, so the bag's clock gives each a tick of its own.
     spaced = [(time + k * 10**8, *rest) for k, (time, *rest) in enumerate(sent)]
     bag = record(tmp_path / "drive", spaced)

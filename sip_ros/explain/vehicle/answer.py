@@ -21,6 +21,7 @@ class Fact(NamedTuple):
     value: str
     chance: float
     words: str  # "the traffic light is red"
+    object_id: str = ""  # of the feature's anchor
 
 
 class Details(NamedTuple):

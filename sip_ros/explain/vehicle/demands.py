@@ -1,9 +1,9 @@
 """What each belief of a batch asks of the vehicle, in the form in which a tick reads it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -64,6 +64,14 @@ class Demands:
         return informed
 
 
+class Anchored(Protocol):
+    @property
+    def feature(self) -> str: ...
+
+    @property
+    def object_id(self) -> str: ...
+
+
 class Actor(NamedTuple):
     """An acting instance."""
 
@@ -71,6 +79,7 @@ class Actor(NamedTuple):
     binding: bool
     demands: Demands
     row: int
+    anchors: Iterable[Anchored] = ()
 
     @property
     def words(self) -> Model:

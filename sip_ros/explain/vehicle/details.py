@@ -34,17 +34,22 @@ class _Decision(NamedTuple):
     chance: float
     cases: Cases
     releases: Flags  # per action
-    players: list[tuple[str, Feature]]  # with the instance of each
+    players: list[tuple[Actor, Feature]]
     chances: Floats  # p at each subset
     fewest: Named
 
     def facts(self, named: Named) -> list[Fact]:
-        return [fact(*self.players[player], value, chance) for player, value, chance in named.values]
+        found = []
+        for player, value, chance in named.values:
+            actor, feature = self.players[player]
+            objects = (each.object_id for each in actor.anchors if each.feature == feature.name)
+            found.append(fact(actor.instance, feature, value, chance, next(objects, "")))
+        return found
 
 
-def fact(instance: str, feature: Feature, value: int, chance: float) -> Fact:
+def fact(instance: str, feature: Feature, value: int, chance: float, object_id: str = "") -> Fact:
     words = f"{wording.label(feature)} is {wording.phrase(feature, value)}"
-    return Fact(instance, feature.name, feature.values[value], min(chance, 1.0), words)
+    return Fact(instance, feature.name, feature.values[value], min(chance, 1.0), words, object_id)
 
 
 def firmly(chance: float) -> str:
@@ -57,13 +62,20 @@ def of_doubt(holding: Holding) -> Details:
     named = [each.fewest for each in decisions]
     facts = [one for each, some in zip(decisions, named, strict=True) for one in each.facts(some)]
     held = {holder.instance for holder in holding.holders}
+    # A planner's other road users would follow the decision that they share with its holders.
+    held |= {each.instance for each in holding.actors if each.demands.asked_caution[each.row] == -math.inf}
     then = [(each.holder, some.action) for each, some in zip(decisions, named, strict=True)]
     then += [(each, each.demands.asked[each.row]) for each in holding.actors if each.instance not in held]
+    # Instances that watch one object may need the same fact, which is then said once.
+    distinct = list(
+        {(each.words, each.object_id or each.instance): each for each in reversed(facts)}.values()
+    )[::-1]
+    those = {1: "that", 2: "both"}.get(len(distinct), "all that")
     text = (
-        f"{_doing(holding.leader)}: unsure whether {_claims(facts)}. If it knew that "
+        f"{_doing(holding.leader)}: unsure whether {_claims(distinct)}. If it knew {those} "
         f"({wording.percent(math.prod(some.chance for some in named))} likely), it would {_firmest(then)}."
     )
-    if len(decisions) > 1:
+    if len({each.instance for each in distinct}) > 1:
         text += " Knowing about one would not help."
     return _details(holding, decisions, text, facts)
 
@@ -94,7 +106,9 @@ def of_silence(silences: Sequence[Silence]) -> Details:
 
 def of_no_hold(leader: Actor | None, overruled: Sequence[Actor], is_heard: bool) -> Details:
     if leader is None:
-        return Details("Not held: no model has a decision to make." if is_heard else NO_BELIEFS.text)
+        return Details(
+            "Nothing holds it back: there is no decision to make here." if is_heard else NO_BELIEFS.text
+        )
     if not leader.action:
         return Details(f"Cannot tell: {leader.instance} names an action that its model does not have.")
     if not leader.is_ranked:
@@ -108,21 +122,21 @@ def of_no_hold(leader: Actor | None, overruled: Sequence[Actor], is_heard: bool)
 
 def _decisions(holding: Holding) -> list[_Decision]:
     decisions, last = [], None
-    names = {(each.demands, each.row): each.instance for each in holding.actors}
+    left = {(each.demands, each.row): each for each in holding.actors}
     for holder, chance in zip(holding.holders, holding.chances, strict=True):
-        instance, _, demands, row = holder
-        if (demands, row) not in names:  # it was a player of an earlier one
+        _, _, demands, row, _ = holder
+        if (demands, row) not in left:  # it was a player of an earlier one
             continue
         cases = demands.stance.cases(row)
         if cases.rows:
             players = [
-                (names.pop((demands, other), instance), demands.words(other).hidden[feature])
+                (left.pop((demands, other), holder), demands.words(other).hidden[feature])
                 for other, feature in zip(cases.rows, cases.features, strict=True)
             ]
         else:
             if (words := holder.words) is not last:
                 last, hidden = words, words.hidden
-            players = [(instance, hidden[feature]) for feature in cases.features]
+            players = [(holder, hidden[feature]) for feature in cases.features]
         releases = demands.released(holding.caution)[0][row]
         decisions.append(_Decision(holder, chance, cases, releases, players, *releasing(cases, releases)))
     return decisions
@@ -141,19 +155,21 @@ def _shares(decisions: list[_Decision]) -> dict[str, dict[str, float]]:
     for each, found in zip(
         decisions, release_shares([each.cases.game for each in decisions], chances), strict=True
     ):
-        for (instance, feature), share in zip(each.players, found.tolist(), strict=True):
-            shares.setdefault(instance, {})[feature.name] = share
+        for (actor, feature), share in zip(each.players, found.tolist(), strict=True):
+            shares.setdefault(actor.instance, {})[feature.name] = share
     return shares
 
 
 def _claims(facts: Sequence[Fact]) -> str:
-    """With the instances, where there are several."""
-    if len({each.instance for each in facts}) == 1:
+    """With the instances, where there are several that the words do not name."""
+    are_named = all("/" in each.instance and each.instance.rpartition("/")[2] in each.words for each in facts)
+    if are_named or len({each.instance for each in facts}) == 1:
         return _listed([each.words for each in facts])
     about: dict[str, list[str]] = {}
     for each in facts:
         about.setdefault(each.words, []).append(each.instance)
-    return _listed([f"{words} ({_listed(instances)})" for words, instances in about.items()])
+    counts = {words: f", in {len(names)} cases" * (len(names) > 1) for words, names in about.items()}
+    return _listed([f"{words}{counts[words]} ({_listed(names)})" for words, names in about.items()])
 
 
 def _overruling(overruled: Sequence[Actor]) -> str:

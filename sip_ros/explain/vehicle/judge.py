@@ -19,7 +19,7 @@ def judge(actors: Sequence[Actor], silences: Sequence[Silence] = (), is_heard: b
     leader, caution = _most_cautious(deciding)
     ordinary, unranked, asking, overruled = -math.inf, [], [], []
     for actor in actors:
-        _, _, demands, row = actor
+        _, _, demands, row, _ = actor
         if (level := demands.ordinary[row]) != level:
             unranked.append(actor)
             continue

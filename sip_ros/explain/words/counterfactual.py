@@ -26,7 +26,13 @@ class IfItKnew(NamedTuple):
 
 
 def if_it_knew(
-    model: Model, action: int, opacity: Floats, chances: Floats, choices: Indices, cannot_tell: bool
+    model: Model,
+    action: int,
+    opacity: Floats,
+    chances: Floats,
+    choices: Indices,
+    cannot_tell: bool,
+    nothing: str = NOTHING,
 ) -> IfItKnew:
     """`chances` and `choices` have a row per hidden feature and a column per value.
 
@@ -52,7 +58,7 @@ def if_it_knew(
         doubted = doubt(hidden[asked[0]], action, chances[asked[0]], choices[asked[0]])
         rest = f"It is {doubted}, but knowing that alone would not change this step."
     else:
-        rest = CANNOT_TELL if cannot_tell else NOTHING
+        rest = CANNOT_TELL if cannot_tell else nothing
     doing = wording.doing(model, action)
     return IfItKnew(model.actions[action], cases, f"{doing[:1].upper()}{doing[1:]}. {rest}")
 

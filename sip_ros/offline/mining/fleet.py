@@ -33,13 +33,10 @@ def mine(
 ) -> Ranking:
     """`state` is the folder in which surveys are kept. A bad bag is tried again in every run."""
     tables = Path(setup.config.tables).resolve()
-    served = (
-        [tables]
-        if tables.is_file()
-        else [p for p in tables.iterdir() if p.suffix.lower() in (".tables", ".onnx")]
-    )
+    files = [] if not setup.config.tables else [tables] if tables.is_file() else tables.iterdir()
+    served = [path for path in files if path == tables or path.suffix.lower() in (".tables", ".onnx")]
     request = Request(
-        replace(setup.config, tables=str(tables)),
+        replace(setup.config, tables=setup.config.tables and str(tables)),
         _digest(served),
         max(top, _LEAST_MOMENTS),
         cell,

@@ -96,4 +96,4 @@ def _place(
 @lru_cache(maxsize=1)
 def _explainers(folder: str, digest: str) -> dict[str, Explainer]:
     """A cluster's worker outlives a run, so the digest tells when the tables have changed."""
-    return load_tables_dir(folder)
+    return load_tables_dir(folder) if folder else {}

@@ -6,7 +6,7 @@ from sip_ros.explain.forms.keys import ASSUMED
 from sip_ros.explain.vehicle.answer import VehicleAnswer
 from sip_ros.explain.words.counterfactual import CANNOT_TELL
 from sip_ros.service.belief import SECOND
-from sip_ros.service.display.sentences import Sentences, because, labels
+from sip_ros.service.display.sentences import Sentences, because, labels, of_one_user
 from sip_ros.service.entry import Entry
 from sip_ros.service.results import UNKNOWN_ACTION, Results
 from sip_ros.service.status import NAME_LIMIT, Status
@@ -103,9 +103,13 @@ def _as_python(results: Results) -> list[tuple[Any, ...]]:
 def _status_texts(results: Results) -> list[str]:
     names, texts = labels(results.explainer), []
     columns = results.answer.opacity, results.status, results.planner_action, results.answer.assumed_joint
-    for opacity, status, planned, assumed in zip(*(column.tolist() for column in columns), strict=True):
+    for row, (opacity, status, planned, assumed) in enumerate(
+        zip(*(each.tolist() for each in columns), strict=True)
+    ):
         text = CANNOT_TELL if status == Status.CANNOT_TELL else "Nothing is worth knowing."
-        if most := max(opacity, default=0):
+        if results.answer.words and status != Status.CANNOT_TELL:
+            text = of_one_user(results, row)
+        elif most := max(opacity, default=0):
             text = f"Most worth knowing: {names[opacity.index(most)]}."
         if planned == UNKNOWN_ACTION:
             text += f" The planner's action is none of {', '.join(results.explainer.actions)}."

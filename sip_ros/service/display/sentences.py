@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sip_ros.explain.explainer import NO_ACTION, Explainer
-from sip_ros.explain.words.counterfactual import doubt, if_it_knew
+from sip_ros.explain.words.counterfactual import NOTHING, doubt, if_it_knew
 from sip_ros.model.wording import doing, label
 from sip_ros.service.belief import SECOND
 from sip_ros.service.entry import Entry, Tick
@@ -35,7 +35,10 @@ def put_into_words(entry: Entry) -> Sentences:
     knew = ""
     if (action := int(results.acted[row])) >= 0:
         cases = outcomes.chance[row], outcomes.choice[row]
-        knew = if_it_knew(explainer.words, action, found.opacity, *cases, bool(found.cannot_tell)).sentence
+        nothing = of_one_user(results, row) if results.answer.words else NOTHING
+        knew = if_it_knew(
+            results.words(row), action, found.opacity, *cases, bool(found.cannot_tell), nothing
+        ).sentence
     return Sentences(knew, *explainer.elaborate(results.inputs[row], found))
 
 
@@ -53,8 +56,16 @@ def because(results: Results, row: int) -> str:
 
 def unsure(results: Results, row: int, action: int, feature: int, verb: str = "is") -> str:
     """Such as "unsure whether the traffic light is green"."""
-    about, outcomes = results.explainer.words.hidden[feature], results.answer.outcomes
+    about, outcomes = results.words(row).hidden[feature], results.answer.outcomes
     return doubt(about, action, outcomes.chance[row, feature], outcomes.choice[row, feature], verb)
+
+
+def of_one_user(results: Results, row: int) -> str:
+    """For a row that is one of a planner's road users, and so cannot speak for the others."""
+    is_worth = results.answer.opacity[row].any()
+    return (
+        f"It is {'' if is_worth else 'not '}worth knowing more about {label(results.words(row).hidden[0])}."
+    )
 
 
 def labels(explainer: Explainer) -> list[str]:
