@@ -107,16 +107,6 @@ class Clock:
         zone = f" {day:%Z}" if day.utcoffset() == last.utcoffset() and ":" in end else ""
         return f"from {self.short(self.start)} to {end}{zone} on {day:%Y-%m-%d} ({seconds})"
 
-    def time_of_day(self) -> tuple[int, int] | None:
-        """From which moment on clock times are plain, and what to add to one to get the local time. Or never."""
-        *earlier, era = self.eras
-        if not era.is_wall or any(other.is_wall for other in earlier) or era.end - era.start >= _DAY:
-            return None
-        zones = {_local(moment - era.shift).utcoffset() or timedelta() for moment in (era.start, era.end)}
-        return (
-            None if len(zones) > 1 else (era.start, round(zones.pop().total_seconds()) * SECOND - era.shift)
-        )
-
     def _number(self, moment: int) -> int:
         return max(bisect_right(self.eras, moment, key=lambda era: era.start) - 1, 0)
 

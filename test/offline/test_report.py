@@ -9,13 +9,14 @@ import numpy as np
 import pytest
 from belief_messages import anchor, at, belief
 from odd_clocks import CLOCKS, drive
-from recordings import blank, record, sip_ros_command
-from served_models import at_the_light, tables
+from recordings import blank, noisy_drive, record, sip_ros_command
+from served_models import DONE, at_the_light, tables
 
 import sip_ros
 from sip_ros.offline.bag.definitions import known_types
 from sip_ros.offline.bag.reader import Bag
 from sip_ros.offline.places import TF_MESSAGE
+from sip_ros.offline.report import page as report_page
 from sip_ros.offline.report import samples, scene
 from sip_ros.offline.republish import MARKER_ARRAY
 from sip_ros.service.belief import SECOND
@@ -155,7 +156,7 @@ def test_a_hesitation_leads_to_the_moment_that_it_prints(report, junction, folde
     assert figures == pytest.approx(found.shares, abs=0.02 * found.shares.max())
 
 
-@pytest.mark.parametrize("most_ticks", [20_000, 100])
+@pytest.mark.parametrize("most_ticks", [10_000, 100])
 def test_every_time_that_it_prints_leads_replay_to_what_it_shows(
     report, eventful, folder, tmp_path, monkeypatch, most_ticks
 ):
@@ -242,7 +243,7 @@ def test_the_address_follows_the_moment_and_leads_back_to_it(report, junction, z
 
 def test_each_fault_is_named_at_its_time_and_an_end_is_none(report, eventful, junction):
     page = report(eventful)
-    assert "main was silent for 60." in page.inner_text("#problems")
+    assert "main was silent for at least 60." in page.inner_text("#problems")
     faults = page.evaluate(LISTED, "faults")
     assert [round(fault["start"], 1) for fault in faults[1:]] == [11.5, 12.0, 12.5]
     assert {fault["instance"] for fault in faults} == {"main"}
@@ -354,6 +355,24 @@ def test_a_long_drive_is_thinned_and_keeps_its_hesitations(report, junction, mon
     assert "Waiting for 5.0 s" in page.text_content("#hesitations")
     slide(page, 11.1)
     assert page.inner_text("#live") == "2 live"
+
+
+def test_a_page_is_thinned_until_it_fits(folder, tmp_path, monkeypatch):
+    bag, path = record(tmp_path / "bag.mcap", noisy_drive([tables("light")], 10)), tmp_path / "report.html"
+    sip_ros_command("report", bag, "--tables", folder, "-o", path)
+    monkeypatch.setattr(report_page, "_MOST_BYTES", limit := path.stat().st_size - 5000)
+    sip_ros_command("report", bag, "--tables", folder, "-o", path)
+    assert path.stat().st_size < limit
+
+
+def test_a_moment_with_no_tick_is_as_replay_has_it(report, folder, tmp_path):
+    """Nothing is live between an instance that ended and the next."""
+    done = at_the_light(ego=DONE)
+    messages = [(at(s), TOPIC, belief(f"a{s}", probabilities=done, action="go")) for s in (0, 30)]
+    page = report(bag := record(tmp_path / "bag.mcap", messages))
+    for shown in page.evaluate(VISIT, ["3", "5.15", "17.25", "29.85", "29.95"]):
+        *instances, vehicle = printed(bag, folder, "--at", shown["clock"])
+        assert (shown["answer"], len(shown["cards"])) == (vehicle["text"], len(instances))
 
 
 def test_differences_from_other_tables_are_listed(report, junction, folder, tmp_path):

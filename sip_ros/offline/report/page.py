@@ -3,6 +3,7 @@
 import base64
 import hashlib
 from collections.abc import Callable, Mapping
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 
@@ -22,7 +23,7 @@ from sip_ros.offline.setup import Setup
 from sip_ros.service.entry import Chunk
 
 _SCRIPTS = ("clock", "data", "canvas", "terms", "overview", "timeline", "scene", "map", "moment", "page")
-_MOST_PACKED = 6_500_000  # bytes; as base64 and with the lists, the page then stays under 10 MB
+_MOST_BYTES = 10_000_000
 
 
 def write_report(
@@ -51,31 +52,28 @@ def write_report(
 
     findings = replay(bag, setup, start=start, end=end, others=others, top=top, watch=watch)
     drawn = Scenery(bag, config, findings).read(samples.times) if scene else {"scene": [], "motions": []}
-    while True:
-        step = samples.stride / config.rate
-        packed = samples.pack(findings.clock.start, {**_header(findings, step), **drawn})
-        if len(packed) <= _MOST_PACKED or not samples.thin():
-            break
     script = "\n".join(_source(f"{name}.js") for name in _SCRIPTS)
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    page = environment.from_string(_source("page.html")).render(
+    render = partial(
+        environment.from_string(_source("page.html")).render,
         name=bag.path.resolve().name,
         findings=findings,
         clock=findings.clock,
         faults=faults.ranked(top),
         fault_count=len(faults.found),
-        explainers=samples.explainers.values(),
-        keeps_turns=samples.keeps_turns,
-        crowded=samples.crowded,
-        step=step,
-        thinned=samples.stride > 1,
+        samples=samples,
         style=_source("page.css"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        data=base64.b64encode(packed).decode(),
     )
+    while True:
+        step = samples.stride / config.rate
+        packed = samples.pack(findings.clock.start, {**_header(findings, step), **drawn})
+        page = render(step=step, data=base64.b64encode(packed).decode()).encode(errors="replace")
+        if len(page) < _MOST_BYTES or not samples.thin():
+            break
     with replacing(path) as draft:
-        draft.write_bytes(page.encode(errors="replace"))
+        draft.write_bytes(page)
     return findings
 
 

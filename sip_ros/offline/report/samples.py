@@ -28,9 +28,9 @@ from sip_ros.service.status import NAME_LIMIT, Status
 
 OPACITY_LEVELS = 50
 POSITION_STEP = 0.05  # metres
-_MOST_ROWS = 2_500_000  # of features, for the memory: half an hour of 20 POMDPs has about a million
-_MOST_TICKS = 20_000  # wording a tick costs about as much as explaining it
-_MOST_WORDED = 10_000  # samples of instances, in all; but a tick may always have one
+_MOST_ROWS = 2_500_000  # of features, for the memory: each takes 23 bytes, and more while they are sorted
+_MOST_TICKS = 10_000  # keeping a tick, with its words, costs about as much time as explaining it
+_MOST_WORDED = 4_000  # samples of instances, in all; but a tick may always have one
 
 _Rows: TypeAlias = NDArray[np.void]
 _TICK = np.dtype([("tick", "i4"), ("time", "i8"), ("turn", "?"), ("answer", "i4"), ("vehicle", "i4")])
