@@ -4,5 +4,5 @@
 
 string name              # the feature's name in the model
 string value             # it is certain: a value's name, or a number such as "3.7"
-float64[] probabilities  # its marginal: a weight for each value, in the model's order
+float32[] probabilities  # its marginal: a weight for each value, in the model's order
 float32[] particles      # its number in each particle

@@ -110,10 +110,11 @@ def measure(path, form, domain):
         command = explainer(path, *(["--config", config] if form == "poses" else []))
         process = stack.enter_context(Process(command, domain, limit=600))
         planner = stack.enter_context(Process(python(__file__, "--publish", path, form), domain, limit=600))
-        running, deadline = Bench(process, planner, markers=True), time.monotonic() + 240
+        running, deadline = Bench(process, planner, markers=True), time.monotonic() + 120
         stack.callback(running.node.destroy_node)
-        while running.listen(1).sizes.max(initial=0) < INSTANCES and time.monotonic() < deadline:
+        while running.listen(1).sizes.max(initial=0) < INSTANCES:
             assert planner.alive, planner.output
+            assert time.monotonic() < deadline, (running.health, process.output)
         before = running.listen(3).health
         found = running.listen(SECONDS)
         received = int(found.health["received"]) - int(before["received"])

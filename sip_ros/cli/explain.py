@@ -64,7 +64,7 @@ def command(
         for record in found:
             print_json(record)
     elif beliefs is None:
-        _print_one(next(found))
+        print_one(next(found))
     else:
         rows = (
             [n, r["action"], r["total"], *r["shares"].values(), r["error"], asked(r)]
@@ -113,7 +113,7 @@ def _records(tables: Tables, given: Batch, probe: str, what_if: bool) -> Iterato
             yield record
 
 
-def _print_one(record: dict[str, Any]) -> None:
+def print_one(record: dict[str, Any]) -> None:
     from sip_ros.model.wording import percent
 
     say(record["if_it_knew"])

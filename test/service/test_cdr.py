@@ -86,7 +86,7 @@ def test_damaged_bytes_raise_a_value_error_or_can_be_read(cloud):
 def test_it_reads_what_rclpy_writes():
     serialization = pytest.importorskip("rclpy.serialization")
     from geometry_msgs.msg import Point, Pose, PoseArray, PoseWithCovariance
-    from rcl_interfaces.msg import IntegerRange, ParameterDescriptor, ParameterValue
+    from rcl_interfaces.msg import IntegerRange, Parameter, ParameterDescriptor, ParameterEvent, ParameterValue
 
     from sip_ros.node import message_types
 
@@ -96,6 +96,7 @@ def test_it_reads_what_rclpy_writes():
     )
     for message, paths in (
         (PoseArray(poses=poses), ("poses[*].position.y", "poses[2].orientation.w")),
+        (ParameterEvent(new_parameters=[Parameter(name="abcd")] * 9), ("new_parameters[*].name",)),
         (PoseWithCovariance(covariance=np.arange(36.0)), ("covariance[7]",)),
         (ParameterDescriptor(name="a", integer_range=[IntegerRange(step=4)]), ("integer_range[*].step",)),
         (

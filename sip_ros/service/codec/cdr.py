@@ -58,16 +58,17 @@ def decoder(
         read = _Types(describe).reader(type_name)
     except _UnsupportedError:
         return general
-    return lambda data: whole(read, data) if data.startswith(LITTLE_ENDIAN) else general(data)
+    # Fast DDS overrates the size of an empty list of doubles, so a serialised message can end in spare bytes.
+    return lambda data: whole(read, data, len(data)) if data.startswith(LITTLE_ENDIAN) else general(data)
 
 
-def whole(read: _Reader, data: bytes) -> Decoded:
-    """Raise ValueError unless the message takes up the bytes."""
+def whole(read: _Reader, data: bytes, spare: int = 3) -> Decoded:
+    """Raise ValueError unless the message takes up the bytes, but for some that may be spare."""
     try:
         message, end = read(data, 4)
     except (struct.error, IndexError):
         raise ValueError(f"it has {len(data)} bytes, and its fields take more") from None
-    if not 0 <= len(data) - end < 4:
+    if not 0 <= len(data) - end <= spare:
         raise ValueError(f"it has {len(data)} bytes, and its fields take {end}")
     return message
 
