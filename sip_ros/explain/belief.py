@@ -14,6 +14,16 @@ SUM_TOLERANCE = 0.0201  # 0.33 three times is a belief
 NOISE = 1e-6  # a negative entry this small is rounding
 STRAY = 1e-4  # the most mass that may lie outside the observed features' value
 NOT_FINITE, NEGATIVE, BAD_SUM, UNCERTAIN = 1, 2, 3, 4
+_RUN = 256  # states that are tested for zero together: a large belief is zero outside its home
+
+
+@inlined
+def _is_zero(run: Floats) -> bool:
+    """Unlike a sum of floats, this count can be taken in any order, and so in SIMD."""
+    count = 0
+    for k in range(len(run)):
+        count += run[k] != 0
+    return count == 0
 
 
 @inlined
@@ -21,11 +31,14 @@ def admit(homes: Blocks, belief: Floats, local: Singles) -> int:
     """Write the belief, normalised, by the rows of its home, and return that home; or return −fault."""
     total = lowest = highest = 0.0
     likeliest = 0
-    for state in range(len(belief)):
-        total += belief[state]
-        lowest = min(lowest, belief[state])
-        if belief[state] > highest:
-            highest, likeliest = belief[state], state
+    for first in range(0, len(belief), _RUN):
+        run = belief[first : first + _RUN]
+        if len(run) < _RUN or not _is_zero(run):
+            for k in range(len(run)):
+                total += run[k]
+                lowest = min(lowest, run[k])
+                if run[k] > highest:
+                    highest, likeliest = run[k], first + k
     if not np.isfinite(total):
         return -NOT_FINITE
     if lowest < -NOISE:

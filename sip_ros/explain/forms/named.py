@@ -18,7 +18,7 @@ from sip_ros.explain.forms.fitting import fit
 from sip_ros.explain.forms.keys import JOINT, PARTICLES, WEIGHTS, Named
 from sip_ros.explain.forms.typical import Typical
 from sip_ros.explain.forms.values import Values, is_one, weights_of
-from sip_ros.model.factored import Model
+from sip_ros.model.factored import Feature, Model
 from sip_ros.model.flat import feature_codes, flatten
 from sip_ros.model.wording import choices, percent, spelled
 from sip_ros.solve.vectors.blocks import partition
@@ -65,13 +65,19 @@ class Flattener:
         """Raise InputError, naming the feature, if it is no belief of this model."""
         parts = {key: named[key] for key in self._keys if named.get(key) is not None}
         given = self._by_feature({name: each for name, each in named.items() if name not in self._keys})
-        marginals = {at: self._values[at].marginal(each) for at, each in given.items()}
+        certain = {
+            at: self._values[at].place(given[at]) for at in self._observed if is_one(given.get(at, ()))
+        }
+        marginals = {at: self._values[at].marginal(each) for at, each in given.items() if at not in certain}
         particles = list(self._particles(parts))
-        for at in (at for each in particles for at in each.places if at in marginals):
+        for at in (at for each in particles for at in each.places if at in given):
             raise InputError(
                 f"{self._names[at]!r} is given twice, in the particles and beside them: keep one"
             )
-        observed = tuple(self._certain(at, marginals.pop(at, None), particles) for at in self._observed)
+        observed = tuple(
+            certain[at] if at in certain else self._certain(at, marginals.pop(at, None), particles)
+            for at in self._observed
+        )
         home = self._home_at(observed)
         states = self._homes.states(home)
         targets = [_Target(self._codes[at, states].astype(np.int64), each) for at, each in marginals.items()]
@@ -96,11 +102,12 @@ class Flattener:
     def warm(self) -> None:
         """Derive the typical joint and compile, so that no belief waits for that."""
         _fitted(self._typical.seeds(0), [])
+        Values(Feature("", ("",), ())).marginal({0: 1.0})
 
     def _by_feature(self, named: Mapping[str, Given]) -> dict[int, Given]:
         found = {}
         for given, each in named.items():
-            name = spelled(str(given), self._names)
+            name = given if given in self._names else spelled(str(given), self._names)
             if name not in self._names:
                 raise InputError(
                     f"model {self._model.name!r} has no feature {name[:60]!r}: {choices(name, self._names)}"
@@ -168,8 +175,9 @@ class Flattener:
     def _histogram(self, home: int, places: Mapping[int, Ints], weights: Floats) -> _Target:
         keys, cells = self._groups(home, tuple(places))
         wanted = self._key(places, len(weights))
-        found = keys[:-1].searchsorted(wanted)
-        if (lost := (keys[found] != wanted) & (weights > 0)).any():
+        if len(keys) == math.prod(self._values[at].count for at in places):  # every joint value occurs
+            found = wanted
+        elif (lost := (keys[found := keys[:-1].searchsorted(wanted)] != wanted) & (weights > 0)).any():
             raise self._no_state({at: int(each[lost.argmax()]) for at, each in places.items()})
         return _Target(cells, np.asarray(np.bincount(found, weights, len(keys))))
 
@@ -177,6 +185,8 @@ class Flattener:
         self, home: int, targets: list[_Target], marginals: Mapping[int, Floats]
     ) -> tuple[Floats, bool]:
         """The weights of a home's states, and whether a joint had to be assumed."""
+        if len(targets) == 1 and len(targets[0].weights) == len(targets[0].cells) and not marginals:
+            return targets[0].weights[targets[0].cells], False  # a histogram with a cell for each state
         local = np.ones(len(self._homes.states(home)))
         for cells, weights in targets:
             local *= weights[cells]

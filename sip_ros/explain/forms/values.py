@@ -11,6 +11,7 @@ from sip_ros.arrays import Floats, Ints
 from sip_ros.errors import InputError
 from sip_ros.explain.belief import NOISE, SUM_TOLERANCE
 from sip_ros.explain.forms.keys import MEAN, VARIANCE, Chances
+from sip_ros.jit import lean
 from sip_ros.model.factored import Feature
 from sip_ros.model.wording import choices, spelled
 
@@ -125,11 +126,10 @@ class Values:
             for rounded, edge in self._rounded:
                 numbers = np.where(numbers == rounded, edge, numbers)
             return self.feature.bin_of(numbers)
-        singles = _singles(numbers)
-        at = self._numbers[:-1].searchsorted(singles)
-        if (wrong := self._numbers[at] != singles).any():
-            raise self._unknown(float(f"{numbers[wrong.argmax()]:.7g}"))
-        return np.asarray(self._meant[at])
+        places = np.empty(len(numbers), np.int64)
+        if (wrong := _match(numbers, self._numbers, self._meant, places)) >= 0:
+            raise self._unknown(float(f"{numbers[wrong]:.7g}"))
+        return places
 
     def _unknown(self, given: object) -> InputError:
         advice = choices(str(given) if isinstance(given, str) else "", self.feature.values)
@@ -152,14 +152,44 @@ def weights_of(given: object, what: str) -> Floats:
     if weights.ndim != 1 or weights.dtype.kind not in "fiub":
         raise InputError(f"{what} must be a list of numbers, not {_shown(given)}")
     weights = weights.astype(np.float64)
-    least, most = weights.min(initial=0), weights.max(initial=0)
-    if not (least >= -NOISE * most and most < np.inf):
-        found = least if least < 0 else most
-        raise InputError(f"{what} must be finite and not negative, but one is {found:g}")
-    if most == 0:
+    if (wrong := _normalise(weights)) == len(weights):
         raise InputError(f"{what} are all zero: at least one must be above zero")
-    weights = np.maximum(weights, 0) / most
-    return np.asarray(weights / weights.sum())
+    if wrong >= 0:
+        raise InputError(f"{what} must be finite and not negative, but one is {weights[wrong]:g}")
+    return weights
+
+
+@lean
+def _normalise(weights: Floats) -> int:
+    """In place. Returns the place of a bad one, the length if all are zero, or else −1."""
+    most = total = 0.0
+    for weight in weights:
+        most = max(most, weight)
+    for k in range(len(weights)):
+        if not -NOISE * most <= weights[k] < np.inf:
+            return k
+    if most == 0:
+        return len(weights)
+    for k in range(len(weights)):
+        weights[k] = max(weights[k], 0.0) / most  # so that the sum cannot overflow
+        total += weights[k]
+    for k in range(len(weights)):
+        weights[k] /= total
+    return -1
+
+
+@lean
+def _match(numbers: Floats, known: Floats, meant: Ints, places: Ints) -> int:
+    """Write what each number means, by the sorted `known`. Returns the first that is not among them, or −1."""
+    for k in range(len(numbers)):
+        number, low, size = np.float32(numbers[k]), 0, len(known)
+        while size > 1:
+            low += size // 2 * (known[low + size // 2] <= number)
+            size -= size // 2
+        if known[low] != number:
+            return k
+        places[k] = meant[low]
+    return -1
 
 
 def _number(text: str) -> float | None:
