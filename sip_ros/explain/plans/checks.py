@@ -10,7 +10,7 @@ from sip_ros.arrays import Floats
 from sip_ros.errors import InputError
 
 MOST_PLANS, MOST_FEATURES, MOST_VALUES = 4096, 256, 64
-_LARGEST = 1e30  # sums of fourth powers stay finite
+LARGEST = 1e30  # sums of fourth powers stay finite
 
 
 def numbers(given: object, what: str, *axes: str) -> Floats:
@@ -24,10 +24,10 @@ def numbers(given: object, what: str, *axes: str) -> Floats:
         raise InputError(f"{what}: expected the shape {shape}, found {array.shape}")
     if array.size == 0:
         raise InputError(f"{what}: there are no {axes[array.shape.index(0)]}")
-    if not np.abs(array).max() <= _LARGEST:
-        at = np.argwhere(~(np.abs(array) <= _LARGEST))[0]
+    if not np.abs(array).max() <= LARGEST:
+        at = np.argwhere(~(np.abs(array) <= LARGEST))[0]
         found = array[tuple(at)]
-        fix = "" if np.isnan(found) else f" within ±{_LARGEST:g}; a penalty such as 1e6 rules a plan out"
+        fix = "" if np.isnan(found) else f" within ±{LARGEST:g}; a penalty such as 1e6 rules a plan out"
         raise InputError(f"{what}: found {found:g} at {at.tolist()}; expected a finite number{fix}")
     return array
 

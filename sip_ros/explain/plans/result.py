@@ -60,6 +60,9 @@ class ScoredExplanation(Explanation):
     def actions(self) -> tuple[str, ...]:
         return self.columns.outline.actions
 
+    def with_floor(self, floor: float) -> "ScoredExplanation":
+        return ScoredExplanation(self.valuation, self.features, self.actions, self.scale, floor)
+
     @property
     def sentence(self) -> str:
         return self.if_it_knew().sentence

@@ -12,7 +12,7 @@ from sip_ros.errors import InputError
 from sip_ros.explain.plans.asking.caller import TRIALS, Answer, Caller, Particles, Planner, calling
 from sip_ros.explain.plans.asking.splits import Stratum, draw, draws_for, least_calls, strata_for
 from sip_ros.explain.plans.checks import at_most, named
-from sip_ros.explain.plans.scenarios.sample import MOST_SCENARIOS, Labels, range_names, read_column
+from sip_ros.explain.plans.scenarios.sample import MOST_SCENARIOS, Labels, Numbers, range_names, read_column
 from sip_ros.explain.plans.valuation import Cases, Valuation
 from sip_ros.progress import progress_bar
 
@@ -115,9 +115,10 @@ def _valuation(
     rows = np.vstack((q, *given.values()))
     rows = rows[np.isfinite(rows[:, best])]
     shares, alone, standard_error, error = np.zeros(len(features)), np.zeros(len(features)), 0.0, 0.0
+    noise = float(np.var([max(answer.values()) for answer in roots], ddof=1))
     for feature, first in firsts.items():
         own = [tally for tally in tallies if tally.stratum.feature == feature]
-        shares[feature], spread, bound = _share(own, 1 - _MISSED / len(firsts))
+        shares[feature], spread, bound = _share(own, noise, 1 - _MISSED / len(firsts))
         alone[feature] = max(np.subtract(*np.mean(first.gains, axis=0)), 0.0)
         standard_error, error = max(standard_error, spread), max(error, bound)
 
@@ -134,8 +135,8 @@ def _valuation(
     return actions, Valuation(q, upside, shares, alone, ceiling, standard_error, error, cases, None)
 
 
-def _share(tallies: list[_Tally], confidence: float) -> tuple[float, float, float]:
-    """With its standard error and its error."""
+def _share(tallies: list[_Tally], noise: float, confidence: float) -> tuple[float, float, float]:
+    """With its standard error and its error. `noise` is the variance of the value of all the particles."""
     weights = np.array([tally.stratum.weight for tally in tallies])
     draws = np.array([len(tally.gains) for tally in tallies])
     gains = [np.subtract(*np.transpose(tally.gains)) for tally in tallies]
@@ -144,10 +145,12 @@ def _share(tallies: list[_Tally], confidence: float) -> tuple[float, float, floa
     if variance == 0:
         return share, 0.0, 0.0
     freedom = 1 / ((variances / variance) ** 2 / (draws - 1)).sum()  # Welch's
-    # Random splits vary more than the feature's own, by what the particles in a part happen to be. The feature's
+    # Random splits vary by more than the planner's noise: by what the particles in a part happen to be. The feature's
     # split had such luck too, and repeating it does not average that out.
     told, shuffled = np.transpose([np.var(tally.gains, axis=0, ddof=1) for tally in tallies])
-    of_luck = max(1 - _BEYOND_NOISE * (weights @ told) / ((weights @ shuffled) or 1.0), 0.0)
+    of_luck = max(
+        1 - _BEYOND_NOISE * (weights @ np.maximum(told, noise)) / ((weights @ shuffled) or 1.0), 0.0
+    )
     luck = of_luck * float(weights @ np.sqrt(shuffled)) ** 2
     return (
         share,
@@ -162,8 +165,9 @@ def _means(answers: Sequence[Answer], actions: tuple[str, ...]) -> Floats:
     return np.array([np.mean(values) if values else -np.inf for values in offered])
 
 
-def _ranges(column: Floats) -> Labels:
-    cuts = np.unique(np.sort(column)[len(column) * np.arange(1, _RANGES) // _RANGES])
-    cuts = cuts[cuts < column.max()]
-    cuts = cuts if len(cuts) else column[column < column.max()].max(keepdims=True)
-    return Labels(np.array(range_names(cuts)), cuts.searchsorted(column))
+def _ranges(column: Numbers) -> Labels:
+    values, ordered = column
+    cuts = np.unique(
+        ordered[len(values) * np.arange(1, _RANGES) // _RANGES].clip(max=values[values < ordered[-1]].max())
+    )
+    return Labels(np.array(range_names(cuts)), cuts.searchsorted(values))

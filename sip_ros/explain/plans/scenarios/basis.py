@@ -1,20 +1,22 @@
 """The functions of each feature that a fit may use. Those of one feature are orthonormal, with zero mean.
 
 They come in *blocks*, which are kept or left out whole. Labels make one block. A number makes a straight line,
-then bends at its quartiles, then at its eighths, and so on while there are scenarios enough.
+then bends at its quartiles, then, if those mattered, at its eighths and so on.
 """
 
 from collections import defaultdict
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
 
 from sip_ros.arrays import Flags, Floats, Ints
-from sip_ros.explain.plans.scenarios.sample import Column, Labels, Sample
+from sip_ros.explain.plans.scenarios.sample import Labels, Numbers, Sample
 
 _PER_PIECE = 16  # scenarios between two bends, at least
 _MOST_NUMBERS = 20_000_000  # scenarios × columns
-_BENDS = [np.arange(1, 4) / 4, *(np.arange(1, pieces, 2) / pieces for pieces in (8, 16, 32, 64))]
+_LONG = 100  # rows from which a product with a matrix adds them up faster than `reduceat`
+_BENDS = [[1 / 4, 1 / 2, 3 / 4], *([k / pieces for k in range(1, pieces, 2)] for pieces in (8, 16, 32, 64))]
 
 
 class Blocks:
@@ -35,7 +37,11 @@ class Blocks:
         return Blocks(self.rows[kept.repeat(self.sizes)], self.sizes[kept])
 
     def sums(self, of_rows: Floats) -> Floats:
-        return np.add.reduceat(of_rows, self._starts)
+        if len(self.sizes) == len(self.rows):
+            return of_rows
+        if of_rows.shape[1] < _LONG:
+            return np.add.reduceat(of_rows, self._starts)
+        return np.asarray(np.eye(len(self.sizes)).repeat(self.sizes, axis=1) @ of_rows)
 
 
 class Basis(NamedTuple):
@@ -44,38 +50,51 @@ class Basis(NamedTuple):
     is_first: Flags  # of each block, whether it is its feature's labels or straight line
 
 
-def basis_of(sample: Sample) -> Basis | None:
-    """None if no feature varies."""
+def basis_of(sample: Sample, detailed: Collection[int] = ()) -> Basis | None:
+    """None if no feature varies. Only the `detailed` features bend at more than their quartiles."""
     count = len(sample.weights)
-    pieces = min(count // _PER_PIECE, _MOST_NUMBERS // (count * max(len(sample.features), 1)))
-    bends = [quantiles for level, quantiles in enumerate(_BENDS) if 4 << level <= max(pieces, 4)]
-    places = [(quantiles * (count - 1)).round().astype(int).tolist() for quantiles in bends]
+    pieces = min(count // _PER_PIECE, _MOST_NUMBERS // (count * max(len(detailed), 1))) if detailed else 0
+    places = [
+        [round(quantile * (count - 1)) for quantile in quantiles]
+        for level, quantiles in enumerate(_BENDS)
+        if 4 << level <= max(pieces, 4)
+    ]
     alike = defaultdict(list)
     for feature, column in enumerate(sample.features.values()):
-        rows, sizes = _functions(column, places)
-        if len(rows):
-            alike[sizes].append((feature, rows))
-    if not alike:
+        if isinstance(column, Labels):
+            alike[True, (len(column.values) - 1,)].append((feature, column.codes, np.empty(0)))
+        else:
+            knots, sizes = _knots(column, places if feature in detailed else places[:1])
+            alike[False, sizes].append((feature, column.values, knots))
+    parts, owners = [], []
+    for (is_labels, sizes), members in alike.items():
+        if sizes[0]:
+            features, columns, bends = (np.array(part) for part in zip(*members, strict=True))
+            if is_labels:
+                rows = (columns[:, None] == np.arange(1, sizes[0] + 1)[:, None]).astype(np.float64)
+            else:
+                rows = np.maximum(columns[:, None] - bends[:, :, None], 0.0)
+            parts.append(_orthonormal(rows, sample.weights).reshape(-1, count))
+            owners += [(size, k, level == 0) for k in features.tolist() for level, size in enumerate(sizes)]
+    if not parts:
         return None
-    roots, parts, owners = np.sqrt(sample.weights), [], []
-    for sizes, members in alike.items():
-        stack = np.array([rows for _, rows in members], np.float64)
-        stack -= (stack @ sample.weights)[:, :, None]
-        parts.append(
-            np.linalg.qr((stack * roots).transpose(0, 2, 1))[0].transpose(0, 2, 1).reshape(-1, count)
-        )
-        owners += [(size, feature, level == 0) for feature, _ in members for level, size in enumerate(sizes)]
     widths, features, is_first = np.array(owners).T
-    return Basis(Blocks(np.concatenate(parts) / roots, widths), features, is_first > 0)
+    return Basis(Blocks(np.concatenate(parts), widths), features, is_first > 0)
 
 
-def _functions(column: Column, places: list[list[int]]) -> tuple[Floats, tuple[int, ...]]:
-    if isinstance(column, Labels):
-        return column.codes == np.arange(1, len(column.values))[:, None], (len(column.values) - 1,)
-    ordered = np.sort(column)
-    knots, sizes = dict.fromkeys((ordered[0], ordered[-1])), [1]
+def _knots(column: Numbers, places: list[list[int]]) -> tuple[Floats, tuple[int, ...]]:
+    """Where each function starts to rise, and the sizes of their blocks. Equal numbers make one knot."""
+    knots, sizes = {column.ordered[0]: None}, [1]
     for level in places:
         before = len(knots)
-        knots.update(dict.fromkeys(ordered[level].tolist()))
+        knots |= {column.ordered[at]: None for at in level if column.ordered[at] < column.ordered[-1]}
         sizes += [len(knots) - before] * (len(knots) > before)
-    return np.maximum(column - np.delete(list(knots), 1)[:, None], 0.0), tuple(sizes)
+    return np.array(list(knots)), tuple(sizes)
+
+
+def _orthonormal(rows: Floats, weights: Floats) -> Floats:
+    """Gram-Schmidt on each feature's functions: (features, functions, scenarios)."""
+    rows -= (rows @ weights)[:, :, None]
+    gram = (rows * weights) @ rows.transpose(0, 2, 1)
+    gram *= 1 + 1e-11 * np.eye(rows.shape[1])  # for a function that the others all but make up
+    return np.asarray(np.linalg.inv(np.linalg.cholesky(gram + 1e-300 * np.eye(rows.shape[1]))) @ rows)

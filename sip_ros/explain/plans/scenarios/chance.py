@@ -79,4 +79,6 @@ class Test:
         mean = np.maximum(left.mean[:, None] * right.mean, 1e-100)
         tails = left.variance[:, None] * right.variance * (self._leverage @ self._leverage)
         unit = np.maximum(2 * left.square[:, None] * right.square + tails, 1e-200) / mean
-        return np.asarray(gammaincc(mean / unit, found / unit))
+        chances, high = np.ones(mean.shape), found > mean  # the others are of no interest
+        chances[high] = gammaincc((mean / unit)[high], (found / unit)[high])
+        return chances

@@ -34,6 +34,7 @@ class Fit(NamedTuple):
     needs: Flags  # (columns, features): what must be known to compute each column
     residuals: Floats  # (plans, scenarios)
     groups: Ints  # of each feature. Those of different groups are independent, as far as the sample shows
+    bent: set[int]  # the numbers for which a straight line did not do
 
 
 def fit_effects(values: Floats, weights: Floats, basis: Basis, features: int) -> Fit:
@@ -44,7 +45,10 @@ def fit_effects(values: Floats, weights: Floats, basis: Basis, features: int) ->
             break
     groups = fitter.add_ties()
     needs = np.repeat(fitter.needs(), [len(rows) for rows in fitter.terms.values()], axis=0)
-    return Fit(fitter.columns, fitter.coefficients, needs, fitter.residuals, groups)
+    bent = {
+        int(basis.features[block]) for term in fitter.terms for block in term if not basis.is_first[block]
+    }
+    return Fit(fitter.columns, fitter.coefficients, needs, fitter.residuals, groups, bent)
 
 
 def solve(gram: Floats, moments: Floats) -> Floats:

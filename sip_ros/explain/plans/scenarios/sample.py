@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from sip_ros.arrays import Floats, Ints
 from sip_ros.errors import InputError
-from sip_ros.explain.plans.checks import MOST_PLANS, MOST_VALUES, at_most, named, numbers
+from sip_ros.explain.plans.checks import LARGEST, MOST_PLANS, MOST_VALUES, at_most, named, numbers
 
 MOST_SCENARIOS = 200_000
 _MOST_NUMBERS = 4_000_000  # scenarios × plans, and scenarios × features
@@ -29,7 +29,12 @@ class Labels(NamedTuple):
         )
 
 
-Column = Labels | Floats
+class Numbers(NamedTuple):
+    values: Floats
+    ordered: Floats
+
+
+Column = Labels | Numbers
 
 
 class Sample(NamedTuple):
@@ -74,14 +79,14 @@ def read_column(name: str, column: Entries) -> Column:
             )
         is_numeric = all(isinstance(entry, int | float | np.number) for entry in entries)
         column = np.array(entries if is_numeric else list(map(str, entries)))
-    if column.dtype.kind == "f":
-        numbers(column, f"the feature {name!r}", "scenarios")
     ordered = np.sort(column)  # several times as fast as `np.unique`
-    values = np.concatenate((ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]))
-    if column.dtype.kind in "fiu" and len(values) > _FEW_NUMBERS:
-        return np.asarray(column, np.float64)
-    at_most(len(values), MOST_VALUES, f"different labels of {name!r}")
-    return Labels(values, values.searchsorted(column))
+    if column.dtype.kind == "f" and not -LARGEST <= float(ordered[0]) <= float(ordered[-1]) <= LARGEST:
+        numbers(column, f"the feature {name!r}", "scenarios")  # says where; a NaN is sorted last
+    ends = (ordered[1:] != ordered[:-1]).nonzero()[0]
+    if column.dtype.kind in "fiu" and len(ends) >= _FEW_NUMBERS:
+        return Numbers(np.asarray(column, np.float64), np.asarray(ordered, np.float64))
+    at_most(len(ends) + 1, MOST_VALUES, f"different labels of {name!r}")
+    return Labels(np.concatenate((ordered[ends], ordered[-1:])), ordered[ends].searchsorted(column))
 
 
 def range_names(cuts: Floats) -> tuple[str, ...]:

@@ -34,6 +34,8 @@ def value_scenarios(sample: Sample) -> Valuation:
     fit, standard_error, error = None, 0.0, ceiling if too_few else 0.0
     if not too_few and ceiling > 0 and (basis := basis_of(sample)):
         fit = fit_effects(gains - regrets[:, None], weights, basis, len(columns))
+        if fit.bent and (finer := basis_of(sample, fit.bent)) and len(finer.features) > len(basis.features):
+            fit = fit_effects(gains - regrets[:, None], weights, finer, len(columns))
         if len(players := np.flatnonzero(fit.needs.any(axis=0))):
             shares[players], alone[players], picked, standard_error = play(
                 fit, regrets, gains, weights, players
@@ -85,8 +87,8 @@ def _labels(column: Column, choices: Ints) -> tuple[tuple[str, ...], Ints]:
     """Those of a number are the ranges over which the best plan stays the same."""
     if isinstance(column, Labels):
         return column.names, column.codes
-    order = np.argsort(column)
-    ends = np.flatnonzero(np.diff(choices[order]))[: MOST_VALUES - 1]
-    cuts = (column[order[ends]] + column[order[ends + 1]]) / 2
-    names = range_names(cuts) if len(cuts) else (f"between {column.min():.3g} and {column.max():.3g}",)
-    return names, column[order[ends]].searchsorted(column)
+    values, ordered = column
+    ends = np.flatnonzero(np.diff(choices[np.argsort(values)]))[: MOST_VALUES - 1]
+    cuts = (ordered[ends] + ordered[ends + 1]) / 2
+    names = range_names(cuts) if len(cuts) else (f"between {ordered[0]:.3g} and {ordered[-1]:.3g}",)
+    return names, ordered[ends].searchsorted(values)
