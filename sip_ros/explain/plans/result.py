@@ -91,9 +91,12 @@ class ScoredExplanation(Explanation):
         """Why there is no "?", where the usual words would not say."""
         if len(self.actions) == 1:
             return "It has only one plan, so knowing more would change nothing."
-        return (
-            self.valuation.doubt and f"Cannot tell whether anything is worth knowing: {self.valuation.doubt}."
-        )
+        if self.valuation.doubt:
+            return f"Cannot tell whether anything is worth knowing: {self.valuation.doubt}."
+        is_dark = not (self.opacity.any() or self.cannot_tell)
+        if is_dark and self.ceiling - self.total > max(self.error, 2 * shares.SLIGHT * self.scale):
+            return "None of these features is worth knowing, though something else about the future is."
+        return ""
 
 
 def feature_of(name: str, user: str, cases: Cases) -> Feature:

@@ -57,10 +57,15 @@ class Valuation(NamedTuple):
         stakes = np.delete(np.minimum(self.q[best] - self.q, np.abs(self.upside)), best)
         stakes = stakes[stakes < max(_PENALTY, _PENALTY_RATIO * self.ceiling)]
         typical = statistics.median(stakes.tolist() or [0.0])
-        largest = float(
-            self.shares.max(initial=0.0)
-        )  # so that the brightest "?" is that of the largest share
-        return max(_OF_STAKE * typical, largest, _ROUNDING * abs(float(self.q[best]))) or 1.0
+        # The largest share is as bright as the total deserves, so many small ones are not taken for nothing.
+        largest, total = float(self.shares.max(initial=0.0)), float(self.shares.sum())
+        by_stake = _OF_STAKE * typical * (largest / total if total else 1.0)
+        return max(by_stake, largest, _ROUNDING * abs(float(self.q[best]))) or 1.0
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """For other processes, without the sample."""
+        cases = [self.cases(feature) for feature in range(len(self.shares))]
+        return Valuation, tuple(self._replace(cases=cases.__getitem__, joint=None))
 
 
 @cache

@@ -68,6 +68,11 @@ def test_a_feature_that_goes_with_the_truth_only_by_luck_gets_no_mark():
         assert not found.opacity.any()
 
 
+def test_with_a_particle_for_each_value_it_cannot_tell():
+    found = explain_planner(planner(), np.array([[0, 0], [1, 0]]), {"f": lambda p: p[0]}, workers=1)
+    assert found.cannot_tell
+
+
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_slow_planner_runs_in_several_processes_unless_they_would_repeat_its_noise(tmp_path, monkeypatch):
     monkeypatch.setattr(caller, "_WORTH_FORKING", 0.0)

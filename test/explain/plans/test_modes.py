@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from plan_problems import Traffic, brute_force
@@ -81,6 +83,15 @@ def test_opacity_ignores_units_and_plans_that_are_ruled_out():
         for name, (chances, values) in traffic.users.items()
     }
     assert explain_modes([*traffic.base, *[-1e9] * 20], wider).opacity == pytest.approx(usual)
+
+
+def test_many_small_shares_are_not_taken_for_nothing():
+    traffic = Traffic(0, users=200, mattering=200, plans=30)
+    assert explain_modes(traffic.base, traffic.users).opacity.any()
+
+
+def test_a_result_can_go_to_another_process():
+    assert pickle.loads(pickle.dumps(crosswalk(0.3))).sentence == crosswalk(0.3).sentence
 
 
 def test_a_single_plan_leaves_nothing_to_know():

@@ -107,6 +107,11 @@ def test_too_few_scenarios_cannot_tell(count, weights, ending):
     assert found.sentence.endswith(ending)
 
 
+def test_it_says_when_what_matters_is_not_among_the_features():
+    values = [*np.random.default_rng(0).normal(size=(20000, 2)), 0, 0.5]
+    assert "something else" in explain_scenarios(values, {"car": np.arange(20_000) % 2}).sentence
+
+
 def test_a_plan_that_always_wins_or_is_alone_leaves_nothing_to_know():
     values, features = Traffic(0).scenarios(64)
     for found in (

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 import numpy as np
-from scipy.special import stdtrit
 
 from sip_ros.arrays import Floats, Ints
 from sip_ros.errors import InputError
@@ -115,12 +114,12 @@ def _valuation(
     rows = np.vstack((q, *given.values()))
     rows = rows[np.isfinite(rows[:, best])]
     shares, alone, standard_error, error = np.zeros(len(features)), np.zeros(len(features)), 0.0, 0.0
-    noise = float(np.var([max(answer.values()) for answer in roots], ddof=1))
+    plain = np.array([max(answer.values()) for answer in roots])
     for feature, first in firsts.items():
         own = [tally for tally in tallies if tally.stratum.feature == feature]
-        shares[feature], spread, bound = _share(own, noise, 1 - _MISSED / len(firsts))
+        shares[feature], spread, bound = _share(own, float(plain.var(ddof=1)), 1 - _MISSED / len(firsts))
         alone[feature] = max(np.subtract(*np.mean(first.gains, axis=0)), 0.0)
-        standard_error, error = max(standard_error, spread), max(error, bound)
+        standard_error, error = max(standard_error, spread), max(error, bound + _taken_off(first, plain))
 
     def cases(feature: int) -> Cases:
         told = given.get(feature, q[None])
@@ -137,6 +136,8 @@ def _valuation(
 
 def _share(tallies: list[_Tally], noise: float, confidence: float) -> tuple[float, float, float]:
     """With its standard error and its error. `noise` is the variance of the value of all the particles."""
+    from scipy.special import stdtrit  # slow to import, and most commands never need it
+
     weights = np.array([tally.stratum.weight for tally in tallies])
     draws = np.array([len(tally.gains) for tally in tallies])
     gains = [np.subtract(*np.transpose(tally.gains)) for tally in tallies]
@@ -159,6 +160,13 @@ def _share(tallies: list[_Tally], noise: float, confidence: float) -> tuple[floa
     )
 
 
+def _taken_off(first: _Tally, plain: Floats) -> float:
+    """What a random split gains beyond noise. Among a few particles it reveals much, and that may be real."""
+    shuffled = np.array(first.gains)[:, 1]
+    noise = math.sqrt(shuffled.var(ddof=1) / len(shuffled) + plain.var(ddof=1) / len(plain))
+    return max(float(shuffled.mean() - plain.mean()) - _LUCK * noise, 0.0)
+
+
 def _means(answers: Sequence[Answer], actions: tuple[str, ...]) -> Floats:
     """An action that was never offered is worth −∞."""
     offered = ([answer[action] for answer in answers if action in answer] for action in actions)
@@ -170,4 +178,4 @@ def _ranges(column: Numbers) -> Labels:
     cuts = np.unique(
         ordered[len(values) * np.arange(1, _RANGES) // _RANGES].clip(max=values[values < ordered[-1]].max())
     )
-    return Labels(np.array(range_names(cuts)), cuts.searchsorted(values))
+    return Labels(np.array(range_names(cuts, column)), cuts.searchsorted(values))

@@ -59,7 +59,7 @@ def basis_of(sample: Sample, detailed: Collection[int] = ()) -> Basis | None:
         for level, quantiles in enumerate(_BENDS)
         if 4 << level <= max(pieces, 4)
     ]
-    alike = defaultdict(list)
+    alike: dict[tuple[bool, tuple[int, ...]], list[tuple[int, Floats | Ints, Floats]]] = defaultdict(list)
     for feature, column in enumerate(sample.features.values()):
         if isinstance(column, Labels):
             alike[True, (len(column.values) - 1,)].append((feature, column.codes, np.empty(0)))

@@ -8,7 +8,6 @@ scenario with a rare label is no evidence against the label.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import gammaincc
 
 from sip_ros.arrays import Floats
 from sip_ros.explain.plans.scenarios.basis import Blocks
@@ -75,6 +74,8 @@ class Test:
         return np.asarray((axes / np.sqrt(variances + _RIDGE * variances.mean())).T @ scaled)
 
     def _chance(self, squares: Floats, left: Side, right: Side) -> Floats:
+        from scipy.special import gammaincc  # slow to import, and most commands never need it
+
         found = right.blocks.sums(left.blocks.sums(squares).T).T * self._size
         mean = np.maximum(left.mean[:, None] * right.mean, 1e-100)
         tails = left.variance[:, None] * right.variance * (self._leverage @ self._leverage)

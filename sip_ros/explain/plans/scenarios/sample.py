@@ -1,5 +1,6 @@
 """Sampled futures, checked once: every plan's value in each, and each feature's label or number."""
 
+import math
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
 
@@ -89,12 +90,14 @@ def read_column(name: str, column: Entries) -> Column:
     return Labels(np.concatenate((ordered[ends], ordered[-1:])), ordered[ends].searchsorted(column))
 
 
-def range_names(cuts: Floats) -> tuple[str, ...]:
+def range_names(cuts: Floats, column: Numbers) -> tuple[str, ...]:
     """Of the ranges into which these cut a number."""
-    said = [f"{cut:.3g}" for cut in cuts]
+    low, high = column.ordered[[0, -1]]
+    digits = 3 + max(math.floor(math.log10(max(-low, high) / (high - low))), 0)
+    said = [f"{cut:.{digits}g}" for cut in cuts]
     return (
         f"below {said[0]}",
-        *(f"between {low} and {high}" for low, high in pairwise(said)),
+        *(f"between {start} and {end}" for start, end in pairwise(said)),
         f"above {said[-1]}",
     )
 

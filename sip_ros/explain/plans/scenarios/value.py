@@ -24,32 +24,27 @@ def value_scenarios(sample: Sample) -> Valuation:
     best = int(q.argmax())
     gains = sample.values.T - sample.values[:, best]
     upside = gains.max(axis=1)
-    plans = np.append(
-        best, np.flatnonzero(upside > 0)
-    )  # no other is ever better; the best comes first, to win ties
+    # No other plan is ever better. The best comes first, so that it wins ties.
+    plans = np.append(best, np.flatnonzero(upside > 0))
     gains = np.ascontiguousarray(gains[plans])
     ceiling, regrets = float(gains.max(axis=0) @ weights), np.minimum(gains @ weights, 0.0)
     shares, alone, picks = np.zeros(len(columns)), np.zeros(len(columns)), {}
-    too_few = sample.size < LEAST_SCENARIOS - 1e-9 and len(q) > 1
-    fit, standard_error, error = None, 0.0, ceiling if too_few else 0.0
-    if not too_few and ceiling > 0 and (basis := basis_of(sample)):
-        fit = fit_effects(gains - regrets[:, None], weights, basis, len(columns))
-        if fit.bent and (finer := basis_of(sample, fit.bent)) and len(finer.features) > len(basis.features):
-            fit = fit_effects(gains - regrets[:, None], weights, finer, len(columns))
+    standard_error, error = 0.0, 0.0
+    fit = _fit(sample, gains - regrets[:, None]) if ceiling > 0 and len(weights) >= LEAST_SCENARIOS else None
+    if doubt := _too_few(sample, fit):
+        fit, error = None, ceiling
+    elif fit is not None:
         if len(players := np.flatnonzero(fit.needs.any(axis=0))):
             shares[players], alone[players], picked, standard_error = play(
                 fit, regrets, gains, weights, players
             )
-            picks = dict(zip(players.tolist(), picked, strict=True))
-        widest = int(basis.blocks.sizes[basis.is_first].max())
-        part = math.sqrt((_UNSEEN + widest) / max(sample.size - len(fit.columns), 1.0))
-        error = math.hypot(_STANDARD_ERRORS * standard_error, _worth(fit, regrets, weights, min(part, 1.0)))
-
-    doubt = (
-        f"that takes at least {LEAST_SCENARIOS} scenarios, and it has {sample.size:.3g}" if too_few else ""
-    )
-    if too_few and np.ptp(weights) > 0:
-        doubt += " by their weights"
+            # A gain that slight is no reason to say that it would act otherwise.
+            picks = {
+                k: row
+                for k, row in zip(players.tolist(), picked, strict=True)
+                if alone[k] > standard_error / 2
+            }
+        error = math.hypot(_STANDARD_ERRORS * standard_error, _unseen(sample, fit, regrets))
 
     def labelled(feature: int) -> tuple[Cases, Ints]:
         choices = plans[picks[feature]] if feature in picks else np.full(len(weights), best)
@@ -74,11 +69,35 @@ def value_scenarios(sample: Sample) -> Valuation:
     )
 
 
-def _worth(fit: Fit, regrets: Floats, weights: Floats, part: float) -> float:
-    """The value of knowing this part of the residuals, if it came first or last."""
+def _fit(sample: Sample, values: Floats) -> Fit | None:
+    """None if no feature varies."""
+    if (basis := basis_of(sample)) is None:
+        return None
+    fit = fit_effects(values, sample.weights, basis, len(sample.features))
+    if fit.bent and (finer := basis_of(sample, fit.bent)) and len(finer.features) > len(basis.features):
+        return fit_effects(values, sample.weights, finer, len(sample.features))
+    return fit
+
+
+def _too_few(sample: Sample, fit: Fit | None) -> str:
+    """Why nothing can be said, if so. Uneven weights do an exact fit no harm."""
+    count, plans = sample.values.shape
+    needed = f"that takes at least {LEAST_SCENARIOS} scenarios, and it has"
+    if count < LEAST_SCENARIOS and plans > 1:
+        return f"{needed} {count}"
+    if sample.size < LEAST_SCENARIOS - 1e-9 and fit is not None and fit.residuals.any():
+        return f"{needed} {sample.size:.3g} by their weights"
+    return ""
+
+
+def _unseen(sample: Sample, fit: Fit, regrets: Floats) -> float:
+    """What an effect may be worth that did not beat chance: a part of the residuals, known first or last."""
+    widest = max(len(one.values) - 1 if isinstance(one, Labels) else 1 for one in sample.features.values())
+    part = min(math.sqrt((_UNSEEN + widest) / max(sample.size - len(fit.columns), 1.0)), 1.0)
     fitted = regrets[:, None] + fit.coefficients.T @ fit.columns
     first, last = (
-        ((q + part * fit.residuals).max(axis=0) - q.max(axis=0)) @ weights for q in (regrets[:, None], fitted)
+        ((q + part * fit.residuals).max(axis=0) - q.max(axis=0)) @ sample.weights
+        for q in (regrets[:, None], fitted)
     )
     return max(float(first + last) / 2, 0.0)
 
@@ -90,5 +109,5 @@ def _labels(column: Column, choices: Ints) -> tuple[tuple[str, ...], Ints]:
     values, ordered = column
     ends = np.flatnonzero(np.diff(choices[np.argsort(values)]))[: MOST_VALUES - 1]
     cuts = (ordered[ends] + ordered[ends + 1]) / 2
-    names = range_names(cuts) if len(cuts) else (f"between {ordered[0]:.3g} and {ordered[-1]:.3g}",)
+    names = range_names(cuts, column) if len(cuts) else (f"between {ordered[0]:.3g} and {ordered[-1]:.3g}",)
     return names, ordered[ends].searchsorted(values)
