@@ -1,8 +1,12 @@
 """Loading tables and compiling kernels, so that no tick has to."""
 
 from dataclasses import replace
+from functools import cache
+
+import numpy as np
 
 from sip_ros.explain.explainer import Explainer
+from sip_ros.explain.plans.explain import explain_modes, explain_scenarios
 from sip_ros.explain.tables import Tables
 from sip_ros.service.belief import Belief
 from sip_ros.service.config import Config
@@ -22,14 +26,17 @@ def check_probe(library: Library, probe: str) -> None:
 
 
 def prepare(config: Config, library: Library, reload: bool) -> Library:
-    if reload:
+    if reload and (config.tables or library.files):  # with no tables at all, it explains scored plans
         library = load_library(config.tables, probe=config.probe, previous=library)
+    _rehearse_plans()
     rehearsed = {name: _rehearse(explainer, config) for name, explainer in library.explainers.items()}
     return replace(library, rehearsed=rehearsed)
 
 
 def _rehearse(explainer: Explainer, config: Config) -> float:
     """Explain as a tick would, which compiles what that needs. Return the seconds that a demanding belief takes."""
+    if isinstance(explainer, Tables):
+        explainer.flattener.warm()
     name = explainer.name
     service = Service({name: explainer}, config)
     for row in explainer.examples():
@@ -38,3 +45,11 @@ def _rehearse(explainer: Explainer, config: Config) -> float:
         (entry,) = service.tick(1).entries
         explanation_fields(entry, put_into_words(entry))
     return service.engines[name].take_cost()[0]
+
+
+@cache
+def _rehearse_plans() -> None:
+    """A planner may publish scored plans at any time. These are enough users to be sampled."""
+    sides = np.arange(32) % 2
+    explain_modes([0, 0], {str(user): ([0.5, 0.5], np.eye(2)) for user in range(7)})
+    explain_scenarios(np.eye(2)[sides] + np.sin(np.arange(32))[:, None] * [0.1, 0], {"side": sides})

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from sip_ros.explain.explainer import OWN_ACTION, Explainer
+from sip_ros.explain.plans.live.cycle import Part
 from sip_ros.service.belief import SECOND, Belief, BeliefArray, Message, Undecodable
 from sip_ros.service.codec.foreign import Names
 from sip_ros.service.config import Config
@@ -13,6 +14,7 @@ from sip_ros.service.engine import Engine
 from sip_ros.service.entry import Chunk, Entry, Tick
 from sip_ros.service.instance import Instance, Source, Unnamed, is_earlier, stamp_of
 from sip_ros.service.learned import LearnedEngine
+from sip_ros.service.plans import MOST_PLANNERS, PlansEngine
 from sip_ros.service.status import NAME_LIMIT, Refused, Status
 from sip_ros.service.vehicle import Vehicle
 
@@ -86,13 +88,14 @@ class Service:
         for explainer in explainers.values():
             explainer.resolve(config.probe or None)
         self._look_up()
-        engines = {}
+        engines: dict[str, Engine] = {n: e for n, e in self._engines.items() if isinstance(e, PlansEngine)}
         for name, explainer in explainers.items():
             engine = self._engines.get(name)
             if engine is None or engine.explainer is not explainer:
                 engine = (LearnedEngine if explainer.remembers else Engine)(explainer, config)
-            engine.retune(config)
             engines[name] = engine
+        for engine in engines.values():
+            engine.retune(config)
         self._engines, self.config = engines, config
         self.names = {name: Names(each.actions, each.features) for name, each in explainers.items()}
 
@@ -318,13 +321,20 @@ class Service:
         if len(name) > NAME_LIMIT:
             raise Refused(Status.INVALID_BELIEF, f"the instance id is longer than {NAME_LIMIT} characters")
         engine = self._engines.get(belief.model)
+        if engine is None and isinstance(belief.content, Part):
+            if len(self._engines) - len(self.names) >= MOST_PLANNERS:
+                raise Refused(
+                    Status.UNKNOWN_MODEL, f"more than {MOST_PLANNERS} planners; keep each one's name"
+                )
+            engine = self._engines[belief.model] = PlansEngine(belief.model, self.config)
         if engine is None:
             found = (
                 f"no tables are loaded for {belief.model[:NAME_LIMIT]!r}"
                 if belief.model
                 else "no model is named"
             )
-            raise Refused(Status.UNKNOWN_MODEL, f"{found}; the models are {', '.join(self._engines)}")
+            served = f"the models are {', '.join(self.names)}" if self.names else "`tables` names no folder"
+            raise Refused(Status.UNKNOWN_MODEL, f"{found}; {served}")
         ours = engine.explainer.model_hash
         if ours and belief.model_hash.strip().lower() not in engine.hashes:
             raise Refused(

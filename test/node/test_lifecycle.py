@@ -220,7 +220,10 @@ def test_a_learned_policy_is_served_in_place_of_tables():
 
 @pytest.mark.parametrize(
     ("arguments", "says"),
-    [((), "no tables were given"), (("--ros-args", "-p", "flor:=0.1"), "did you mean 'floor'")],
+    [
+        (("--ros-args", "-p", "tables:=/nowhere"), "expected a folder"),
+        (("--ros-args", "-p", "flor:=0.1"), "did you mean 'floor'"),
+    ],
 )
 def test_it_refuses_to_start_with_one_message(arguments, says):
     with own_domain() as domain, Process(python("-m", "sip_ros", "node", *arguments), domain) as node:

@@ -14,8 +14,10 @@ from sip_ros.errors import InputError
 from sip_ros.explain.forms.keys import JOINT, MEAN, PARTICLES, VARIANCE, WEIGHTS, Chances
 from sip_ros.model.wording import choices
 from sip_ros.service.belief import Anchor, Belief, BeliefArray, Header, Point, Stamp
+from sip_ros.service.codec import plan_paths
 from sip_ros.service.codec.cdr import Decoded, Rows
 from sip_ros.service.codec.paths import EACH, Steps, follow, parse_path
+from sip_ros.service.codec.plans import Scores, as_beliefs
 
 Value = TypeVar("Value")
 
@@ -60,14 +62,21 @@ class Input:
     paths: Mapping[str, _Path] = field(default_factory=dict)  # by key, such as `step` or `features.light`
     points: Mapping[str, Point] = field(default_factory=dict)  # the anchors that are fixed
     only: tuple[str, ...] = ()  # what the path `only` must lead to
+    constants: Mapping[str, Decoded] = field(default_factory=dict)  # under `plans`
+
+    @property
+    def has_plans(self) -> bool:
+        return "plans.users" in self.paths
 
     @property
     def is_array(self) -> bool:
-        return "instance" in self.paths and EACH in self.paths["instance"].steps
+        return self.has_plans or ("instance" in self.paths and EACH in self.paths["instance"].steps)
 
     def read(self, message: Decoded, names: Names) -> Belief | BeliefArray:
         """Raise InputError if the instances cannot be told. Decoded other mismatch is the `problem` of one belief."""
         header = _header(message.header) if hasattr(getattr(message, "header", None), "stamp") else Header()
+        if self.has_plans:
+            return self._plans(_Fields(self.paths, message), header)
         if not self.is_array:
             fields = _Fields(self.paths, message)
             return self._belief(fields, header, names) if self._is_wanted(fields) else BeliefArray()
@@ -77,6 +86,26 @@ class Input:
             if self._is_wanted(fields)
         ]
         return BeliefArray(beliefs, header._replace(frame_id=""))
+
+    def _plans(self, fields: "_Fields", header: Header) -> BeliefArray:
+        shared = self._belief(fields, header, Names())
+        read = {**self.constants, **fields.group("plans", lambda value: value)}
+        users = fields.take("plans.users", lambda ids: [_name(one) for one in ids], list[str]())
+        points = fields.take(
+            "plans.positions", lambda at: list(zip(users, map(_point, at), strict=True)), None
+        )
+        steps = {key.removeprefix("plans."): path.steps for key, path in self.paths.items()}
+        anchors = [Anchor(user, user, point) for user, point in points or ()]
+
+        def scores() -> Scores:
+            return plan_paths.scores_of(read | {"users": users}, steps)
+
+        try:
+            return as_beliefs(shared._replace(anchors=anchors), scores)
+        except _MISMATCH as error:
+            raise InputError(
+                f"a field under `plans` is not a list of the right depth ({error}); correct `inputs`"
+            ) from None
 
     def _is_wanted(self, fields: "_Fields") -> bool:
         return not self.only or fields.take("only", _name, "").casefold() in self.only
@@ -185,10 +214,11 @@ def parse_input(name: str, values: Mapping[str, Decoded]) -> Input:
     """From the parameters under `inputs.NAME.`, with that prefix removed."""
     where = f"inputs.{name}"
     texts, paths, points, only = dict[str, str](), dict[str, _Path](), dict[str, Point](), tuple[str, ...]()
+    constants = {}
     for key, value in values.items():
         group, _, feature = key.partition(".")
-        if not (group in _GROUPS if feature else key in (*_TEXTS, *_PATHS, "only")):
-            known = [*_TEXTS, *_PATHS, "only", *(f"{each}.FEATURE" for each in _GROUPS)]
+        if not (group in (*_GROUPS, "plans") if feature else key in (*_TEXTS, *_PATHS, "only")):
+            known = [*_TEXTS, *_PATHS, "only", *(f"{each}.FEATURE" for each in _GROUPS), "plans.KEY"]
             advice = choices(key, known).partition("The choices")[0].partition("use one")[0]
             raise InputError(f"{where}: unknown key {key!r}; {advice}the keys are {', '.join(known)}")
         if key in _TEXTS:
@@ -197,6 +227,8 @@ def parse_input(name: str, values: Mapping[str, Decoded]) -> Input:
             texts[key] = value
         elif group == "anchors" and not isinstance(value, str):
             points[feature] = _fixed_point(f"{where}.{key}", value)
+        elif group == "plans" and not isinstance(value, str):
+            constants[feature] = plan_paths.constant(f"{where}.{key}", feature, value)
         elif key == "only" and value != "":
             path, _, wanted = str(value).partition("=")
             only = tuple(each.strip().casefold() for each in wanted.lstrip("=").split(","))
@@ -207,10 +239,14 @@ def parse_input(name: str, values: Mapping[str, Decoded]) -> Input:
             paths[key] = _path(f"{where}.{key}", path.strip())
         elif value != "" or feature:
             paths[key] = _path(f"{where}.{key}", value)
-    _require_a_belief(where, texts, paths)
+    if scored := {key.removeprefix("plans.") for key in values if key.startswith("plans.")}:
+        plan_paths.check_keys(where, scored, {key for key in values if not key.startswith("plans.")})
+        texts.setdefault("model", name)
+    else:
+        _require_a_belief(where, texts, paths)
     if texts.get("type", "").count("/") == 1:
         texts["type"] = texts["type"].replace("/", "/msg/")
-    return Input(**texts, paths=paths, points=points, only=only)
+    return Input(**texts, paths=paths, points=points, only=only, constants=constants)
 
 
 def _require_a_belief(where: str, texts: Mapping[str, str], paths: Mapping[str, _Path]) -> None:

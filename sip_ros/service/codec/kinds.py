@@ -5,6 +5,7 @@ from collections.abc import Callable
 from sip_ros.explain.forms.keys import JOINT, PARTICLES, WEIGHTS
 from sip_ros.service.belief import Belief, BeliefArray
 from sip_ros.service.codec.cdr import Decoded
+from sip_ros.service.codec.plans import MODES, SCENARIOS, from_modes, from_scenarios
 
 Convert = Callable[[Decoded], Belief | BeliefArray]
 
@@ -55,4 +56,6 @@ KINDS: dict[str, Convert] = {
     "sip_ros/msg/BeliefArray": _array(_flat),
     "sip_ros/msg/NamedBelief": _named,
     "sip_ros/msg/NamedBeliefArray": _array(_named),
+    MODES: from_modes,
+    SCENARIOS: from_scenarios,
 }

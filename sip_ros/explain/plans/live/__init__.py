@@ -1,0 +1,1 @@
+"""Planning cycles as the service reads them: each road user is an instance, with one feature."""

@@ -1,0 +1,64 @@
+"""What the vehicle's answer needs of planning cycles. The users of one cycle share one decision."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sip_ros.arrays import Floats, Ints
+from sip_ros.explain.plans.live.cycle import Cycle
+from sip_ros.explain.plans.valuation import game_of
+from sip_ros.explain.vehicle.stance import UNTOLD, Cases, distinct
+
+
+class Placed(NamedTuple):
+    """A cycle in a batch."""
+
+    cycle: Cycle
+    rows: Ints
+    users: Ints  # of each of those rows
+    actions: Ints  # of each of its plans
+
+
+class CycleStance:
+    def __init__(self, placed: Sequence[Placed], rows: int, actions: int) -> None:
+        self._placed, self._of_row = placed, np.zeros(rows, np.int64)
+        self.cautions = cautions = distinct(rows, actions)
+        levels, ordinary, can_hold = cautions.levels, cautions.ordinary, cautions.can_hold
+        for number, (cycle, its_rows, users, its_actions) in enumerate(placed):
+            self._of_row[its_rows] = number
+            can_hold[its_rows] = np.isin(users, cycle.players)
+            if cycle.caution is not None:
+                levels[its_rows] = cycle.caution.max()  # a plan that is not on offer releases nothing
+                levels[its_rows[:, None], its_actions] = cycle.caution
+                ordinary[its_rows] = cycle.caution[cycle.informed > 0].min()
+
+    def informed(self, rows: Ints) -> Floats:
+        chances = np.zeros((len(rows), self.cautions.levels.shape[1]))
+        for into, number in zip(chances, self._of_row[rows].tolist(), strict=True):
+            into[self._placed[number].actions] = self._placed[number].cycle.informed
+        return chances
+
+    def cases(self, row: int) -> Cases:
+        cycle, rows, users, actions = self._placed[self._of_row[row]]
+        (chances, regrets, plans), count = cycle.joint, len(cycle.players)
+        game, weighted, found = game_of(count), chances[..., None] * regrets, []
+        for number, subset in enumerate(game.subsets):
+            others = tuple(player for player in range(count) if player not in subset)
+            chance = chances.sum(axis=others, keepdims=True)
+            values = np.indices(chance.shape).reshape(count, -1).T
+            values[:, list(others)] = UNTOLD
+            choices = actions[plans[weighted.sum(axis=others).argmax(axis=-1)]]
+            found.append((np.full(chance.size, number), values, chance.ravel(), np.ravel(choices)))
+        subsets, values, chance, choices = map(np.concatenate, zip(*found, strict=True))
+        row_of = dict(zip(users.tolist(), rows.tolist(), strict=True))
+        players = tuple(row_of.get(player, row) for player in cycle.players)
+        return Cases(
+            (0,) * count,
+            game,
+            subsets.astype(np.int32),
+            values.astype(np.int32),
+            chance,
+            choices.astype(np.int32),
+            players,
+        )
