@@ -55,7 +55,7 @@ def test_the_users_of_a_planner_hold_the_vehicle_together():
     }
     assert (
         vehicle.text == "Waiting: unsure whether the child is staying and the jogger is staying. "
-        "If it knew that (56% likely), it would go."
+        "If it knew both (56% likely), it would go. Knowing about one would not help."
     )
     believed = ticked(Service({}), modes({"the child": 0.98}))[0].vehicle
     assert believed.cause == "belief"

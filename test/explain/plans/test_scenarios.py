@@ -108,7 +108,7 @@ def test_too_few_scenarios_cannot_tell(count, weights, ending):
 
 
 def test_it_says_when_what_matters_is_not_among_the_features():
-    values = [*np.random.default_rng(0).normal(size=(20000, 2)), 0, 0.5]
+    values = np.random.default_rng(0).normal([0, 0.5], size=(20_000, 2))
     assert "something else" in explain_scenarios(values, {"car": np.arange(20_000) % 2}).sentence
 
 
