@@ -42,7 +42,7 @@ TESTS := test/node test/demo test/offline/test_live.py test/service/test_wire.py
 endif
 
 .PHONY: help demo test test-here test-jazzy test-oldest prepare-jazzy prepare-oldest
-.PHONY: lint format messages develop kernels picture clean same-ros
+.PHONY: bounds lint format messages develop kernels picture clean same-ros
 .DELETE_ON_ERROR:
 
 help:
@@ -64,6 +64,10 @@ test-jazzy test-oldest: test-%:
 
 prepare-jazzy prepare-oldest: prepare-%:
 	+@$(call on_stack,develop kernels)
+
+bounds: $(DONE)/develop ## run the kernels' tests with every index checked
+	NUMBA_BOUNDSCHECK=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest test/solve/test_layer.py test/explain/test_lattice.py \
+	  test/precompute/test_reference.py
 
 lint: $(DONE)/develop ## check style, types and the direction of imports
 	$(BIN)/ruff check

@@ -1,26 +1,26 @@
-"""How every kernel is compiled and cached."""
+"""How every kernel is compiled and cached.
+
+Some of this is private to Numba, whose version is therefore capped. docs/development.md gives what each part gains.
+"""
 
 import hashlib
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 import numba
+import numpy as np
+from numba.core.base import BaseContext
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Function = TypeVar("Function", bound=Callable[..., object])
 
 # Fused multiply-adds only: NaN and infinity keep their meaning, and sums keep their order.
-_OPTIONS: dict[str, Any] = {
-    "nogil": True,
-    "error_model": "numpy",
-    "fastmath": {"contract"},
-    "no_cfunc_wrapper": True,
-}
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
@@ -47,12 +47,12 @@ def without_dispatch(function: Function, *example: object) -> Function:
     """The kernel for arguments of exactly these types. It skips the type checks, which cost more than a lookup."""
     if not hasattr(function, "py_func"):  # the JIT is off
         return function
-    return cast(Function, cast(Any, function).compile(tuple(map(numba.typeof, example))))
+    return cast(Function, cast(CPUDispatcher, function).compile(tuple(map(numba.typeof, example))))
 
 
-def _compile(function: Function, **options: Any) -> Function:
-    # Numba notices a change to a kernel's own file, but not to the kernels that it calls. The name
-    # selects the cache entry, so it carries a digest of them all.
+def _compile(function: Function, **options: bool) -> Function:
+    # Numba notices a change to a kernel's own file, but not to the kernels and constants that it imports.
+    # The name selects the cache entry, so it carries a digest of them all.
     function.__qualname__ += "_" + _digest(function.__module__)
     try:
         compiled = numba.njit(cache=True, **_OPTIONS, **options)(function)
@@ -64,16 +64,16 @@ def _compile(function: Function, **options: Any) -> Function:
     return cast(Function, compiled)
 
 
-def _load_without_compiler(compiled: Any) -> None:
+def _load_without_compiler(compiled: CPUDispatcher) -> None:
     """Numba starts its whole compiler before it reads the cache, which takes as long as the rest of a command.
 
-    Cached code needs only the memory allocator. This is not a public interface, so it is used only if it is there.
+    Cached code needs only the memory allocator.
     """
     store = compiled._cache
-    if not hasattr(store, "_load_overload"):
+    if not hasattr(store, "_load_overload"):  # nothing is cached
         return
 
-    def load(signature: Any, context: Any) -> Any:
+    def load(signature: object, context: BaseContext) -> object:
         rtsys.initialize(context)
         with store._guard_against_spurious_io_errors():
             return store._load_overload(signature, context)
@@ -82,7 +82,7 @@ def _load_without_compiler(compiled: Any) -> None:
 
 
 class _Kernel(CPUDispatcher):  # type: ignore[misc]
-    def get_call_template(self, given: Any, named: Any) -> Any:
+    def get_call_template(self, given: Sequence[numba.types.Type], named: object) -> object:
         """Numba would compile again for every width of integer, and every constant, that a kernel passes."""
         kinds = numba.types
         widest = [
@@ -98,9 +98,11 @@ class _InnerKernel(_Kernel):
 
 @cache
 def _digest(name: str) -> str:
-    """Of a module's source, and that of the modules of ours from which it has imported compiled code."""
+    """Of a module's source, its constants, and the modules of ours from which it has imported compiled code."""
     module = sys.modules[name]
     digest = hashlib.sha256(Path(module.__file__ or "").read_bytes())
+    constants = [(key, value) for key, value in vars(module).items() if key.isupper() and _is_plain(value)]
+    digest.update(repr([numba.config.BOUNDSCHECK or 0, *constants]).encode())
     used = {_home(value) for value in vars(module).values() if _is_compiled(value)}
     for other in sorted(used - {name}):
         if other.startswith("sip_ros."):
@@ -108,10 +110,17 @@ def _digest(name: str) -> str:
     return digest.hexdigest()[:10]
 
 
+def _is_plain(value: object) -> bool:
+    """Whether a kernel could read it as a constant. Such a value is printed alike in every process."""
+    if isinstance(value, tuple):
+        return all(map(_is_plain, value))
+    return isinstance(value, int | float | str | np.generic | np.ndarray)
+
+
 def _is_compiled(value: object) -> bool:
     is_record = isinstance(value, type) and issubclass(value, tuple)
     return is_record or isinstance(value, ModuleType) or hasattr(value, "py_func")
 
 
-def _home(value: Any) -> str:
+def _home(value: object) -> str:
     return str(value.__name__ if isinstance(value, ModuleType) else value.__module__)

@@ -5,13 +5,15 @@ lookup. A handle passes as one pointer.
 """
 
 from types import SimpleNamespace
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
+from llvmlite import ir
 from numba import types
+from numba.core.base import BaseContext
 from numba.experimental import structref
 from numba.extending import intrinsic, overload
 
-Handle: TypeAlias = Any
+Handle: TypeAlias = SimpleNamespace  # with the JIT off
 
 
 @structref.register
@@ -26,34 +28,33 @@ class _Proxy(structref.StructRefProxy):  # type: ignore[misc]
 structref.define_boxing(_HandleType, _Proxy)
 
 
-def wrap(content: Any) -> Handle:
+def wrap(content: object) -> Handle:
     """Call it in a kernel. The record is the handle's `content`, which must not outlive the handle."""
     return SimpleNamespace(content=content)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _borrowed(_: Any, record: Any) -> Any:
+def _borrowed(_: object, record: types.Type) -> object:
     """The record with arrays that own nothing, so that reading it changes no reference count."""
 
-    def disown(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    def disown(context: BaseContext, builder: ir.IRBuilder, kind: types.Type, value: ir.Value) -> ir.Value:
         if isinstance(kind, types.Array):
             array = context.make_array(kind)(context, builder, value)
             array.meminfo = array.meminfo.type(None)
             return array._getvalue()
         for k, part in enumerate(kind if isinstance(kind, types.BaseTuple) else ()):
-            value = builder.insert_value(
-                value, disown(context, builder, part, builder.extract_value(value, k)), k
-            )
+            borrowed = disown(context, builder, part, builder.extract_value(value, k))
+            value = builder.insert_value(value, borrowed, k)
         return value
 
     return record(record), lambda context, builder, _, values: disown(context, builder, record, values[0])
 
 
 @overload(wrap)  # type: ignore[untyped-decorator]
-def _wrap(content: Any) -> Any:
+def _wrap(content: types.Type) -> object:
     kind = _HandleType([("content", content), ("owner", content)])
 
-    def build(content: Any) -> Handle:
+    def build(content: types.Type) -> object:
         handle = structref.new(kind)
         handle.content, handle.owner = _borrowed(content), content
         return handle

@@ -5,14 +5,16 @@ function is written in NumPy, which is what runs with the JIT off, and again as 
 that kernels get. LLVM maps those to whatever the processor has: AVX-512, AVX2 or NEON.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from sip_ros.arrays import Singles
@@ -32,28 +34,34 @@ class _LanesType(types.Type):  # type: ignore[misc]
 
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, numba_type: Any) -> None:
+    def __init__(self, manager: object, numba_type: types.Type) -> None:
         super().__init__(manager, numba_type, _VECTOR)
 
 
 _LANES = _LanesType("Lanes")
 
 
-def _native(signature: Any, emit: Callable[..., Any]) -> Callable[[Function], Function]:
+def _native(signature: Signature, emit: Callable[..., ir.Value]) -> Callable[[Function], Function]:
     """In kernels, replace the function by `emit(builder, *arguments)`. An array arrives as its address."""
 
-    def lower(context: Any, builder: Any, call: Any, values: Any) -> Any:
+    def lower(
+        context: BaseContext, builder: ir.IRBuilder, call: Signature, values: Sequence[ir.Value]
+    ) -> ir.Value:
         arguments = [
             context.make_array(given)(context, builder, value).data
             if isinstance(given, types.Array)
             else context.cast(builder, value, given, wanted)
             for value, given, wanted in zip(values, call.args, signature.args, strict=True)
         ]
+        if context.enable_boundscheck and isinstance(call.args[0], types.Array):
+            size = context.make_array(call.args[0])(context, builder, values[0]).nitems
+            for lane in (0, WIDTH - 1):
+                cgutils.do_boundscheck(context, builder, builder.add(arguments[1], size.type(lane)), size)
         return emit(builder, *arguments)
 
     def register(function: Function) -> Function:
         @wraps(function)
-        def typer(*_: Any) -> Any:
+        def typer(*_: object) -> types.Type:
             return signature.return_type
 
         type_callable(function)(lambda _: typer)
@@ -63,43 +71,43 @@ def _native(signature: Any, emit: Callable[..., Any]) -> Callable[[Function], Fu
     return register
 
 
-def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+def _call(builder: ir.IRBuilder, name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
     shape = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), arguments)
 
 
-def _splat(builder: Any, value: Any) -> Any:
+def _splat(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
     empty = ir.Constant(ir.VectorType(value.type, WIDTH), None)
     one = builder.insert_element(empty, value, ir.IntType(32)(0))
     return builder.shuffle_vector(one, empty, ir.Constant(_INDICES, None))
 
 
-def _load(builder: Any, data: Any, at: Any) -> Any:
+def _load(builder: ir.IRBuilder, data: ir.Value, at: ir.Value) -> ir.Value:
     return builder.load(builder.bitcast(builder.gep(data, [at]), _VECTOR.as_pointer()), align=4)
 
 
-def _store(builder: Any, data: Any, at: Any, lanes: Any) -> Any:
+def _store(builder: ir.IRBuilder, data: ir.Value, at: ir.Value, lanes: ir.Value) -> ir.Value:
     builder.store(lanes, builder.bitcast(builder.gep(data, [at]), _VECTOR.as_pointer()), align=4)
     return lanes
 
 
-def _larger(builder: Any, a: Any, b: Any) -> Any:
+def _larger(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
-def _greatest(builder: Any, lanes: Any) -> Any:
+def _greatest(builder: ir.IRBuilder, lanes: ir.Value) -> ir.Value:
     for half in (8, 4, 2, 1):
         swapped = ir.Constant(_INDICES, [lane ^ half for lane in range(WIDTH)])
         lanes = _larger(builder, lanes, builder.shuffle_vector(lanes, lanes, swapped))
     return builder.extract_element(lanes, ir.IntType(32)(0))
 
 
-def _head(builder: Any, lanes: Any, count: Any) -> Any:
+def _head(builder: ir.IRBuilder, lanes: ir.Value, count: ir.Value) -> ir.Value:
     inside = builder.icmp_signed("<", ir.Constant(_INDICES, list(range(WIDTH))), _splat(builder, count))
     return builder.select(inside, lanes, _NOTHING)
 
 
-def _find(builder: Any, lanes: Any, value: Any) -> Any:
+def _find(builder: ir.IRBuilder, lanes: ir.Value, value: ir.Value) -> ir.Value:
     equal = builder.bitcast(builder.fcmp_ordered("==", lanes, _splat(builder, value)), ir.IntType(WIDTH))
     return builder.zext(builder.cttz(equal, ir.IntType(1)(0)), ir.IntType(64))
 
@@ -111,13 +119,13 @@ def splat(value: float) -> Lanes:
 
 @_native(_LANES(types.float32[::1], types.int64), _load)
 def load(data: Singles, at: int) -> Lanes:
-    """Unchecked: the array must go on for `WIDTH` entries."""
+    """The array must go on for `WIDTH` entries. As with any index, only NUMBA_BOUNDSCHECK=1 checks that."""
     return data[at : at + WIDTH]
 
 
 @_native(_LANES(types.float32[::1], types.int64, _LANES), _store)
 def store(data: Singles, at: int, lanes: Lanes) -> Lanes:
-    """Unchecked too. Returns the lanes."""
+    """Returns the lanes."""
     data[at : at + WIDTH] = lanes
     return lanes
 
