@@ -9,20 +9,15 @@ from numpy.typing import ArrayLike
 
 from sip_ros.arrays import Flags, Floats, Indices, Ints, Singles
 from sip_ros.errors import InputError
-from sip_ros.explain.belief import NOISE
+from sip_ros.explain.belief import first_fault
 from sip_ros.jit import lean
+from sip_ros.precompute.tuning import OBEYING, PER_RUN, POWERS, RIDGE_DEPTH, STRAYING, VAST
 from sip_ros.solve.pomdp.backup import NEGLIGIBLE
 from sip_ros.solve.pomdp.lower import LowerBound
 from sip_ros.solve.pomdp.trials import Exploration, Search, run_forward
 from sip_ros.solve.pomdp.walk import CELL, SIZE, Pool, any_of, begin, uniform
 from sip_ros.solve.problem import Problem
-from sip_ros.solve.vectors.blocks import Blocks
 from sip_ros.solve.vectors.layer import Layer
-
-STRAYING = Exploration(wander=0.5, peek=0.6, informed=0.3, patience=2.0)
-OBEYING = Exploration(wander=0.0, peek=0.0, informed=0.0, patience=4.0)
-PER_RUN, RIDGE_DEPTH = 8, 3
-VAST = 64  # hidden states
 
 
 def merged(*pools: Pool) -> Pool:
@@ -31,34 +26,27 @@ def merged(*pools: Pool) -> Pool:
     )
 
 
-def certain(homes: Blocks, states: Ints) -> Pool:
-    rows = np.arange(homes.heights.max())
-    return Pool(homes.block_of[states], (homes.row_of[states, None] == rows).astype(np.float32))
-
-
 def recorded_pool(problem: Problem, given: ArrayLike) -> Pool:
-    """Recorded beliefs, each given its likeliest value of the observed features."""
-    beliefs, homes = np.atleast_2d(np.asarray(given, np.float64)), problem.blocks
-    if beliefs.shape[1:] != problem.potential.shape or not len(beliefs):
+    beliefs, homes = np.atleast_2d(np.ascontiguousarray(given, np.float64)), problem.blocks
+    if beliefs.shape[1:] != (states := len(homes.members),) or not len(beliefs):
+        raise InputError(f"recorded beliefs must have the shape (n, {states}), not {beliefs.shape}")
+    if (bad := first_fault(homes, beliefs)) >= 0:
         raise InputError(
-            f"recorded beliefs must have the shape (n, {len(problem.potential)}), not {beliefs.shape}"
-        )
-    for bad in np.flatnonzero(
-        ~(np.isfinite(beliefs) & (beliefs >= -NOISE)).all(axis=1) | (beliefs.max(axis=1) <= 0)
-    ):
-        raise InputError(
-            f"recorded belief {bad} is not a belief: its entries must be finite, not negative, not all 0"
+            f"recorded belief {bad} is not a belief: its entries must be finite and not negative, sum to 1, "
+            "and be certain of the observed features"
         )
     cells = homes.block_of[beliefs.argmax(axis=1)]
     weights = np.zeros((len(beliefs), homes.heights.max()))
-    which, states = np.nonzero(cells[:, None] == homes.block_of)
-    weights[which, homes.row_of[states]] = beliefs[which, states]
+    which, places = np.nonzero(cells[:, None] == homes.block_of)
+    weights[which, homes.row_of[places]] = beliefs[which, places]
     return Pool(cells, normalised(weights))
 
 
 class Sampler:
-    def __init__(self, lower: LowerBound, recorded: Pool | None, rng: np.random.Generator) -> None:
-        self.lower, self.recorded, self.rng = lower, recorded, rng
+    """Its runs follow a `guide` if one is named, or else the `imported` policy, or else the lower bound's."""
+
+    def __init__(self, lower: LowerBound, imported: Layer | None, recorded: Pool | None) -> None:
+        self.lower, self.imported, self.recorded, self.rng = lower, imported, recorded, lower.rng
         problem = lower.problem
         blocks, hidden = problem.blocks, problem.hidden
         shape = (len(lower.heights), int(lower.heights.max()))
@@ -73,31 +61,32 @@ class Sampler:
         self._is_live = np.bincount(blocks.block_of, ~problem.is_final) > 0
         self._is_live |= not self._is_live.any()
         self.live_homes = int(self._is_live.sum())
-        # Powers of exponential variables: 1 is uniform on the simplex, and higher ones crowd its faces. The
-        # highest reaches chances so small that the worst regret, times them, is like the least reward.
-        sharpest = max(3.0, np.log(1 - problem.motion.reward.min() / problem.grain) / 2)
-        self._powers = np.array([0.5, 1, 1, 2, sharpest], np.float32)
 
     def draw(self, count: int, guide: Layer | None = None) -> Pool:
-        """Fresh beliefs, in random order. Simulated runs follow `guide`, or else the lower bound's policy."""
+        """Fresh beliefs, in random order."""
         scattered = self._scattered(count // (8 if self.is_vast else 2))
         pools = [scattered, *self.recalled(count // 4)]
-        wanted = count - sum(len(pool.cells) for pool in pools)
-        simulated = self._simulated(
-            wanted, guide, self.lower.start if self.is_vast else scattered, STRAYING, 1
+        wanted, roots = (
+            count - sum(len(pool.cells) for pool in pools),
+            self.lower.start if self.is_vast else scattered,
         )
+        simulated = self._simulated(wanted, guide, roots, STRAYING, 1)
         if len(simulated.cells) < wanted:
             pools.append(self._scattered(wanted - len(simulated.cells)))
-        pool = merged(simulated, *pools).take(self.rng.permutation(count))
+        pool = self.shuffled(simulated, *pools)
         self._reveal(pool.take(slice(None, None, 3)))
         return pool
+
+    def shuffled(self, *pools: Pool) -> Pool:
+        pool = merged(*pools)
+        return pool.take(self.rng.permutation(len(pool.cells)))
 
     def recalled(self, count: int) -> list[Pool]:
         """This many of the recorded beliefs, if there are any."""
         recorded = self.recorded
         return [] if recorded is None else [recorded.take(self.rng.integers(len(recorded.cells), size=count))]
 
-    def driven(self, count: int, guide: Layer | None) -> Pool:
+    def driven(self, count: int, guide: Layer | None = None) -> Pool:
         """Up to this many beliefs of runs that only follow the policy, from the start."""
         return self._simulated(count, guide, self.lower.start, OBEYING, 0)
 
@@ -105,12 +94,8 @@ class Sampler:
         self, count: int, guide: Layer | None, others: Pool, exploration: Exploration, first: int
     ) -> Pool:
         lower, out = self.lower, Pool(np.zeros(count, np.int32), np.zeros((count, self.height), np.float32))
-        roots = lower.start, others
-        return out.take(
-            slice(
-                _simulate(lower.search, guide or lower.layer, roots, exploration, first, self._is_live, out)
-            )
-        )
+        policy, roots = guide or self.imported or lower.layer, (lower.start, others)
+        return out.take(slice(_simulate(lower.search, policy, roots, exploration, first, self._is_live, out)))
 
     def faces(self, pool: Pool) -> Pool:
         """What a lookup reads at these beliefs: most have a subset revealed, whose size is as likely to be any.
@@ -163,7 +148,7 @@ class Sampler:
         """From flat to peaked: over joint states, between anchors, or with independent features."""
         rng = self.rng
         cells = rng.choice(np.flatnonzero(self._is_live), count).astype(np.int32)
-        power = rng.choice(self._powers, (count, 1))
+        power = rng.choice(np.array(POWERS, np.float32), (count, 1))
         weights = self._exists[cells].astype(np.float64)
         joint, between = (count // 4, count // 3) if self.features > 1 else (count // 2, count // 4)
         weights[:joint] *= rng.standard_exponential((joint, weights.shape[1])) ** power[:joint]

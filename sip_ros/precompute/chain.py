@@ -14,7 +14,7 @@ import numpy as np
 from sip_ros.arrays import Floats
 from sip_ros.precompute.fallback import with_fallback
 from sip_ros.precompute.level import BARE, Effort, Level, SortedBeliefs, Source, back_up_level
-from sip_ros.solve.pomdp.branches import Outlook, Step, branch
+from sip_ros.solve.pomdp.branches import Branches, Outlook, branch
 from sip_ros.solve.pomdp.trials import COVERAGE
 from sip_ros.solve.problem import Problem
 from sip_ros.solve.vectors.blocks import Blocks
@@ -95,7 +95,7 @@ class Chain:
             return level.layer
         return with_fallback(level.layer, self.blocks, self.base.layer, self.problem.blocks)
 
-    def _back_up(self, step: Step, below: Layer, effort: Effort) -> Level:
+    def _back_up(self, step: Branches, below: Layer, effort: Effort) -> Level:
         source = Source(step, below, self.problem.blocks, self.base.layer if self.falls_back else BARE)
         hurried = effort._replace(patience=0) if self.is_late() else effort
         return back_up_level(source, self.blocks, self.train, self.test, hurried)

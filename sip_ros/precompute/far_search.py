@@ -8,16 +8,11 @@ import time
 
 import numpy as np
 
+from sip_ros.precompute.tuning import AGAIN, CLOSED, DETOUR_TRIES, LONGEST_DETOUR
 from sip_ros.solve.pomdp.lower import LowerBound
 from sip_ros.solve.pomdp.upper import UpperBound
 from sip_ros.solve.pomdp.walk import Pool
 from sip_ros.solve.vectors.layer import COUNT
-
-STEPS = 2  # per step of a detour, times the horizon: it is tried until the bound there has decayed
-LONGEST = 64  # steps of a detour, if the horizon is longer still
-AGAIN = 4  # a later search goes on from the first one's bound, with this many times fewer steps
-CLOSED = 4  # times the precision, which is 2% of the scale: a plan that gains less moves no share by a tenth
-INFORMING = 4  # the informed bound gets at most this many times fewer steps
 
 
 class FarSearch:
@@ -29,17 +24,14 @@ class FarSearch:
     def run(self, roots: Pool, precision: float, deadline: float) -> bool:
         """Search from the roots, the first most of all. False if the clock cut it short."""
         lower, upper, horizon = self._lower, self._upper, self._lower.problem.horizon
-        allowed = STEPS * horizon * min(horizon, LONGEST) / (AGAIN if self.has_run else 1)
+        allowed = DETOUR_TRIES * horizon * min(horizon, LONGEST_DETOUR) / (AGAIN if self.has_run else 1)
         steps, self.has_run = upper.steps + allowed, True
         work, turn = self._work, 0
         while upper.steps < steps and work > 0:
             if time.monotonic() > deadline:
                 return False
-            before, cost = upper.steps, 2 * lower.cost(int(upper.ceiling.teeth.cells[:, COUNT].max()))
-            if not turn:
-                informed = before + min(allowed, work / cost) / INFORMING
-                while upper.steps < informed and upper.inform(precision / horizon):
-                    pass
+            columns = sum(layer.cells[:, COUNT].max() for layer in (lower.layer, upper.ceiling.teeth))
+            before, cost = upper.steps, 2 * lower.cost(columns)
             wide = np.flatnonzero(upper.at(roots) - lower.at(roots) > CLOSED * precision).tolist()
             if not wide:
                 break

@@ -2,88 +2,87 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import partial
 
 from sip_ros.errors import InputError
+from sip_ros.explain.value.lookup import Accuracy
+from sip_ros.explain.value.probed import rate
+from sip_ros.model import archive
 from sip_ros.model.factored import Model
 from sip_ros.model.flat import require_flat_size
+from sip_ros.precompute import tuning
 from sip_ros.precompute.beliefs import Sampler
-from sip_ros.solve.vectors.blocks import Blocks
-from sip_ros.solve.vectors.layer import COUNT, Layer
-from sip_ros.tables.game import MAX_FEATURES, subset_count
-from sip_ros.tables.probe import Probe
-
-MAX_PLACES = 10**8  # subsets × states
-FLOORED_BYTES = 2**26
-FIRST_ROUND = 1e8  # instructions per second of the time limit: about a twentieth of it
-FEWEST_TRAINED = 64  # beliefs in a round
+from sip_ros.solve.pomdp.walk import Pool
+from sip_ros.solve.vectors.layer import Layer
+from sip_ros.tables.game import MAX_FEATURES, game_for, subset_count
+from sip_ros.tables.index import index_of, revealed
+from sip_ros.tables.packed import Outline, Solved
+from sip_ros.tables.probe import ONCE, Probe
 
 
-class Job(NamedTuple):
-    sampler: Sampler
-    imported: Layer | None
-    parts: list[Blocks]  # per subset
-    probes: Sequence[Probe]
-    seconds: float
-    precision: float = math.inf  # these two are known once the base has been worked on
-    base_error: float = math.inf
-
-    @property
-    def steps(self) -> int:
-        """The largest K of `ks:K`."""
-        return max((probe.steps for probe in self.probes if probe.kind == "ks"), default=1)
-
-    @property
-    def geometric(self) -> list[Probe]:
-        return [probe for probe in self.probes if probe.kind == "ge" and probe.has_level]
-
-    @property
-    def levels(self) -> list[Probe]:
-        return [Probe("ks", k) for k in range(2, self.steps + 1)] + self.geometric
-
-    @property
-    def is_rough(self) -> bool:
-        """Whether the base is far from solved."""
-        return self.base_error > 4 * self.precision
-
-    @property
-    def length(self) -> float:
-        """The most backups that stand between the base and a probe, each of which adds to the error."""
-        lengths = [self.steps, *(1 / (1 - probe.length) for probe in self.geometric)]
-        return min(self.sampler.lower.problem.horizon, max(lengths))
+class Job:
+    def __init__(
+        self, model: Model, sampler: Sampler, probes: Sequence[Probe], precision: float | None, seconds: float
+    ) -> None:
+        self.model, self.sampler, self.probes, self.seconds = model, sampler, probes, seconds
+        self.lower, self.problem, self._asked = sampler.lower, sampler.lower.problem, precision
+        self.coarsest = float(precision or tuning.OF_SPAN * self.problem.span)  # that `aim` can give
+        self.work = tuning.WORK * seconds  # instructions, for each part of a build that is counted
+        self.game = game = game_for(len(model.hidden), sampler.rng)
+        self.parts = [*revealed(self.problem.blocks, self.problem.hidden, game)]  # per subset
+        self.steps = max((probe.steps for probe in probes if probe.kind == "ks"), default=1)
+        self.geometric = [probe for probe in probes if probe.kind == "ge" and probe.has_level]
+        self.levels = [Probe("ks", k) for k in range(2, self.steps + 1)] + self.geometric
+        # The most backups that stand between the base and a probe, each of which adds to the error.
+        self.length = min(
+            self.problem.horizon, max([self.steps, *(1 / (1 - ge.length) for ge in self.geometric)])
+        )
+        hidden, seen = (
+            tuple(f.name for f in model.features if f.observed == is_seen) for is_seen in (False, True)
+        )
+        self.solved = partial(
+            Solved,
+            outline=Outline(
+                model.name, archive.model_hash(model), model.discount, model.actions, hidden, seen
+            ),
+            archived=archive.to_arrays(model),
+            hidden=self.problem.hidden,
+            observed=self.problem.observed,
+            potential=self.problem.potential,
+            game=game,
+            homes=self.problem.blocks,
+            index=index_of(self.problem.blocks, self.parts),
+            least_scale=1e-9 * self.problem.grain * self.problem.horizon,
+        )
 
     @property
     def affordable(self) -> float:
-        """The beliefs that a first round has time for. The work is counted, so that it never varies."""
-        lower = self.sampler.lower
-        rows, step = lower.problem.motion.reward.size, lower.search.step
-        moves, readings = len(step.motion.targets) / rows, len(step.branch) / rows
-        blocks = sum(len(part.bounds) - 1 for part in self.parts) / (len(self.parts) * len(lower.heights))
-        # Where a state leads to many others, every block of a home pays for all the readings that can follow.
-        per_entry = 30 + lower.layer.cells[:, COUNT].mean() / 16 + moves + 4 * readings * min(moves, blocks)
-        entries = self.sampler.height * len(step.motion.reward) * (2 + len(self.parts) * (self.length - 1))
-        return float(FIRST_ROUND * self.seconds / (per_entry * entries))
+        """The beliefs that a first round has time for."""
+        return self.work / (self.lower.cost() * (2 + len(self.parts) * (self.length - 1)))
 
-    @property
-    def falls_back(self) -> bool:
-        """Whether the levels stand on the base: it is rough or vast, or learning it all again costs too much."""
-        least = 4 * len(self.parts) * self.sampler.lower.problem.motion.reward.size * len(self.levels)
-        return (
-            self.is_rough or self.sampler.is_vast or least > FLOORED_BYTES or self.affordable < FEWEST_TRAINED
-        )
+    def sample(self, base: Layer, most: int = 512) -> Pool:
+        """As many fresh beliefs as can be looked up in a moment."""
+        work = len(self.parts) * (len(base.data) + 256 * self.model.states) // len(base.cells)
+        return self.sampler.draw(min(max(32, 2**30 // work), most))
+
+    def aim(self) -> float:
+        """The precision: as asked for, or a small part of the scale of `ks:1` that the base gives as it stands."""
+        if self._asked:
+            return self.coarsest
+        solved = self.solved(base=(base := self.lower.vectors()), sample=self.sample(base, 128))
+        scale = rate(solved, ONCE, Accuracy(self.lower.tolerance, math.inf, 1.0, math.inf)).scale
+        return min(self.coarsest, tuning.OF_SCALE * scale)
 
 
 def require_room(model: Model) -> None:
     """Refuse, before any memory is taken, a build whose smallest tables would not fit."""
     features, advice = len(model.hidden), "join features into fewer players, with `groups:` in --features"
+    has = f"model {model.name!r} has"
     if features > MAX_FEATURES:
-        raise InputError(
-            f"model {model.name!r} has {features} hidden features, past {MAX_FEATURES}: {advice}"
-        )
+        raise InputError(f"{has} {features} hidden features, past {MAX_FEATURES}: {advice}")
     require_flat_size(model)
-    places = subset_count(features) * model.states
-    size = (
-        f"model {model.name!r} has {model.states:,} states and {subset_count(features):,} subsets of features"
-    )
-    if places > MAX_PLACES:
-        raise InputError(f"{size}, whose product is past the limit of {MAX_PLACES:,}: {advice}")
+    if (subsets := subset_count(features)) * model.states > tuning.MAX_PLACES:
+        raise InputError(
+            f"{has} {model.states:,} states and {subsets:,} subsets of features, whose product is past the "
+            f"limit of {tuning.MAX_PLACES:,}: {advice}"
+        )

@@ -15,17 +15,18 @@ import numpy as np
 
 from sip_ros.arrays import Floats, Indices, Singles
 from sip_ros.jit import inlined, inner, kernel
+from sip_ros.precompute.tuning import SLIGHT, THOROUGH
 from sip_ros.solve.pomdp.backup import (
     NEGLIGIBLE,
-    Point,
     Scratch,
+    SparseBelief,
     assemble,
     improve,
     look_ahead,
     past,
     scratch_for,
 )
-from sip_ros.solve.pomdp.branches import Step
+from sip_ros.solve.pomdp.branches import Branches
 from sip_ros.solve.pomdp.walk import Pool
 from sip_ros.solve.vectors.blocks import Blocks, gather, mass
 from sip_ros.solve.vectors.layer import (
@@ -44,10 +45,7 @@ from sip_ros.solve.vectors.layer import (
     tight,
 )
 
-VALUE, EXTRA = 0, 1  # the draft's two cells
-SLIGHT = 1e-6  # a block with less of a belief's mass learns nothing from it
-THOROUGH = 3  # once Q is finished, the value alone is tested this many times as long
-UNLIMITED = 2**15  # vectors per block
+VALUE, EXTRA = 0, 1  # the two cells of the block being fitted
 BARE = Layer(np.zeros(0, np.float32), np.zeros((0, 4), np.int32))  # no fallback
 
 
@@ -69,7 +67,7 @@ class SortedBeliefs(NamedTuple):
 class Source(NamedTuple):
     """What a level is backed up from."""
 
-    step: Step
+    step: Branches
     below: Layer
     homes: Blocks
     fallback: Layer
@@ -78,11 +76,11 @@ class Source(NamedTuple):
 class Backup(NamedTuple):
     source: Source
     work: Scratch
-    draft: Layer
+    fitted: Layer  # the vectors of one block so far
     column: Singles
     home_rows: Indices
     previous: Singles  # the last belief's best column, then its weight on every row
-    q: Floats  # (2, actions): as the draft has it, and as the backup has it
+    q: Floats  # (2, actions): as those vectors have it, and as the backup has it
 
 
 class Level(NamedTuple):
@@ -94,9 +92,8 @@ class Level(NamedTuple):
 
 def sorted_by_home(pool: Pool, homes: Blocks) -> SortedBeliefs:
     order = np.argsort(pool.cells, kind="stable")
-    return SortedBeliefs(
-        pool.cells[order].searchsorted(np.arange(len(homes.bounds))).astype(np.int32), pool.weights[order]
-    )
+    first = pool.cells[order].searchsorted(np.arange(len(homes.bounds)))
+    return SortedBeliefs(first.astype(np.int32), pool.weights[order])
 
 
 def back_up_level(
@@ -109,28 +106,24 @@ def back_up_level(
         room_for(max(actions, min(effort.extras, points * actions))),
     )
     cells = np.array([[0, strides[0], 0, 0], [strides[0] * length, strides[1], 0, 0]], np.int32)
-    draft = Layer(np.zeros(sum(strides) * length + PADDING, np.float32), cells)
-    scratch = (
-        np.zeros(length, np.float32),
-        np.zeros(length, np.int32),
-        np.zeros(length, np.float32),
-        np.zeros((2, actions)),
-    )
-    backup = Backup(source, scratch_for(source.step), draft, *scratch)
+    fitted = Layer(np.zeros(sum(strides) * length + PADDING, np.float32), cells)
+    column, previous = np.zeros((2, length), np.float32)
+    rows, q = np.zeros(length, np.int32), np.zeros((2, actions))
+    backup = Backup(source, scratch_for(source.step), fitted, column, rows, previous, q)
     counts, scores = np.zeros((2, len(blocks.heights)), np.int32), np.zeros((2, len(test.weights)))
     data = _fill(backup, blocks, train, test, effort, counts, scores)
     return Level(tight(data, 1 + blocks.heights, *counts), scores[0], scores[1], effort.tolerance)
 
 
 @inlined
-def _known(backup: Backup, point: Point, with_q: bool) -> float:
-    """The value by the draft and the fallback. If asked, also their Q."""
+def _known(backup: Backup, point: SparseBelief, with_q: bool) -> float:
+    """The value by the fitted vectors and the fallback. If asked, also their Q."""
     fallback, homes, q = backup.source.fallback, backup.source.homes, backup.q[0]
     for action in range(len(q)):
         q[action] = -np.inf
     value = -np.inf
     for part in range(2 if len(fallback.cells) else 1):
-        layer, cell, rows = backup.draft, VALUE, point.rows
+        layer, cell, rows = backup.fitted, VALUE, point.rows
         if part:
             layer, cell, rows = fallback, int(homes.block_of[point.states[0]]), backup.home_rows
             for j in range(point.size):
@@ -140,16 +133,16 @@ def _known(backup: Backup, point: Point, with_q: bool) -> float:
         else:
             value = max(value, best(layer, cell, rows, point.weights, 0, point.size)[0])
     if with_q:
-        raise_q(backup.draft, EXTRA, point.rows, point.weights, point.size, q)
+        raise_q(backup.fitted, EXTRA, point.rows, point.weights, point.size, q)
     return value
 
 
 @inlined
-def _learn(backup: Backup, point: Point, effort: Effort, with_q: bool) -> bool:
-    """Add the vectors that the draft lacks at this point. False if it lacks none."""
-    (step, below, _, _), work, draft, column, _, _, q = backup
+def _learn(backup: Backup, point: SparseBelief, effort: Effort, with_q: bool) -> bool:
+    """Add the vectors that the block lacks at this point. False if it lacks none."""
+    (step, below, _, _), work, fitted, column, _, _, q = backup
     bar, length = effort.tolerance * mass(point.weights, 0, point.size), 1 + len(point.states)
-    with_q = with_q and draft.cells[EXTRA, TOTAL] + q.shape[1] <= max(effort.extras, q.shape[1])
+    with_q = with_q and fitted.cells[EXTRA, TOTAL] + q.shape[1] <= max(effort.extras, q.shape[1])
     value, choice = _known(backup, point, with_q), 0
     for action in range(q.shape[1]):
         q[1, action] = look_ahead(step, below, work, point, action) if with_q else -np.inf
@@ -157,25 +150,25 @@ def _learn(backup: Backup, point: Point, effort: Effort, with_q: bool) -> bool:
     top, choice = (q[1, choice], choice) if with_q else improve(step, below, work, point, past(value, bar))
     failed = False
     for action in range(q.shape[1]):
-        if action == choice and top > past(value, bar) and draft.cells[VALUE, TOTAL] < effort.values:
+        if action == choice and top > past(value, bar) and fitted.cells[VALUE, TOTAL] < effort.values:
             cell = VALUE
         elif with_q and q[1, action] - effort.slack * (top - q[1, action]) > past(q[0, action], bar):
             cell = EXTRA
         else:
             continue
         assemble(step, below, work, point.states, action, column)
-        put(draft, cell, column, length)
+        put(fitted, cell, column, length)
         failed = True
     return failed
 
 
 @inlined
-def _append(draft: Layer, length: int, data: Singles, at: int) -> int:
+def _append(fitted: Layer, length: int, data: Singles, at: int) -> int:
     for row in range(length):
         for cell in range(2):
-            source = draft.cells[cell, OFFSET] + row * draft.cells[cell, STRIDE]
-            copy(draft.data, source, data, at, draft.cells[cell, TOTAL])
-            at += draft.cells[cell, TOTAL]
+            source = fitted.cells[cell, OFFSET] + row * fitted.cells[cell, STRIDE]
+            copy(fitted.data, source, data, at, fitted.cells[cell, TOTAL])
+            at += fitted.cells[cell, TOTAL]
     return at
 
 
@@ -185,15 +178,15 @@ def _to_ridge(backup: Backup, rows: Indices, weights: Singles, size: int, height
 
     The true value is convex, so a missing vector stands out most along such ridges, however small its region.
     """
-    draft, previous, here = backup.draft, backup.previous, backup.column
-    theirs, ours = int(previous[0]), best(draft, VALUE, rows, weights, 0, size)[1]
+    fitted, previous, here = backup.fitted, backup.previous, backup.column
+    theirs, ours = int(previous[0]), best(fitted, VALUE, rows, weights, 0, size)[1]
     for row in range(height):
         here[row] = 0
     for j in range(size):
         here[rows[j]] = weights[j]
     lead = lag = 0.0
     for row in range(height if 0 <= theirs != ours else 0):
-        gain = entry(draft, VALUE, row, ours) - entry(draft, VALUE, row, theirs)
+        gain = entry(fitted, VALUE, row, ours) - entry(fitted, VALUE, row, theirs)
         lead, lag = lead + gain * here[row], lag - gain * previous[1 + row]
     size, previous[0] = 0, ours
     for row in range(height):
@@ -205,11 +198,11 @@ def _to_ridge(backup: Backup, rows: Indices, weights: Singles, size: int, height
 
 
 @inner
-def _fit(backup: Backup, point: Point, places: Indices, train: Singles, effort: Effort) -> None:
-    """Make the draft for one block, whose states are at `places` of the training beliefs."""
+def _fit(backup: Backup, point: SparseBelief, places: Indices, train: Singles, effort: Effort) -> None:
+    """Find the vectors of one block, whose states are at `places` of the training beliefs."""
     states, rows, weights, height = point
     for cell in range(2):
-        backup.draft.cells[cell, COUNT] = backup.draft.cells[cell, TOTAL] = 0
+        backup.fitted.cells[cell, COUNT] = backup.fitted.cells[cell, TOTAL] = 0
     backup.previous[0], is_bare = -1, not len(backup.source.fallback.cells)
     patience = effort.patience * min(height, 16) if height > 1 else 1
     credit = most = (1 + THOROUGH) * patience if height > 1 else patience
@@ -219,7 +212,7 @@ def _fit(backup: Backup, point: Point, places: Indices, train: Singles, effort: 
             size = height
             for row in range(height):
                 rows[row], weights[row] = row, 1 / height
-        elif credit == 0 or backup.draft.cells[VALUE, TOTAL] == effort.values:
+        elif credit == 0 or backup.fitted.cells[VALUE, TOTAL] == effort.values:
             break
         else:
             size = gather(train[belief], places, 0, height, rows, weights)
@@ -230,7 +223,10 @@ def _fit(backup: Backup, point: Point, places: Indices, train: Singles, effort: 
                     size = _to_ridge(backup, rows, weights, size, height)
                 if size:
                     failed |= _learn(
-                        backup, Point(states, rows, weights, size), effort, is_early and effort.extras > 0
+                        backup,
+                        SparseBelief(states, rows, weights, size),
+                        effort,
+                        is_early and effort.extras > 0,
                     )
             credit = min(most, credit + patience // 4) if failed else credit - 1
 
@@ -246,7 +242,7 @@ def _fill(
     scores: Floats,
 ) -> Singles:
     """The level's data. Also writes each block's COUNT and TOTAL, and each test belief's value and residual."""
-    (step, below, homes, _), draft, tallest = backup.source, backup.draft, len(backup.column)
+    (step, below, homes, _), fitted, tallest = backup.source, backup.fitted, len(backup.column)
     rows, places = np.empty(tallest, np.int32), np.empty(tallest, np.int32)
     weights = np.empty(tallest, np.float32)
     data, used = np.empty(PADDING, np.float32), 0
@@ -256,24 +252,24 @@ def _fill(
         for row in range(height):
             places[row] = homes.row_of[states[row]]
         own = train.weights[train.first[home] : train.first[home + 1]]
-        _fit(backup, Point(states, rows, weights, height), places, own, effort)
+        _fit(backup, SparseBelief(states, rows, weights, height), places, own, effort)
         for belief in range(test.first[home], test.first[home + 1]):
             size = gather(test.weights[belief], places, 0, height, rows, weights)
             if size:
-                point = Point(states, rows, weights, size)
+                point = SparseBelief(states, rows, weights, size)
                 value = _known(backup, point, False)
                 scores[0, belief] += value
                 if height > 1:
                     bar = past(value, 0.0)
                     scores[1, belief] += improve(step, below, backup.work, point, bar)[0] - bar
-        counts[0, block] = draft.cells[VALUE, TOTAL]
-        counts[1, block] = draft.cells[VALUE, TOTAL] + draft.cells[EXTRA, TOTAL]
+        counts[0, block] = fitted.cells[VALUE, TOTAL]
+        counts[1, block] = fitted.cells[VALUE, TOTAL] + fitted.cells[EXTRA, TOTAL]
         needed = used + (1 + height) * counts[1, block] + PADDING
         if needed > len(data):
             larger = np.empty(2 * needed, np.float32)
             copy(data, 0, larger, 0, used)
             data = larger
-        used = _append(draft, 1 + height, data, used)
+        used = _append(fitted, 1 + height, data, used)
     exact = np.zeros(used + PADDING, np.float32)
     copy(data, 0, exact, 0, used)
     return exact

@@ -7,76 +7,69 @@ counted, not timed, so that the same build gives the same bytes.
 """
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sip_ros.arrays import Floats
+from sip_ros.arrays import Array, Floats
 from sip_ros.model.factored import Model, Role, Slot
+from sip_ros.precompute import tuning
 from sip_ros.precompute.beliefs import Sampler, merged
+from sip_ros.precompute.job import Job
 from sip_ros.solve.mdp.elimination import MatrixProduct, Partial
 from sip_ros.solve.pomdp.graph import Nodes, find_nodes, link, sizes
 from sip_ros.solve.pomdp.walk import Pool
 from sip_ros.solve.scenarios import Scenarios, Visits, add_up, find_scenarios, plain_window
 from sip_ros.solve.vectors.blocks import Blocks
 from sip_ros.solve.vectors.layer import COUNT, TOTAL, Layer, matrix
-from sip_ros.solve.vectors.stacked import Vectors, pack, places, unpack
-from sip_ros.tables.packed import Packed
-
-WORK_PER_SECOND = 1e8  # multiply-adds per second of the build's time limit: about 5% of it
-LEAST_WORK, MOST_WORK = 1e9, 1e11
-MAX_BYTES = 2**27
-DRAWN = 4096
-JUDGES = 8192  # beliefs that decide which vectors are the most useful
-SETTLED = 1e-4
-PLANNED_STEPS = 100  # of the evaluation, which may take three times its plan before it is given up
+from sip_ros.solve.vectors.stacked import pack, places, unpack
+from sip_ros.tables.packed import Solved
 
 
 class _UnsettledError(Exception):
     pass
 
 
-def find_reasons(packed: Packed, model: Model, sampler: Sampler, seconds: float) -> dict[str, NDArray[Any]]:
-    """The arrays that `explain.reasons` reads, or none if they would cost too much."""
-    stored = packed.policy
+def find_reasons(job: Job, solved: Solved, is_precise: bool) -> dict[str, Array]:
+    """The arrays that `why.reasons` reads, or none if they would cost too much."""
+    stored, model, sampler = solved.policy, job.model, job.sampler
     lower, scenarios, actions = sampler.lower, find_scenarios(model), len(model.actions)
     step, homes, height = lower.search.step, lower.problem.blocks, float(lower.heights.mean())
-    work = min(max(LEAST_WORK, WORK_PER_SECOND * seconds), MOST_WORK)
-    moves, sights = (float(part.mean()) for part in sizes(step, homes))
-    per_step = (moves + sights + 4 * height) * max(len(scenarios), 2)
-    fitting = MAX_BYTES / (8 * height * max(len(scenarios), 1))  # nodes
-    room = int(min(work / (per_step * min(PLANNED_STEPS, 8 / (1 - model.discount))), fitting))
+    work = min(max(tuning.LEAST_WORK, job.work), tuning.MOST_WORK)
+    per_step = (sum(float(part.mean()) for part in sizes(step, homes)) + 4 * height) * max(len(scenarios), 2)
+    fitting = tuning.REASON_BYTES / (8 * height * max(len(scenarios), 1))  # nodes
+    room = int(min(work / (per_step * min(tuning.PLANNED_STEPS, 8 / (1 - model.discount))), fitting))
     least = len(lower.heights) + len(lower.start.cells)
     if room < least or fitting < least * actions:
         return {}
 
     # Far from convergence, the graph of the solver's own vectors loses much less than that of the stored ones.
     policy = stored
-    if packed.imported is None and packed.record.stopped_by != "precision":
+    if solved.imported is None and not is_precise:
         finer = lower.vectors()
         policy = finer if finer.cells[:, COUNT].sum() <= room else stored
     is_thinned = policy.cells[:, COUNT].sum() > room
     pool = _pool(sampler, stored, is_thinned)
     if is_thinned:
-        policy = _thinned(homes, policy, pool.take(slice(least + JUDGES)), room)
+        policy = _thinned(homes, policy, pool.take(slice(least + tuning.JUDGES)), room)
     core = find_nodes(step, homes, policy, policy, pool)
     vectors = unpack(homes, policy, extras=False).take(homes, core.numbers)
     now = _indicators(model, scenarios, homes, core)
     steps = int(3 * work / (per_step * len(core.actions) + 2e4))
     later = _later(link(step, homes, core, pack(homes, vectors)), now, steps)
     try:
-        discounted, plain = add_up(now, later, model.discount, plain_window(model.discount) - 1, SETTLED)
+        discounted, plain = add_up(
+            now, later, model.discount, plain_window(model.discount) - 1, tuning.SETTLED
+        )
     except _UnsettledError:
         return {}
     regrets = discounted @ scenarios.reward - lower.problem.potential[places(homes, core.witnesses.cells)[1]]
     evaluated = pack(homes, vectors._replace(entries=regrets))
 
-    backup = 4 * moves + sights * (4 + evaluated.cells[:, COUNT].mean() / 8)
-    count = work / (3 * actions * backup)
+    count = work / (3 * lower.cost(evaluated.cells[:, COUNT].mean()))
     if stored.cells[:, TOTAL].sum() > fitting:
         count = min(count, fitting / actions)
-    by_action = pack(homes, _by_action(homes, unpack(homes, stored, extras=True)), actions)
+    every = unpack(homes, stored, extras=True)
+    by_action = pack(homes, every.take(homes, np.lexsort((every.actions, every.homes))), actions)
     nodes = find_nodes(step, homes, by_action, evaluated, pool.take(slice(max(least, int(count)))))
     now, onward = _indicators(model, scenarios, homes, nodes), link(step, homes, nodes, evaluated)
     parts = [now + model.discount * onward.pull(discounted), now + onward.pull(plain)]
@@ -91,9 +84,9 @@ def _pool(sampler: Sampler, guide: Layer, is_thinned: bool) -> Pool:
     """
     lower, heights = sampler.lower, sampler.lower.heights[:, None]
     uniform = ((np.arange(heights.max()) < heights) / heights).astype(np.float32)
-    count = min(DRAWN, 1 + 2**22 // uniform.shape[1])
-    others = merged(lower.witnesses(), sampler.draw(count, guide), sampler.driven(count * is_thinned, guide))
-    others = others.take(sampler.rng.permutation(len(others.cells)))
+    count = min(tuning.DRAWN, 1 + tuning.POOL_ENTRIES // uniform.shape[1])
+    drawn, driven = sampler.draw(count, guide), sampler.driven(count * is_thinned, guide)
+    others = sampler.shuffled(lower.witnesses(), drawn, driven)
     return merged(lower.start, Pool(np.arange(len(heights), dtype=np.int32), uniform), others)
 
 
@@ -101,9 +94,8 @@ def _thinned(homes: Blocks, policy: Layer, pool: Pool, room: int) -> Layer:
     """That many of the vectors: each in turn the one that adds most at the pool's beliefs, and one for every home."""
     counts, gains = policy.cells[:, COUNT], []
     for home, height in enumerate(homes.heights):
-        values = (
-            pool.weights[pool.cells == home, :height] @ matrix(policy, home, 1 + height)[1:, : counts[home]]
-        )
+        beliefs = pool.weights[pool.cells == home, :height]
+        values = beliefs @ matrix(policy, home, 1 + height)[1:, : counts[home]]
         gains.append(gain := np.zeros(counts[home]))
         first = values.sum(axis=0).argmax()
         gain[first], kept = np.inf, values[:, first]
@@ -117,10 +109,6 @@ def _thinned(homes: Blocks, policy: Layer, pool: Pool, room: int) -> Layer:
     return pack(homes, unpack(homes, policy, extras=False).take(homes, np.sort(chosen)))
 
 
-def _by_action(homes: Blocks, vectors: Vectors) -> Vectors:
-    return vectors.take(homes, np.lexsort((vectors.actions, vectors.homes)))
-
-
 def _later(onward: MatrixProduct, chances: Floats, steps: int) -> Iterator[Visits]:
     for step in range(1, steps):
         before, chances = chances, onward.pull(chances)
@@ -131,7 +119,7 @@ def _later(onward: MatrixProduct, chances: Floats, steps: int) -> Iterator[Visit
 def _indicators(model: Model, scenarios: Scenarios, homes: Blocks, nodes: Nodes) -> Floats:
     """(places, scenarios): 1 where the scenario holds."""
     owners, states = places(homes, nodes.witnesses.cells)
-    columns: dict[Slot, NDArray[Any]] = {Slot(Role.ACTION): nodes.actions[owners]}
+    columns: dict[Slot, Array] = {Slot(Role.ACTION): nodes.actions[owners]}
     for position in reversed(range(len(model.variables))):
         states, columns[Slot(Role.NOW, position)] = np.divmod(states, len(model.variables[position].values))
     return np.asarray(scenarios.indicators(model, Partial(len(owners), columns)).toarray())

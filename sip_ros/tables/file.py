@@ -6,23 +6,24 @@ import os
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sip_ros.arrays import Indices
+from sip_ros.arrays import Array, Indices
 from sip_ros.atomic import replacing
 from sip_ros.errors import InputError
+from sip_ros.model.archive import Stored
 from sip_ros.solve.pomdp.walk import Pool
+from sip_ros.solve.vectors.blocks import partition
 from sip_ros.solve.vectors.layer import COUNT, OFFSET, PADDING, TOTAL, Layer, tight
 from sip_ros.tables.game import MAX_EXACT, Game
+from sip_ros.tables.index import index_of, revealed
 from sip_ros.tables.packed import Outline, Packed, Rating, Record
 
 FORMAT = "sip_ros tables"
 VERSION = 2
 
-Arrays = Mapping[str, NDArray[Any]]
+Arrays = Mapping[str, Array]
 
 
 def write(packed: Packed, path: str | os.PathLike[str]) -> None:
@@ -35,13 +36,13 @@ def write(packed: Packed, path: str | os.PathLike[str]) -> None:
         "format": FORMAT,
         "version": VERSION,
         "outline": packed.outline._asdict(),
-        "record": packed.record._asdict(),
+        "record": packed.record._asdict() | {"floored": packed.falls_back, "least_scale": packed.least_scale},
         "ratings": {probe: rating._asdict() for probe, rating in packed.ratings.items()},
         "levels": list(packed.levels),
         "orders": packed.game.orders,
         "model": packed.archived[0],
     }
-    arrays: dict[str, Any] = {
+    arrays: Stored = {
         "header": np.frombuffer(json.dumps(header).encode(), np.uint8),
         "hidden": packed.hidden,
         "observed": packed.observed,
@@ -52,7 +53,7 @@ def write(packed: Packed, path: str | os.PathLike[str]) -> None:
         **{f"{name}/vectors": layer.data for name, layer in layers.items()},
         **{f"{name}/counts": layer.cells[:, [COUNT, TOTAL]] for name, layer in layers.items()},
     }
-    with replacing(path) as draft, draft.open("wb") as file:
+    with replacing(path) as partial, partial.open("wb") as file:
         np.savez(file, **arrays)
 
 
@@ -75,7 +76,7 @@ def read(path: str | os.PathLike[str]) -> Packed:
     raise InputError(f"{path} has format version {header['version']}, from a later release: upgrade sip_ros")
 
 
-def _array(bundle: zipfile.ZipFile, name: str) -> NDArray[Any]:
+def _array(bundle: zipfile.ZipFile, name: str) -> Array:
     _require(bundle.getinfo(name).compress_type == zipfile.ZIP_STORED, "it is compressed")
     with bundle.open(name) as member:
         array = np.lib.format.read_array(member, allow_pickle=False)
@@ -83,7 +84,7 @@ def _array(bundle: zipfile.ZipFile, name: str) -> NDArray[Any]:
     return array
 
 
-def _unpack(header: dict[str, Any], arrays: Arrays) -> Packed:
+def _unpack(header: Stored, arrays: Arrays) -> Packed:
     """Kernels check no index, so everything that they will use as one is checked here."""
     outline = Outline(**_tuples(header["outline"]))
     potential, game = arrays["potential"], Game(len(outline.hidden), tuple(map(tuple, header["orders"])))
@@ -96,36 +97,32 @@ def _unpack(header: dict[str, Any], arrays: Arrays) -> Packed:
         codes = arrays[name]
         fits = codes.dtype == np.int32 and codes.shape == (len(features), len(potential))
         _require(fits and bool(((codes >= 0) & (codes < 2**24)).all()), f"bad {name} features")
-    empty = Layer(np.zeros(0, np.float32), np.zeros((0, 4), np.int32))
-    levels: dict[str, Layer] = {}
-    packed = Packed(
-        outline,
-        Record(**_tuples(header["record"])),
-        (header["model"], _folder(arrays, "model/")),
-        np.ascontiguousarray(arrays["hidden"]),
-        arrays["observed"],
-        potential,
-        game,
-        empty,
-        None,
-        levels,
-        Pool(**_folder(arrays, "sample/")),
-        {probe: _rating(fields) for probe, fields in header["ratings"].items()},
-        _folder(arrays, "reasons/"),
+    hidden, homes = np.ascontiguousarray(arrays["hidden"]), partition(len(potential), arrays["observed"])
+    index, actions = index_of(homes, revealed(homes, hidden, game)), len(outline.actions)
+    record = _tuples(header["record"])
+    falls_back, least_scale = record.pop("floored"), record.pop("least_scale", 1e-30)
+    return Packed(
+        outline=outline,
+        archived=(header["model"], _folder(arrays, "model/")),
+        hidden=hidden,
+        observed=arrays["observed"],
+        potential=potential,
+        game=game,
+        homes=homes,
+        index=index,
+        base=_layer(arrays, "base", homes.heights, actions),
+        imported=_layer(arrays, "imported", homes.heights, actions) if "imported/counts" in arrays else None,
+        levels={name: _layer(arrays, name, index.heights, actions, falls_back) for name in header["levels"]},
+        falls_back=falls_back,
+        sample=Pool(**_folder(arrays, "sample/")),
+        least_scale=least_scale,
+        record=Record(**record),
+        ratings={probe: _rating(fields) for probe, fields in header["ratings"].items()},
+        reasons=_folder(arrays, "reasons/"),
     )
-    heights, actions = packed.homes.heights, len(outline.actions)
-    imported = _layer(arrays, "imported", heights, actions) if "imported/counts" in arrays else None
-    packed = packed.but(base=_layer(arrays, "base", heights, actions), imported=imported)
-    levels.update(
-        {
-            probe: _layer(arrays, probe, packed.index.heights, actions, packed.record.floored)
-            for probe in header["levels"]
-        }
-    )
-    return packed
 
 
-def _rating(fields: dict[str, Any]) -> Rating:
+def _rating(fields: Stored) -> Rating:
     """Where no share exceeded its one error, format 1 took ten errors as the scale. Such a scale is set again."""
     rating = Rating(**fields)
     is_made_up = rating.slope is None and math.isclose(rating.scale, 10 * rating.error, rel_tol=1e-6)
@@ -150,11 +147,11 @@ def _layer(arrays: Arrays, name: str, heights: Indices, actions: int, sparse: bo
     return layer
 
 
-def _folder(arrays: Arrays, prefix: str) -> dict[str, NDArray[Any]]:
+def _folder(arrays: Arrays, prefix: str) -> dict[str, Array]:
     return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
 
 
-def _tuples(fields: dict[str, Any]) -> dict[str, Any]:
+def _tuples(fields: Stored) -> Stored:
     return {name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()}
 
 

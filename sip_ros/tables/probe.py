@@ -1,6 +1,7 @@
 """A probe: for how long a feature is revealed, and whether the agent plans on it."""
 
 import re
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from sip_ros.errors import InputError
@@ -26,6 +27,14 @@ class Probe(NamedTuple):
     def has_level(self) -> bool:
         """Whether it needs vectors of its own. A single revelation is valued by the base vectors."""
         return (self.kind == "ks" and self.length > 1) or (self.kind == "ge" and self.length > 0)
+
+
+ONCE = Probe("ks", 1)
+
+
+def default_probe(asked: Sequence[str], levels: Container[str]) -> Probe:
+    """`ks:3` if it is served, or else the first that was asked for."""
+    return parse_probe(DEFAULT if DEFAULT in levels else asked[0])
 
 
 def parse_probe(text: str) -> Probe:

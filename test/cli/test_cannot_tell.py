@@ -46,7 +46,7 @@ def test_check_says_unknown_where_the_error_hides_the_questions():
 
 def test_build_says_when_it_leaves_why_out(tmp_path, monkeypatch):
     assert "cannot say why" not in run("build", "cross", "-o", tmp_path / "t.tables")
-    monkeypatch.setattr("sip_ros.precompute.reasons.MAX_BYTES", 100)
+    monkeypatch.setattr("sip_ros.precompute.tuning.REASON_BYTES", 100)
     assert "cannot say why" in run("build", "cross", "-o", tmp_path / "t.tables")
 
 

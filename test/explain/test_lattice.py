@@ -19,7 +19,7 @@ from sip_ros.explain.tables import Tables
 def test_the_lattice_agrees_with_a_product_per_block(monkeypatch, options, exact):
     monkeypatch.setattr("sip_ros.tables.game.MAX_EXACT", exact)
     monkeypatch.setattr("sip_ros.tables.game.ORDERS", 2)
-    monkeypatch.setattr("sip_ros.precompute.job.FLOORED_BYTES", 0)
+    monkeypatch.setattr("sip_ros.precompute.tuning.WHOLE_BYTES", 0)
     model = random_model(1, discount=0.7, **options)
     packed = sip_ros.build(model, "ks:2", seconds=1, reasons=False).packed
     beliefs = np.vstack([random_beliefs(model, 30), packed.beliefs(packed.sample)[:90]])  # some are revealed

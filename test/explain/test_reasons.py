@@ -18,7 +18,7 @@ from sip_ros.model.flat import flatten
 from sip_ros.model.load import BUILT_IN
 from sip_ros.model.policy import Policy
 from sip_ros.model.simulate import Simulator
-from sip_ros.precompute import reasons
+from sip_ros.precompute import tuning
 from sip_ros.solve.scenarios import find_scenarios
 
 REFERENCE = Path(__file__).parents[1] / "reference"
@@ -161,7 +161,7 @@ def test_saved_tables_give_the_same_explanation(tmp_path):
 def test_tables_without_occupancies_say_so(monkeypatch):
     model = built("tiger").model
     declined = sip_ros.build(model, "ks:1", reasons=False)
-    monkeypatch.setattr(reasons, "MAX_BYTES", 100)
+    monkeypatch.setattr(tuning, "REASON_BYTES", 100)
     for tables in (declined, sip_ros.build(model, "ks:1")):
         why = tables.why([0.5, 0.5], "open_right")
         assert (why.verdict, why.action, why.runner_up, why.terms) == (

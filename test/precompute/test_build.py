@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 import reference_values as reference
@@ -5,7 +7,9 @@ from random_models import random_beliefs, random_model
 
 import sip_ros
 from sip_ros import InputError
-from sip_ros.precompute.schedule import FEWEST_AUDITED
+from sip_ros.precompute.base import Base
+from sip_ros.precompute.rounds import refine_levels
+from sip_ros.precompute.tuning import FEWEST_AUDITED
 from sip_ros.solve.pomdp.lower import LowerBound
 from sip_ros.solve.vectors.layer import COUNT
 from sip_ros.tables.game import MAX_EXACT
@@ -16,9 +20,9 @@ def saved(tables, path):
     return path.read_bytes()
 
 
-@pytest.mark.parametrize("crew_size", [0, 2**16])
-def test_the_same_seed_gives_the_same_bytes_on_any_number_of_cores(tmp_path, monkeypatch, crew_size):
-    monkeypatch.setattr("sip_ros.solve.pomdp.lower.CREW_SIZE", crew_size)
+@pytest.mark.parametrize("shared_from", [0, 2**16])
+def test_the_same_seed_gives_the_same_bytes_on_any_number_of_cores(tmp_path, monkeypatch, shared_from):
+    monkeypatch.setattr("sip_ros.solve.pomdp.lower.SHARED_FROM", shared_from)
     monkeypatch.setattr("sip_ros.solve.pomdp.workers.LONGEST", 32)  # so that workers are added
     files = []
     for cores, seed in ((1, 0), (3, 0), (3, 1)):
@@ -32,19 +36,16 @@ def test_the_same_seed_gives_the_same_bytes_on_any_number_of_cores(tmp_path, mon
     assert files[0] == files[1] != files[2]
 
 
-@pytest.mark.parametrize("pause", [0.0, 1e-4])
-def test_a_slower_machine_gives_the_same_bytes(tmp_path, monkeypatch, pause):
-    """There, the base is not done in its first turn, and goes on after rehearsals of the levels."""
+def test_a_slower_machine_gives_the_same_bytes(tmp_path, monkeypatch):
     quick = saved(sip_ros.build(reference.model("signal")), tmp_path / "quick")
-    monkeypatch.setattr("sip_ros.precompute.schedule.FIRST_TURN", pause)
-    monkeypatch.setattr("sip_ros.precompute.schedule.SECOND_TURN", 2 * pause)
+    monkeypatch.setattr("time.monotonic", itertools.count(step=0.1).__next__)
     assert saved(sip_ros.build(reference.model("signal")), tmp_path / "slow") == quick
 
 
 def test_a_rough_base_on_a_vast_model_loses_nothing_in_the_tables(monkeypatch, tmp_path):
     monkeypatch.setattr("sip_ros.precompute.beliefs.VAST", 0)
-    # As if rare beliefs were far off.
-    monkeypatch.setattr("sip_ros.precompute.base.Base.error", lambda *_: 20.0)
+    audit = Base.audit  # as if rare beliefs were far off
+    monkeypatch.setattr(Base, "audit", lambda base: audit(base)._replace(error=20.0))
     sip_ros.build(reference.model("signal"), "ks:1", reasons=False).save(tmp_path / "t")
     tables = sip_ros.load_tables(tmp_path / "t")
     found = tables.explain(reference.beliefs("signal"))
@@ -181,6 +182,7 @@ def test_a_model_of_many_features_is_explained(tmp_path):
         ({"seconds": -1}, "time must be a positive"),
         ({"seed": -1}, "seed must not be negative"),
         ({"beliefs": [[1, 0, 0]]}, r"shape \(n, 2\)"),
+        ({"beliefs": [[0.5, 0.49], [0.5, 0.4]]}, "recorded belief 1"),
         ({"beliefs": [[1, 0], [np.nan, 1]]}, "recorded belief 1"),
     ],
 )
@@ -195,8 +197,9 @@ def test_a_finite_horizon_is_refused_with_the_fix():
 
 
 def test_levels_that_are_pressed_for_time_begin_small_and_stay_honest(monkeypatch):
-    monkeypatch.setattr("sip_ros.precompute.schedule.FIRST_TURN", 0.0)
-    monkeypatch.setattr("sip_ros.precompute.schedule.rehearse", lambda _: 1e6)
+    monkeypatch.setattr(
+        "sip_ros.precompute.schedule.refine_levels", lambda *given: refine_levels(*given[:3], True, given[4])
+    )
     tables = sip_ros.build(reference.model("signal"))
     found = tables.explain(reference.beliefs("signal"))
     wrong = np.abs(found.shares - reference.expected("signal", "ks:3", "shapley", tables.features))

@@ -63,10 +63,10 @@ def test_influence_matches(name, probe, states):
 
 
 def test_levels_that_stand_on_the_base_match_too(name, monkeypatch, tmp_path):
-    monkeypatch.setattr("sip_ros.precompute.job.FLOORED_BYTES", 0)
-    sip_ros.build(reference.model(name), ["ks:3", "ge:0.75"]).save(tmp_path / "floored.tables")
-    tables = sip_ros.load_tables(tmp_path / "floored.tables")
-    assert tables.packed.record.floored
+    monkeypatch.setattr("sip_ros.precompute.tuning.WHOLE_BYTES", 0)
+    sip_ros.build(reference.model(name), ["ks:3", "ge:0.75"]).save(tmp_path / "t.tables")
+    tables = sip_ros.load_tables(tmp_path / "t.tables")
+    assert tables.packed.falls_back
     for probe in ("ks:2", "ks:3", "ge:0.75"):
         found = tables.explain(reference.beliefs(name), probe).subsets
         assert reference.matches(

@@ -76,7 +76,7 @@ def test_the_crosswalk_says_why_not_drive_at_the_pedestrian():
 
 def test_with_too_many_vectors_for_why_it_keeps_the_most_useful(monkeypatch):
     whole = built("pedestrian")
-    monkeypatch.setattr("sip_ros.precompute.reasons.MAX_BYTES", 2**17)
+    monkeypatch.setattr("sip_ros.precompute.tuning.REASON_BYTES", 2**17)
     thinned = sip_ros.build(whole.model)
     assert thinned.packed.reasons["occupancies"].size < whole.packed.reasons["occupancies"].size / 2
     beliefs = driven(whole)

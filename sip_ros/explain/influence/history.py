@@ -1,7 +1,7 @@
 """The influence of information on a trajectory (eqs. 7 and 8): the sum of its steps' influences."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sip_ros.arrays import Flags, Floats
 from sip_ros.errors import InputError
@@ -31,7 +31,7 @@ def smoothing_of(temperature: float, epsilon: float | None) -> Smoothing:
 
 
 def influence(
-    probed: Probed, steps: Sequence[Mapping[str, Any]], hindsight: bool, smoothing: Smoothing
+    probed: Probed, steps: Sequence[Mapping[str, object]], hindsight: bool, smoothing: Smoothing
 ) -> Influence:
     trajectory = read_steps(probed.packed, steps)
     states = truths(probed.packed, trajectory, hindsight)

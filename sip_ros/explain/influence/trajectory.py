@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sip_ros.arrays import Floats, Indices, Ints
 from sip_ros.errors import InputError
@@ -35,7 +36,7 @@ def place(step: int) -> str:
     return f"step {step + 1} (steps[{step}])"
 
 
-def read_steps(packed: Packed, steps: Sequence[Mapping[str, Any]]) -> Trajectory:
+def read_steps(packed: Packed, steps: Sequence[Mapping[str, object]]) -> Trajectory:
     if not isinstance(steps, Sequence) or isinstance(steps, str) or not steps:
         raise InputError(
             'a trajectory needs a list of steps, each like {"belief": [0.5, 0.5], "action": "wait"}'
@@ -49,7 +50,7 @@ def read_steps(packed: Packed, steps: Sequence[Mapping[str, Any]]) -> Trajectory
     observed = [feature for feature in model.features if feature.observed]
     stated = np.full((count, len(observed)), -1)
     action_of = {name: k for k, name in enumerate(model.actions)}
-    known: dict[Any, tuple[int, list[int]]] = {}
+    known: dict[str, tuple[int, list[int]]] = {}
     for t, step in enumerate(steps):
         try:
             if not isinstance(step, Mapping) or "belief" not in step or "action" not in step:
@@ -79,15 +80,15 @@ def read_steps(packed: Packed, steps: Sequence[Mapping[str, Any]]) -> Trajectory
     return Trajectory(beliefs, actions, readings, packed.homes.block_of[likeliest])
 
 
-def _belief(given: Any, packed: Packed) -> Floats:
-    belief = as_beliefs(given, packed)
+def _belief(given: object, packed: Packed) -> Floats:
+    belief = as_beliefs(cast(ArrayLike, given), packed)
     if belief.ndim != 1:
         raise InputError("its belief must be one list of numbers")
     return belief
 
 
 def _observation(
-    seen: Any, sensors: Sequence[Variable], observed: Sequence[Feature]
+    seen: object, sensors: Sequence[Variable], observed: Sequence[Feature]
 ) -> tuple[int, list[int]]:
     """The joint sensor value, and the value of each observed feature, or −1 where it is not given."""
     if not isinstance(seen, Mapping):

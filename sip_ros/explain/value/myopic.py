@@ -25,8 +25,8 @@ from sip_ros.explain.value.lookup import (
     workspace_for,
 )
 from sip_ros.jit import inlined, inner, kernel
-from sip_ros.solve.pomdp.backup import FILL, LIVE, Point, Scratch, spread
-from sip_ros.solve.pomdp.branches import Step
+from sip_ros.solve.pomdp.backup import FILL, LIVE, Scratch, SparseBelief, spread
+from sip_ros.solve.pomdp.branches import Branches
 from sip_ros.solve.pomdp.walk import MODULUS, uniform
 from sip_ros.solve.vectors.blocks import mass
 from sip_ros.solve.vectors.layer import action_of, best
@@ -47,7 +47,7 @@ class Frontiers(NamedTuple):
     slots: Indices  # its hash table: a node, or −1
     filled: Ints
     stream: Ints
-    comb: Floats  # the spacing of the systematic sample (0 keeps everything), and the way to its next tooth
+    spacing: Floats  # of the systematic sample (0 keeps everything), and the mass until its next pick
 
 
 @inlined
@@ -62,12 +62,12 @@ def _key(rows: Indices, weights: Singles, size: int, scale: float, key: int) -> 
 def _keep(nodes: Frontiers, side: int, space: Workspace, size: int, home: int, action: int) -> bool:
     """Add the revealed belief in the workspace to a frontier. False if there is no room."""
     chance, boost = mass(space.weights, 0, size), 1.0
-    if chance < nodes.comb[0]:
-        nodes.comb[1] -= chance
-        if nodes.comb[1] >= 0:
+    if chance < nodes.spacing[0]:
+        nodes.spacing[1] -= chance
+        if nodes.spacing[1] >= 0:
             return True
-        nodes.comb[1] += nodes.comb[0]
-        boost = nodes.comb[0] / chance
+        nodes.spacing[1] += nodes.spacing[0]
+        boost = nodes.spacing[0] / chance
     key = _key(space.rows, space.weights, size, GRAIN / chance, home + (action << 32))
     slot = key % (len(nodes.slots) - 1)
     while nodes.slots[slot] >= 0 and nodes.keys[nodes.slots[slot]] != key:
@@ -113,12 +113,12 @@ def _open(nodes: Frontiers, depth: int, steps: int) -> int:
         return -1
     for slot in range(len(nodes.slots)):
         nodes.slots[slot] = -1
-    nodes.filled[0], nodes.comb[1] = 0, nodes.comb[0] * uniform(nodes.stream)
+    nodes.filled[0], nodes.spacing[1] = 0, nodes.spacing[0] * uniform(nodes.stream)
     return depth % 2 * ROOM
 
 
 class Walker(NamedTuple):
-    step: Step
+    step: Branches
     work: Scratch
     nodes: Frontiers
     steps: int
@@ -141,7 +141,7 @@ def _walk(
                 return total
             at = nodes.marks[node, HOME]
             states = homes.members[homes.bounds[at] : homes.bounds[at + 1]]
-            point = Point(states, nodes.rows[node], nodes.weights[node], int(nodes.marks[node, SIZE]))
+            point = SparseBelief(states, nodes.rows[node], nodes.weights[node], int(nodes.marks[node, SIZE]))
             for k in range(spread(step, work, point, nodes.marks[node, ACTION])):
                 branch = work.notes[k, LIVE]
                 lo, hi, cell = step.slots[branch], work.notes[branch, FILL], int(step.cell[branch])
@@ -176,7 +176,7 @@ def look_up_myopic(tables: ProbeTables, walker: Walker, beliefs: Floats, floor: 
         blind = best(tables.fallback, home, root.rows, root.weights, 0, size)[0]
         seed = 1 + _key(root.rows, root.weights, size, GRAIN, home) % (MODULUS - 1)
         for subset in range(1, tables.subsets if row[CEILING] > 0 or not tables.bounded else 0):
-            nodes.stream[0], nodes.comb[0] = seed, 0.0
+            nodes.stream[0], nodes.spacing[0] = seed, 0.0
             mean = squares = 0.0
             for turn in range(1 + WALKS):  # the exact walk, then if need be the sampled ones
                 gain = _walk(tables, walker, root, space, home, subset) - blind
@@ -185,9 +185,9 @@ def look_up_myopic(tables: ProbeTables, walker: Walker, beliefs: Floats, floor: 
                 elif not np.isnan(gain):
                     mean, squares = gain, gain * gain
                     break
-                nodes.comb[0] = 1 / BREADTH
+                nodes.spacing[0] = 1 / BREADTH
             row[width - tables.subsets + subset] = mean
-            if nodes.comb[0]:
+            if nodes.spacing[0]:
                 row[STANDARD_ERROR] = max(
                     row[STANDARD_ERROR], np.sqrt(max(squares - mean**2, 0) / (WALKS - 1))
                 )

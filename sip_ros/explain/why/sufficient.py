@@ -13,7 +13,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from math import inf
 from operator import mul, sub
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from sip_ros.errors import InputError
 from sip_ros.explain.words.why import Sentences
@@ -60,7 +60,7 @@ class Why(NamedTuple):
     def text(self) -> str:
         return " ".join(self.lines)
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         fields = self._asdict() | {"terms": [reason._asdict() for reason in self.terms], "text": self.text}
         del fields["lines"]
         return fields
@@ -76,7 +76,7 @@ class Reasoner:
         self._reward: list[float] = scenarios.reward.tolist()
         self._excess: list[float] = scenarios.excess.tolist()
         self._terms = [range(lo, hi) for lo, hi in pairwise(scenarios.first.tolist())]
-        self._floor = sum(self._reward[term.start] for term in self._terms)
+        self._least = sum(self._reward[term.start] for term in self._terms)
         # Rewards measured from the usual one of their term; a term with none gets its origin per question.
         self._relative, self._unanchored = list(self._excess), []
         for term, usual in zip(self._terms, self._sentences.words.usual, strict=True):
@@ -99,7 +99,7 @@ class Reasoner:
         An action that falls short of the best by no more than `doubt` is tied with it.
         """
         other, say = None if versus is None else action_number(self._model, versus), self._sentences
-        base = self._floor * sum(counts.discounted[0][: self._terms[0].stop]) if self._terms else 0.0
+        base = self._least * sum(counts.discounted[0][: self._terms[0].stop]) if self._terms else 0.0
         q, slack = [sum(map(mul, row, self._excess)) for row in counts.discounted], counts.slack
         if len(q) == 1:
             return Why("only", self._actions[0], base + q[0], None, None, None, (), (say.only(),))

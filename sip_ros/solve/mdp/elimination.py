@@ -11,13 +11,12 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from sip_ros.arrays import Floats, Indices, Ints
+from sip_ros.arrays import Array, Floats, Indices, Ints
 from sip_ros.errors import InputError
 from sip_ros.model.factored import Factor, Model, Slot
 
@@ -26,7 +25,7 @@ MAX_BYTES = 1_500_000_000  # of one batch while it is merged, or of its rows
 
 class Partial(NamedTuple):
     size: int
-    columns: dict[Slot, NDArray[Any]]
+    columns: dict[Slot, Array]
 
 
 class Elimination(NamedTuple):
@@ -105,7 +104,7 @@ def joint_values(model: Model, slots: Sequence[Slot], batch: Partial) -> Ints:
     return joint
 
 
-def column_type(model: Model, slot: Slot) -> np.dtype[Any]:
+def column_type(model: Model, slot: Slot) -> np.dtype[np.generic]:
     return np.min_scalar_type(len(model.values(slot)) - 1)
 
 
@@ -132,7 +131,7 @@ def _merge(model: Model, batch: Partial) -> tuple[Partial, Indices]:
     return Partial(size, {slot: column[example] for slot, column in batch.columns.items()}), places
 
 
-def _rank(keys: NDArray[Any], bound: int) -> tuple[Indices, int]:
+def _rank(keys: Array, bound: int) -> tuple[Indices, int]:
     """Each key's rank among the distinct keys, all below `bound`, and how many those are."""
     if bound > 4 * len(keys):
         distinct, places = np.unique(keys, return_inverse=True)

@@ -8,13 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from sip_ros.arrays import Flags, Floats, Indices, Ints
+from sip_ros.arrays import Array, Flags, Floats, Indices, Ints
 from sip_ros.errors import InputError
 from sip_ros.model.factored import Model, Role, Slot
 from sip_ros.solve.mdp.elimination import MatrixProduct, Partial, too_large
@@ -163,7 +161,7 @@ class MdpSolution:
         columns = dict(zip(slots, self.reachable.states[states].T, strict=True)) | {ACTION: actions}
         return self.scenarios.indicators(self.model, Partial(len(rows), columns))
 
-    def _backup(self, reward: Floats, value: Floats, time: float) -> tuple[Floats, NDArray[Any]]:
+    def _backup(self, reward: Floats, value: Floats, time: float) -> tuple[Floats, Array]:
         future = self.reachable.chain.pull(self.model.discount * value)
         q = reward.copy()
         q.reshape(-1)[: len(future)] += future
@@ -171,7 +169,7 @@ class MdpSolution:
         actions = (q >= (best - 0.1 * self.scenarios.precision * time)[:, None]).argmax(axis=1)
         return best, actions.astype(np.min_scalar_type(q.shape[1] - 1))
 
-    def _induce(self, reward: Floats, horizon: int) -> NDArray[Any]:
+    def _induce(self, reward: Floats, horizon: int) -> Array:
         """Backward induction. The first decision is read from its occupancies, so it needs no row."""
         value, time = np.zeros(len(reward)), 0.0
         policy = np.empty((horizon - 1, len(reward)), np.min_scalar_type(reward.shape[1] - 1))
@@ -180,11 +178,11 @@ class MdpSolution:
             value, row[:] = self._backup(reward, value, time)
         return policy
 
-    def _settle(self, reward: Floats) -> NDArray[Any]:
+    def _settle(self, reward: Floats) -> Array:
         """Modified policy iteration. A constant added to every value changes no choice, so it is left out."""
         discount, states = self.model.discount, np.arange(len(reward))
         value = np.zeros(len(reward))
-        followed: tuple[NDArray[Any], MatrixProduct] | None = None
+        followed: tuple[Array, MatrixProduct] | None = None
         for _ in range(MAX_SWEEPS // SWEEPS_PER_BACKUP):
             best, actions = self._backup(reward, value, 0.0)
             if np.ptp(best - value) <= max(SETTLED * self.scenarios.precision, 4e-15 * best.max()):

@@ -1,1 +1,1 @@
-"""Point-based solving: the backup, and a bound on each side."""
+"""SparseBelief-based solving: the backup, and a bound on each side."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from sip_ros.arrays import Floats, Indices, Ints, Singles
 from sip_ros.jit import inlined, inner
-from sip_ros.solve.pomdp.branches import Step
+from sip_ros.solve.pomdp.branches import Branches
 from sip_ros.solve.vectors.layer import Layer, best, entry
 
 NEGLIGIBLE = 1e-20  # smaller weights are dropped, before they become slow denormal numbers
@@ -19,7 +19,7 @@ NOISE = 3e-7  # of a regret: a smaller gain may be float32's rounding
 FILL, CHOICE, FALLBACK, LIVE = range(4)
 
 
-class Point(NamedTuple):
+class SparseBelief(NamedTuple):
     """A belief on one block, not always normalised: `weights[:size]` on `states[rows[:size]]`."""
 
     states: Indices
@@ -41,7 +41,7 @@ class Scratch(NamedTuple):
     ticks: Ints  # of each action's last `spread`, then the clock
 
 
-def scratch_for(step: Step) -> Scratch:
+def scratch_for(step: Branches) -> Scratch:
     actions, states = step.motion.reward.shape
     return Scratch(
         np.zeros(states),
@@ -56,7 +56,7 @@ def scratch_for(step: Step) -> Scratch:
 
 
 @inlined
-def reward(step: Step, point: Point, action: int) -> float:
+def reward(step: Branches, point: SparseBelief, action: int) -> float:
     """R(c, a). Values are at most zero, so it also bounds Q(c, a) from above."""
     total = 0.0
     for j in range(point.size):
@@ -65,7 +65,7 @@ def reward(step: Step, point: Point, action: int) -> float:
 
 
 @inlined
-def spread(step: Step, work: Scratch, point: Point, action: int) -> int:
+def spread(step: Branches, work: Scratch, point: SparseBelief, action: int) -> int:
     """Write the unnormalised next belief of each branch that can follow. Returns how many are LIVE."""
     motion, origin = step.motion, action * len(work.value)
     work.ticks[-1] += 1
@@ -95,7 +95,7 @@ def spread(step: Step, work: Scratch, point: Point, action: int) -> int:
 
 
 @inlined
-def look_ahead(step: Step, layer: Layer, work: Scratch, point: Point, action: int) -> float:
+def look_ahead(step: Branches, layer: Layer, work: Scratch, point: SparseBelief, action: int) -> float:
     """Q(c, a), with `layer` as the next value."""
     future = 0.0
     for k in range(spread(step, work, point, action)):
@@ -113,7 +113,9 @@ def past(value: float, margin: float) -> float:
 
 
 @inlined
-def improve(step: Step, layer: Layer, work: Scratch, point: Point, bar: float) -> tuple[float, int]:
+def improve(
+    step: Branches, layer: Layer, work: Scratch, point: SparseBelief, bar: float
+) -> tuple[float, int]:
     """The best Q above `bar` and its action, or `bar` and −1."""
     choice = -1
     for action in range(len(step.motion.reward)):
@@ -125,7 +127,7 @@ def improve(step: Step, layer: Layer, work: Scratch, point: Point, bar: float) -
 
 
 @inlined
-def chosen(step: Step, layer: Layer, work: Scratch, action: int, branch: int) -> int:
+def chosen(step: Branches, layer: Layer, work: Scratch, action: int, branch: int) -> int:
     """The column that a branch took in the action's last `look_ahead`.
 
     A branch that the point cannot reach still needs one, and takes the best for a uniform prediction. That
@@ -142,7 +144,9 @@ def chosen(step: Step, layer: Layer, work: Scratch, action: int, branch: int) ->
 
 
 @inner
-def assemble(step: Step, layer: Layer, work: Scratch, states: Indices, action: int, column: Singles) -> None:
+def assemble(
+    step: Branches, layer: Layer, work: Scratch, states: Indices, action: int, column: Singles
+) -> None:
     """The action, then the α-vector over `states` behind that action's last `look_ahead`."""
     motion, origin = step.motion, action * len(work.value)
     work.ticks[-1] += 1

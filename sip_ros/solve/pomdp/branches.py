@@ -23,7 +23,7 @@ class Outlook(NamedTuple):
     spans: Blocks
 
 
-class Step(NamedTuple):
+class Branches(NamedTuple):
     motion: Motion
     entries: Indices  # those of (a, s') start at entries[a·S + s']
     branch: Indices  # per entry
@@ -35,14 +35,14 @@ class Step(NamedTuple):
     slot_chances: Singles
 
 
-def branch(problem: Problem, outlooks: Sequence[Outlook]) -> Step:
+def branch(problem: Problem, outlooks: Sequence[Outlook]) -> Branches:
     """The step into a layer that joins the outlooks' cells, in order."""
     table, many = problem.flat.sensing, len(outlooks)
     sensing, size = rows_of(table)[:2], table.nnz * many
     branches, rows, cells, slot_rows = (np.empty(size, np.int32) for _ in range(4))
     chances = np.outer(table.data, [outlook.chance for outlook in outlooks]).ravel()
     entries, slots, slot_chances = sensing[0] * many, np.zeros(size + 1, np.int32), np.empty(size, np.float32)
-    step = Step(problem.motion, entries, branches, rows, chances, slots, cells, slot_rows, slot_chances)
+    step = Branches(problem.motion, entries, branches, rows, chances, slots, cells, slot_rows, slot_chances)
     count = first_cell = 0
     for k, (_, seen, spans) in enumerate(outlooks):
         notes = np.zeros((table.shape[1], 2), np.int32)
@@ -53,7 +53,7 @@ def branch(problem: Problem, outlooks: Sequence[Outlook]) -> Step:
 
 @lean
 def _sort_entries(
-    step: Step,
+    step: Branches,
     sensing: tuple[Indices, Indices],
     outlook: tuple[int, int],
     seen: Blocks,
@@ -90,6 +90,6 @@ def _sort_entries(
     return count
 
 
-def plain_step(problem: Problem) -> Step:
+def plain_step(problem: Problem) -> Branches:
     """The step of the problem itself, with nothing revealed."""
     return branch(problem, [Outlook(1.0, problem.blocks, problem.blocks)])

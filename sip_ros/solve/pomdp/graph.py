@@ -16,15 +16,15 @@ from sip_ros.solve.pomdp.backup import (
     CHOICE,
     FILL,
     LIVE,
-    Point,
     Scratch,
+    SparseBelief,
     assemble,
     chosen,
     look_ahead,
     scratch_for,
     spread,
 )
-from sip_ros.solve.pomdp.branches import Step
+from sip_ros.solve.pomdp.branches import Branches
 from sip_ros.solve.pomdp.walk import Pool
 from sip_ros.solve.vectors.blocks import Blocks, gather, mass
 from sip_ros.solve.vectors.layer import COUNT, Layer, action_of, best, entry
@@ -40,8 +40,8 @@ class Nodes(NamedTuple):
     witnesses: Pool
 
 
-class _Bench(NamedTuple):
-    step: Step
+class _Context(NamedTuple):
+    step: Branches
     following: Layer
     work: Scratch
     homes: Blocks
@@ -68,7 +68,7 @@ class _Sparse(NamedTuple):
     chances: Floats
 
 
-def find_nodes(step: Step, homes: Blocks, layer: Layer, following: Layer, pool: Pool) -> Nodes:
+def find_nodes(step: Branches, homes: Blocks, layer: Layer, following: Layer, pool: Pool) -> Nodes:
     """The vectors of `layer` that win somewhere in the pool, each with the witness that reproduces it best.
 
     `layer` has the same number of cells for every home. If it is `following` itself, the beliefs that follow
@@ -80,12 +80,12 @@ def find_nodes(step: Step, homes: Blocks, layer: Layer, following: Layer, pool: 
     pool = Pool(np.pad(pool.cells, (0, spare)), np.pad(pool.weights, ((0, spare), (0, 0))))
     tried, followers, action, witness = np.zeros((4, vectors), np.int32)
     scores = _Scores(first, tried, followers, action, witness, np.full(vectors, np.inf))
-    _audition(_bench(step, following, homes), layer, pool, given, scores)
+    _try_witnesses(_context(step, following, homes), layer, pool, given, scores)
     kept = np.flatnonzero(scores.tried)
     return Nodes(kept, scores.action[kept], pool.take(scores.witness[kept].astype(np.int64)))
 
 
-def link(step: Step, homes: Blocks, nodes: Nodes, following: Layer) -> MatrixProduct:
+def link(step: Branches, homes: Blocks, nodes: Nodes, following: Layer) -> MatrixProduct:
     """From the places of the nodes to those of the vectors of `following`, numbered cell by cell."""
     heights = homes.heights
     moves, sights = (int(bound[nodes.actions, nodes.witnesses.cells].sum()) for bound in sizes(step, homes))
@@ -96,7 +96,7 @@ def link(step: Step, homes: Blocks, nodes: Nodes, following: Layer) -> MatrixPro
         for rows, size in ((places, moves), (min(moves, sights), sights))
     )
     marks = np.full(len(homes.members), -1, np.int32)
-    arrivals = _link(_bench(step, following, homes), nodes, first, marks, moving, seeing)
+    arrivals = _link(_context(step, following, homes), nodes, first, marks, moving, seeing)
     starts = seeing.starts[: arrivals + 1]
     return MatrixProduct(
         [
@@ -108,7 +108,7 @@ def link(step: Step, homes: Blocks, nodes: Nodes, following: Layer) -> MatrixPro
     )
 
 
-def sizes(step: Step, homes: Blocks) -> tuple[Ints, Ints]:
+def sizes(step: Branches, homes: Blocks) -> tuple[Ints, Ints]:
     """(actions, homes): the transitions of one node, and a bound on the observations that can follow them."""
     starts, shape = step.motion.starts, step.motion.reward.shape
     moves, sights = np.diff(starts).astype(np.int64), np.diff(step.entries).astype(np.int64)
@@ -121,51 +121,51 @@ def sizes(step: Step, homes: Blocks) -> tuple[Ints, Ints]:
     return by_home[0], np.minimum(by_home[1], sights.reshape(shape).sum(axis=1, keepdims=True))
 
 
-def _bench(step: Step, following: Layer, homes: Blocks) -> _Bench:
+def _context(step: Branches, following: Layer, homes: Blocks) -> _Context:
     rows = np.arange(1 + homes.heights.max(), dtype=np.int32)
     weights = np.zeros(len(rows), np.float32)
-    return _Bench(step, following, scratch_for(step), homes, rows, rows.copy(), weights, weights.copy())
+    return _Context(step, following, scratch_for(step), homes, rows, rows.copy(), weights, weights.copy())
 
 
 @inlined
-def _point(bench: _Bench, pool: Pool, belief: int) -> Point:
+def _point(context: _Context, pool: Pool, belief: int) -> SparseBelief:
     home = pool.cells[belief]
-    states = bench.homes.members[bench.homes.bounds[home] : bench.homes.bounds[home + 1]]
-    size = gather(pool.weights[belief], bench.every_row, 0, len(states), bench.rows, bench.weights)
-    return Point(states, bench.rows, bench.weights, int(size))
+    states = context.homes.members[context.homes.bounds[home] : context.homes.bounds[home + 1]]
+    size = gather(pool.weights[belief], context.every_row, 0, len(states), context.rows, context.weights)
+    return SparseBelief(states, context.rows, context.weights, int(size))
 
 
 @lean
-def _audition(bench: _Bench, layer: Layer, pool: Pool, filled: int, scores: _Scores) -> None:
+def _try_witnesses(context: _Context, layer: Layer, pool: Pool, filled: int, scores: _Scores) -> None:
     """Try the first `filled` beliefs of the pool, and those that are added after them."""
-    per_home, belief = len(layer.cells) // (len(bench.homes.bounds) - 1), 0
+    per_home, belief = len(layer.cells) // (len(context.homes.bounds) - 1), 0
     given = filled
     while belief < filled:
-        point = _point(bench, pool, belief)
+        point = _point(context, pool, belief)
         for cell in range(pool.cells[belief] * per_home, (pool.cells[belief] + 1) * per_home):
             column = best(layer, cell, point.rows, point.weights, 0, point.size)[1]
             vector, action = scores.first[cell] + column, action_of(layer, cell, column)
             if scores.tried[vector] >= TRIES and belief < given:
                 continue
-            look_ahead(bench.step, bench.following, bench.work, point, action)
-            assemble(bench.step, bench.following, bench.work, point.states, action, bench.column)
+            look_ahead(context.step, context.following, context.work, point, action)
+            assemble(context.step, context.following, context.work, point.states, action, context.column)
             misfit = 0.0
             for row in range(len(point.states)):
-                short = entry(layer, cell, row, column) - bench.column[1 + row]
+                short = entry(layer, cell, row, column) - context.column[1 + row]
                 misfit += max(short, -SURPLUS * short)
             scores.tried[vector] += 1
             if misfit < scores.misfit[vector]:
                 scores.misfit[vector], scores.action[vector], scores.witness[vector] = misfit, action, belief
                 if filled < len(pool.cells):
                     filled = _add_followers(
-                        bench, spread(bench.step, bench.work, point, action), pool, filled, scores
+                        context, spread(context.step, context.work, point, action), pool, filled, scores
                     )
         belief += 1
 
 
 @inlined
-def _add_followers(bench: _Bench, live: int, pool: Pool, filled: int, scores: _Scores) -> int:
-    step, work = bench.step, bench.work
+def _add_followers(context: _Context, live: int, pool: Pool, filled: int, scores: _Scores) -> int:
+    step, work = context.step, context.work
     for k in range(live):
         branch = work.notes[k, LIVE]
         vector = scores.first[step.cell[branch]] + work.notes[branch, CHOICE]
@@ -181,14 +181,14 @@ def _add_followers(bench: _Bench, live: int, pool: Pool, filled: int, scores: _S
 
 @lean
 def _link(
-    bench: _Bench, nodes: Nodes, first: Indices, marks: Indices, moving: _Sparse, seeing: _Sparse
+    context: _Context, nodes: Nodes, first: Indices, marks: Indices, moving: _Sparse, seeing: _Sparse
 ) -> int:
     """Fill both matrices. Between them lie the arrivals, a node's next states; returns how many there are."""
-    step, bounds = bench.step, bench.homes.bounds
+    step, bounds = context.step, context.homes.bounds
     place = arrivals = moves = sights = 0
     for node in range(len(nodes.actions)):
-        point, action, earlier = _point(bench, nodes.witnesses, node), int(nodes.actions[node]), arrivals
-        look_ahead(step, bench.following, bench.work, point, action)
+        point, action, earlier = _point(context, nodes.witnesses, node), int(nodes.actions[node]), arrivals
+        look_ahead(step, context.following, context.work, point, action)
         origin = action * len(marks)
         for row in range(len(point.states)):
             source = origin + point.states[row]
@@ -197,7 +197,7 @@ def _link(
                 if marks[state] < earlier:
                     for e in range(step.entries[origin + state], step.entries[origin + state + 1]):
                         cell = step.cell[step.branch[e]]
-                        column = chosen(step, bench.following, bench.work, action, step.branch[e])
+                        column = chosen(step, context.following, context.work, action, step.branch[e])
                         seeing.columns[sights] = (
                             first[cell] + column * (bounds[cell + 1] - bounds[cell]) + step.row[e]
                         )

@@ -1,11 +1,8 @@
 """A lower bound on the optimal value that rises as it is worked on. Every vector is the value of a plan."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import numpy as np
 
-from sip_ros.arrays import Floats, Indices, Singles
+from sip_ros.arrays import Floats, Singles
 from sip_ros.solve.pomdp.backup import FALLBACK, scratch_for
 from sip_ros.solve.pomdp.branches import plain_step
 from sip_ros.solve.pomdp.trials import Exploration, Search, audit, best_at, prune, run_trials
@@ -27,7 +24,7 @@ from sip_ros.solve.vectors.layer import (
 MAX_DEPTH = 2000
 MAX_BYTES = 2**29  # of vectors and witnesses, before spare room
 SEEKING = Exploration(wander=0.3, peek=0.0, informed=0.5, patience=2.0)  # for runs from the start
-CREW_SIZE = 2**16  # entries of vectors, from which backups are slow enough to share between cores
+SHARED_FROM = 2**16  # entries of vectors, from which backups are slow enough to share between cores
 SETTLED = 0.22  # the share of backups that still gain when the tolerance is tightened
 
 
@@ -55,13 +52,11 @@ class LowerBound:
     def is_full(self) -> bool:
         return 8 * self.entries > MAX_BYTES
 
-    def cost(self, more: int = 0) -> float:
-        """Of one backup with this many more vectors, roughly, in instructions. Unlike time, it never varies."""
-        columns = more + self.layer.cells[:, COUNT].max()
+    def cost(self, columns: float | None = None) -> float:
+        """The instructions of one backup, roughly: from cells of this many vectors, or from our largest."""
+        per_reading = 10 + (self.layer.cells[:, COUNT].max() if columns is None else columns) / 16
         return float(
-            2
-            * (len(self._step.motion.targets) + len(self._step.branch) * (10 + columns / 16))
-            / len(self.heights)
+            2 * (len(self._step.motion.targets) + len(self._step.branch) * per_reading) / len(self.heights)
         )
 
     def work(
@@ -73,7 +68,7 @@ class LowerBound:
             return run_trials(search, layer, guide or layer, roots, exploration, self.tolerance, budget)
 
         height = int(self.heights.max())
-        if self.entries < CREW_SIZE or self.backups < 32 * len(self.heights):
+        if self.entries < SHARED_FROM or self.backups < 32 * len(self.heights):
             done, gained = trials(self.search, self.layer, min(256 + self.backups // 16, 1 + 2**18 // height))
         else:
             workers, budget = workers_for(self.backups)
@@ -123,38 +118,23 @@ class LowerBound:
         """The belief for which each vector was made, in the order of the vectors; or the last few of each cell."""
         counts = self.layer.cells[:, COUNT].clip(max=most) if most else self.layer.cells[:, COUNT]
         weights = np.zeros((counts.sum(), self.heights.max()), np.float32)
-        for cell, (end, count, height) in enumerate(
-            zip(np.cumsum(counts), counts, self.heights, strict=True)
-        ):
-            weights[end - count : end, :height] = matrix(self.layer, cell, 1 + 2 * height)[
-                1 + height :, -count:
-            ].T
+        for cell, end in enumerate(np.cumsum(counts)):
+            count, height = counts[cell], self.heights[cell]
+            rows = matrix(self.layer, cell, 1 + 2 * height)[1 + height :]
+            weights[end - count : end, :height] = rows[:, -count:].T
         return Pool(np.repeat(np.arange(len(counts), dtype=np.int32), counts), weights)
 
-    @contextmanager
-    def aside(self) -> Iterator[None]:
-        """For measuring: afterwards, the random numbers go on as if none had been drawn."""
-        state, stream = self.rng.bit_generator.state, self.search.path.stream.copy()
-        yield
-        self.rng.bit_generator.state, self.search.path.stream[:] = state, stream
-
-    def _prune(self, cells: Indices) -> None:
-        for cell in cells.tolist():
-            prune(self.layer, cell, int(self.heights[cell]), self.start.weights[self.start.cells == cell])
-        self.search.work.notes[:, FALLBACK] = -1
-
     def _new_search(self) -> Search:
-        path = path_for(
-            self.problem.blocks,
-            min(MAX_DEPTH, int(4 * self.problem.horizon)),
-            self.rng.integers(1, MODULUS, 1),
-        )
+        depth = min(MAX_DEPTH, int(4 * self.problem.horizon))
+        path = path_for(self.problem.blocks, depth, self.rng.integers(1, MODULUS, 1))
         column = np.zeros(1 + self.heights.max(), np.float32)
         return Search(self._step, scratch_for(self._step), path, column, self.problem.hidden)
 
     def make_room(self, eager: bool = False) -> None:
         if len(cells := crowded(self.layer, eager)):
-            self._prune(cells)
+            for cell in cells.tolist():
+                prune(self.layer, cell, int(self.heights[cell]), self.start.weights[self.start.cells == cell])
+            self.search.work.notes[:, FALLBACK] = -1
             self.layer = widened(self.layer, 2 + 2 * self.heights, cells)
 
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from sip_ros.arrays import Floats, Indices, Singles
 from sip_ros.jit import inlined, inner, lean
-from sip_ros.solve.pomdp.backup import FILL, LIVE, Point, Scratch, look_ahead, past, reward, spread
-from sip_ros.solve.pomdp.branches import Step
+from sip_ros.solve.pomdp.backup import FILL, LIVE, Scratch, SparseBelief, look_ahead, past, reward, spread
+from sip_ros.solve.pomdp.branches import Branches
 from sip_ros.solve.pomdp.trials import Search, back_up
 from sip_ros.solve.pomdp.walk import CELL, SIZE, Pool, begin, consult, enter, point_at, uniform
 from sip_ros.solve.vectors import lanes
@@ -33,7 +33,7 @@ class Ceiling(NamedTuple):
 
 
 @lean
-def inform(step: Step, work: Scratch, homes: Blocks, ceiling: Ceiling, one: Point) -> float:
+def inform(step: Branches, work: Scratch, homes: Blocks, ceiling: Ceiling, one: SparseBelief) -> float:
     """One sweep of the fast informed bound, which is a backup at every corner. Returns the largest fall."""
     change, layer = 0.0, ceiling.informed
     for k in range(len(homes.members) - 1, -1, -1):
@@ -150,7 +150,7 @@ def descend(search: Search, ceiling: Ceiling, lower: Layer, roots: Pool, root: i
 
 
 @lean
-def file_down(ceiling: Ceiling, cell: int, height: int) -> None:
+def prune_teeth(ceiling: Ceiling, cell: int, height: int) -> None:
     """Remove the teeth that the others make needless."""
     teeth = ceiling.teeth
     offset, stride = teeth.cells[cell, OFFSET], teeth.cells[cell, STRIDE]

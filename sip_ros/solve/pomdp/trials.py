@@ -11,7 +11,7 @@ import numpy as np
 from sip_ros.arrays import Floats, Indices, Singles
 from sip_ros.jit import inlined, inner, kernel, lean
 from sip_ros.solve.pomdp.backup import Scratch, assemble, improve, past
-from sip_ros.solve.pomdp.branches import Step
+from sip_ros.solve.pomdp.branches import Branches
 from sip_ros.solve.pomdp.walk import (
     CELL,
     STATE,
@@ -32,7 +32,7 @@ COVERAGE = 0.97  # the share of beliefs at which a stated error holds
 
 
 class Search(NamedTuple):
-    step: Step
+    step: Branches
     work: Scratch
     path: Path
     column: Singles
@@ -49,7 +49,7 @@ class Exploration(NamedTuple):
 
 
 @inlined
-def _informed_action(step: Step, path: Path, depth: int) -> int:
+def _informed_action(step: Branches, path: Path, depth: int) -> int:
     """One of the MDP's best actions in the true state, as in forward search value iteration."""
     choice = ties = 0
     for action in range(len(step.motion.reward)):

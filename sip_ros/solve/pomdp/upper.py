@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from sip_ros.arrays import Floats
-from sip_ros.solve.pomdp.backup import Point
+from sip_ros.solve.pomdp.backup import SparseBelief
 from sip_ros.solve.pomdp.lower import MAX_DEPTH, LowerBound
-from sip_ros.solve.pomdp.sawtooth import TRACE, Ceiling, above, descend, file_down, inform
+from sip_ros.solve.pomdp.sawtooth import TRACE, Ceiling, above, descend, inform, prune_teeth
 from sip_ros.solve.pomdp.walk import Pool, path_for
 from sip_ros.solve.vectors.layer import crowded, from_matrices, widened
 
@@ -43,7 +43,7 @@ class UpperBound:
         if self._fall <= tolerance:
             return False
         search, ceiling = self._search, self.ceiling
-        corner = Point(self.homes.members, np.zeros(1, np.int32), np.ones(1, np.float32), 1)
+        corner = SparseBelief(self.homes.members, np.zeros(1, np.int32), np.ones(1, np.float32), 1)
         self._fall = inform(search.step, search.work, self.homes, ceiling, corner)
         self.steps += self._sweep
         return True
@@ -65,7 +65,7 @@ class UpperBound:
     def _make_room(self) -> None:
         if len(cells := crowded(self.ceiling.teeth)):
             for cell in cells.tolist():
-                file_down(self.ceiling, cell, int(self.lower.heights[cell]))
+                prune_teeth(self.ceiling, cell, int(self.lower.heights[cell]))
             self.ceiling = self.ceiling._replace(
                 teeth=widened(self.ceiling.teeth, 1 + self.lower.heights, cells)
             )

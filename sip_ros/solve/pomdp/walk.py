@@ -6,8 +6,8 @@ import numpy as np
 
 from sip_ros.arrays import Floats, Indices, Ints, Singles
 from sip_ros.jit import inlined
-from sip_ros.solve.pomdp.backup import FILL, Point, Scratch, spread
-from sip_ros.solve.pomdp.branches import Step
+from sip_ros.solve.pomdp.backup import FILL, Scratch, SparseBelief, spread
+from sip_ros.solve.pomdp.branches import Branches
 from sip_ros.solve.vectors.blocks import Blocks, mass
 from sip_ros.solve.vectors.layer import Layer, action_of, best
 
@@ -72,15 +72,15 @@ def begin(path: Path, pool: Pool, index: int) -> None:
 
 
 @inlined
-def point_at(path: Path, depth: int) -> Point:
+def point_at(path: Path, depth: int) -> SparseBelief:
     cell = path.marks[depth, CELL]
     states = path.blocks.members[path.blocks.bounds[cell] : path.blocks.bounds[cell + 1]]
     size = int(np.int64(path.marks[depth, SIZE]))  # a narrower one would compile the backup a second time
-    return Point(states, path.rows[depth], path.weights[depth], size)
+    return SparseBelief(states, path.rows[depth], path.weights[depth], size)
 
 
 @inlined
-def enter(step: Step, work: Scratch, path: Path, depth: int, branch: int) -> None:
+def enter(step: Branches, work: Scratch, path: Path, depth: int, branch: int) -> None:
     """Make a branch of the last `spread` the belief at this depth."""
     lo, hi = step.slots[branch], work.notes[branch, FILL]
     scale = 1 / mass(work.weights, lo, hi)
@@ -90,7 +90,7 @@ def enter(step: Step, work: Scratch, path: Path, depth: int, branch: int) -> Non
 
 
 @inlined
-def advance(step: Step, work: Scratch, path: Path, depth: int, action: int, onto: int) -> bool:
+def advance(step: Branches, work: Scratch, path: Path, depth: int, action: int, onto: int) -> bool:
     """Act at `depth` and write the outcome at `onto`. False if the belief had ruled the outcome out."""
     motion, origin = step.motion, action * len(work.value)
     source = origin + path.marks[depth, STATE]

@@ -44,7 +44,7 @@ def work_together(
     """The layer with every worker's finds, and the sums of what `trials` returned."""
     before = layer.cells[:, COUNT].tolist()
 
-    def shift(search: Search) -> Finds | None:
+    def run(search: Search) -> Finds | None:
         if time.monotonic() >= deadline:
             return None
         own, done, gained = Layer(layer.data.copy(), layer.cells.copy()), 0, 0
@@ -57,7 +57,7 @@ def work_together(
             done, gained, [m[:, old:].copy() for m, old in cells], [m[-1, :old].copy() for m, old in cells]
         )
 
-    finds = [find for find in in_threads(shift, workers, 1 + COPIES_BYTES // layer.data.nbytes) if find]
+    finds = [find for find in in_threads(run, workers, 1 + COPIES_BYTES // layer.data.nbytes) if find]
     if not finds:
         return layer, 0, 0
     added = (
