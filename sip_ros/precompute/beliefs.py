@@ -21,9 +21,7 @@ from sip_ros.solve.vectors.layer import Layer
 
 
 def merged(*pools: Pool) -> Pool:
-    return Pool(
-        np.concatenate([pool.cells for pool in pools]), np.concatenate([pool.weights for pool in pools])
-    )
+    return Pool(*map(np.concatenate, zip(*pools, strict=True)))
 
 
 def recorded_pool(problem: Problem, given: ArrayLike) -> Pool:
@@ -66,10 +64,8 @@ class Sampler:
         """Fresh beliefs, in random order."""
         scattered = self._scattered(count // (8 if self.is_vast else 2))
         pools = [scattered, *self.recalled(count // 4)]
-        wanted, roots = (
-            count - sum(len(pool.cells) for pool in pools),
-            self.lower.start if self.is_vast else scattered,
-        )
+        wanted = count - sum(len(pool.cells) for pool in pools)
+        roots = self.lower.start if self.is_vast else scattered
         simulated = self._simulated(wanted, guide, roots, STRAYING, 1)
         if len(simulated.cells) < wanted:
             pools.append(self._scattered(wanted - len(simulated.cells)))
@@ -116,9 +112,7 @@ class Sampler:
         far[::2], middle = pool.weights[::2], pool.weights
         for _ in range(RIDGE_DEPTH):  # a third vector may win where the two tie
             gain = self.lower.vectors_at(Pool(cells, near)) - self.lower.vectors_at(Pool(cells, far))
-            lead, lag = (
-                (sign * gain * end).sum(axis=1, keepdims=True) for sign, end in ((1, near), (-1, far))
-            )
+            lead, lag = (gain * near).sum(axis=1, keepdims=True), -(gain * far).sum(axis=1, keepdims=True)
             tie = normalised(np.where((lead > 0) & (lag > 0), lag * near + lead * far, middle))
             is_nearer = self.rng.random((len(cells), 1)) < 0.5
             near, far, middle = np.where(is_nearer, near, tie), np.where(is_nearer, tie, far), tie
@@ -130,9 +124,8 @@ class Sampler:
         With many features, no other random belief comes near the one state in hundreds in which all is clear.
         """
         is_best = self._is_best[self.rng.integers(len(self._is_best), size=len(cells)), cells]
-        return np.asarray(
-            ((is_best + self.rng.random(is_best.shape, np.float32)) * self._exists[cells]).argmax(axis=1)
-        )
+        scores = (is_best + self.rng.random(is_best.shape, np.float32)) * self._exists[cells]
+        return np.asarray(scores.argmax(axis=1))
 
     def _reveal(self, pool: Pool, fewest: float = 0.2, power: float = 1.0) -> None:
         """In place: tell each belief some features of a state drawn from it. A probe takes it to those faces."""

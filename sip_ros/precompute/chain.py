@@ -70,9 +70,8 @@ class Chain:
         mirror, before, step = self.base, None, None
         for turn in itertools.count():
             if step is None or turn == 1:
-                step = branch(
-                    self.problem, [self._told(stay, first=turn == 0), Outlook(1 - stay, homes, homes)]
-                )
+                outlooks = self._told(stay, first=turn == 0), Outlook(1 - stay, homes, homes)
+                step = branch(self.problem, outlooks)
             last = rest <= self.effort.tolerance / 2 or self.is_late()
             effort = self.effort if last else self.effort._replace(extras=0)
             level = self._back_up(step, joined([self._whole(mirror), self.base.layer]), effort)

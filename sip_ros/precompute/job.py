@@ -37,14 +37,11 @@ class Job:
         self.length = min(
             self.problem.horizon, max([self.steps, *(1 / (1 - ge.length) for ge in self.geometric)])
         )
-        hidden, seen = (
-            tuple(f.name for f in model.features if f.observed == is_seen) for is_seen in (False, True)
-        )
+        hidden, seen = (tuple(f.name for f in model.features if f.observed == kind) for kind in (False, True))
+        outline = Outline(model.name, archive.model_hash(model), model.discount, model.actions, hidden, seen)
         self.solved = partial(
             Solved,
-            outline=Outline(
-                model.name, archive.model_hash(model), model.discount, model.actions, hidden, seen
-            ),
+            outline=outline,
             archived=archive.to_arrays(model),
             hidden=self.problem.hidden,
             observed=self.problem.observed,

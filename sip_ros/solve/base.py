@@ -77,7 +77,7 @@ def _solve(model: Model, seconds: float, precision: float | None, seed: int, wat
     problem = pose(model)
     lower = LowerBound(problem, np.random.default_rng(seed))
     upper, start = UpperBound(lower), lower.start
-    informed = float(problem.flat.start @ problem.potential)
+    informed, is_split = float(problem.flat.start @ problem.potential), len(start.cells) > 1
     mark, marked, turns = -math.inf, 0, 0.0
     while True:
         low, high = (informed + float(lower.start_chances @ bound.at(start)) for bound in (lower, upper))
@@ -95,9 +95,7 @@ def _solve(model: Model, seconds: float, precision: float | None, seed: int, wat
         turns += (lower.backups - before) * (0.5 if lower.backups > 4 * marked + 2000 else 0.01)
         while upper.steps < turns and time.monotonic() - began < seconds:
             if not upper.inform(10 * usual):
-                gaps = (
-                    lower.start_chances * (upper.at(start) - lower.at(start)) if len(start.cells) > 1 else 0
-                )
+                gaps = lower.start_chances * (upper.at(start) - lower.at(start)) if is_split else 0
                 upper.search(start, int(np.argmax(gaps)))
     stopped_by = "precision" if is_precise else "size" if lower.is_full else "time"
     return Solution(low, max(low, high), elapsed, stopped_by, problem, lower.vectors())

@@ -21,9 +21,8 @@ def to_policy(problem: Problem, layer: Layer) -> Policy:
 
 
 def to_layer(problem: Problem, policy: Policy) -> Layer:
-    if policy.vectors.shape[1] != len(problem.potential) or policy.actions.max() >= len(
-        problem.motion.reward
-    ):
+    actions, states = problem.motion.reward.shape
+    if policy.vectors.shape[1] != states or policy.actions.max() >= actions:
         raise InputError("the policy does not fit the model: read it with the model for which it was solved")
     cells = []
     for block in range(len(problem.blocks.heights)):

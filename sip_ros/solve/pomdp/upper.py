@@ -66,6 +66,5 @@ class UpperBound:
         if len(cells := crowded(self.ceiling.teeth)):
             for cell in cells.tolist():
                 prune_teeth(self.ceiling, cell, int(self.lower.heights[cell]))
-            self.ceiling = self.ceiling._replace(
-                teeth=widened(self.ceiling.teeth, 1 + self.lower.heights, cells)
-            )
+            teeth = widened(self.ceiling.teeth, 1 + self.lower.heights, cells)
+            self.ceiling = self.ceiling._replace(teeth=teeth)

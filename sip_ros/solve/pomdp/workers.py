@@ -53,16 +53,13 @@ def work_together(
             more, better = trials(search, own, PIECE)
             own, done, gained = widened(own, lengths, crowded(own)), done + more, gained + better
         cells = [(matrix(own, cell, length), before[cell]) for cell, length in enumerate(lengths)]
-        return Finds(
-            done, gained, [m[:, old:].copy() for m, old in cells], [m[-1, :old].copy() for m, old in cells]
-        )
+        columns, marks = [m[:, old:].copy() for m, old in cells], [m[-1, :old].copy() for m, old in cells]
+        return Finds(done, gained, columns, marks)
 
     finds = [find for find in in_threads(run, workers, 1 + COPIES_BYTES // layer.data.nbytes) if find]
     if not finds:
         return layer, 0, 0
-    added = (
-        np.array([[columns.shape[1] for columns in find.columns] for find in finds]).sum(0).astype(np.int32)
-    )
+    added = np.array([[new.shape[1] for new in find.columns] for find in finds]).sum(0).astype(np.int32)
     layer = widened(layer, lengths, np.flatnonzero(added).astype(np.int32), added)
     layer.cells[:, COUNT] = layer.cells[:, TOTAL] = before + added
     for cell, length in enumerate(lengths):
