@@ -14,7 +14,7 @@ import numpy as np
 from sip_ros.arrays import Floats
 from sip_ros.precompute.fallback import with_fallback
 from sip_ros.precompute.level import BARE, Effort, Level, SortedBeliefs, Source, back_up_level
-from sip_ros.solve.pomdp.branches import Outlook, Step, branch
+from sip_ros.solve.pomdp.branches import Branches, Outlook, branch
 from sip_ros.solve.pomdp.trials import COVERAGE
 from sip_ros.solve.problem import Problem
 from sip_ros.solve.vectors.blocks import Blocks
@@ -70,9 +70,8 @@ class Chain:
         mirror, before, step = self.base, None, None
         for turn in itertools.count():
             if step is None or turn == 1:
-                step = branch(
-                    self.problem, [self._told(stay, first=turn == 0), Outlook(1 - stay, homes, homes)]
-                )
+                outlooks = self._told(stay, first=turn == 0), Outlook(1 - stay, homes, homes)
+                step = branch(self.problem, outlooks)
             last = rest <= self.effort.tolerance / 2 or self.is_late()
             effort = self.effort if last else self.effort._replace(extras=0)
             level = self._back_up(step, joined([self._whole(mirror), self.base.layer]), effort)
@@ -95,7 +94,7 @@ class Chain:
             return level.layer
         return with_fallback(level.layer, self.blocks, self.base.layer, self.problem.blocks)
 
-    def _back_up(self, step: Step, below: Layer, effort: Effort) -> Level:
+    def _back_up(self, step: Branches, below: Layer, effort: Effort) -> Level:
         source = Source(step, below, self.problem.blocks, self.base.layer if self.falls_back else BARE)
         hurried = effort._replace(patience=0) if self.is_late() else effort
         return back_up_level(source, self.blocks, self.train, self.test, hurried)
