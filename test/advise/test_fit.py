@@ -176,7 +176,7 @@ def test_numbers_fall_into_bins_in_a_model_without_sensors(write):
     "saved",
     [
         "\ufeff" + PLAIN.replace("\n", "\r\n"),
-        PLAIN.replace("\n", "\r"),
+        PLAIN.replace("\n", "\r") + "Total,10,,,,",
         PLAIN.replace(",", "\t").encode("utf-16"),
         "sep=;\n" + PLAIN.replace(",", ";").replace(";0;", ";0,00;"),
         "Café, day 1\n,,\n".encode("cp1252") + PLAIN.replace("\nb,1", "\n,,,,,\n\nb,1").encode(),
@@ -239,3 +239,10 @@ def test_the_command_replaces_only_its_own_output(write, tmp_path):
     for theirs in (model, write("other.yaml", GATE)):
         assert isinstance(run("-o", theirs).exception, sip_ros.InputError)
         assert theirs.read_bytes() == GATE.encode()
+
+
+def test_a_heading_may_be_in_words(write):
+    tracks, unused = read_tracks(
+        write("t.csv", "Track,Step,See Light,x\na,1,green,0"), sip_ros.load_model("light")
+    )
+    assert (tracks.cells.tolist(), unused) == ([[-1, -1, -1, -1, 1, -1]], ["x"])

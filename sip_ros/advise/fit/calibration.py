@@ -12,8 +12,8 @@ from sip_ros.arrays import Floats, Ints
 
 CALIBRATED, MISCALIBRATED, CANNOT_TELL = "calibrated", "not calibrated", "cannot tell"
 _BINS = 10
-_HARMLESS = 0.05  # a gap between what is believed and what is found
-_ERRORS = 3.0  # by which a gap must pass that; there are many bins in which to find one
+_HARMLESS = 0.05  # a mean gap between what is believed and what is found
+_ERRORS = 3.0  # by which a bin's gap must pass half of that; there are many bins in which to find one
 _FEWEST = 10  # tracks in a bin, for its error to mean anything
 _VAGUE = 0.05  # a mean error above which a harmful gap could hide
 
@@ -69,7 +69,7 @@ def _calibration(feature: str, believed: Floats, truth: Floats, track: Ints) -> 
         variance = max(((misses - gap * sizes) ** 2).sum(), sizes.sum() * says * (1 - says))
         error = float(np.sqrt(variance) / sizes.sum()) if several >= _FEWEST else 0.5 / several**0.5
         bins.append(Bin(says, float(says + gap), error, int(sizes.sum())))
-        is_off |= abs(gap) > max(_HARMLESS, _ERRORS * error) + error
+        is_off |= abs(gap) > min(_HARMLESS / 2, says, 1 - says) + _ERRORS * error  # 1% is not 4%
     # Weighed by the belief itself, or the many values that are rightly ruled out would hide every fault.
     weights = [one.beliefs * max(one.believed, one.found) for one in bins]
     gap = float(np.average([abs(one.found - one.believed) for one in bins], weights=weights))

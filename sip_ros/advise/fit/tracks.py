@@ -10,7 +10,7 @@ from sip_ros.advise.fit.sheet import Column, Sheet, number_in, read_sheet
 from sip_ros.arrays import Flags, Indices, Ints
 from sip_ros.errors import InputError
 from sip_ros.model.factored import Feature, Model
-from sip_ros.model.wording import choices, spelled
+from sip_ros.model.wording import choices, spelled, words
 
 UNKNOWN = -1
 CONTINUES, BEGINS, RESUMES = range(3)  # how a row follows the one before
@@ -59,8 +59,10 @@ def _tracks(sheet: Sheet, model: Model) -> tuple[Tracks, list[str]]:
         raise InputError(f"a column called {twice[0]!r} could mean two things; rename that one in the model")
     columns: dict[str, Column] = {}
     unused = []
+    worded = {words(name): name for name in ("track", "step", *names)}  # a heading may say "See light"
     for column in sheet.columns:
-        if (name := spelled(column.heading, ["track", "step", *names])) in columns:
+        name = worded.get(spelled(words(column.heading), list(worded)), column.heading)
+        if (name := column.heading if column.heading in names else name) in columns:
             raise InputError(f"two columns are called {name!r}; keep one")
         if name in ("track", "step", *names):
             columns[name] = column
@@ -100,9 +102,11 @@ def _tracks(sheet: Sheet, model: Model) -> tuple[Tracks, list[str]]:
                 "an action" if name == "action" else f"a value of {name}",
                 known,
             )
-    if (cells[:, 1:] == UNKNOWN).all():
+    # A track of which nothing is known, such as a row of totals, is none.
+    useful = np.isin(owners := track.cells[kept], owners[(cells[:, 1:] != UNKNOWN).any(axis=1)])
+    if not useful.any():
         raise InputError("every cell of a feature or a sensor is empty, so there is nothing to fit")
-    return _in_order(cells, track.cells[kept], steps.astype(np.int64), rows), unused
+    return _in_order(cells[useful], owners[useful], steps[useful].astype(np.int64), rows[useful]), unused
 
 
 def _in_order(cells: Indices, track: Indices, steps: Ints, rows: Ints) -> Tracks:
