@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sip_ros.advise.compare.situations import Roots
-from sip_ros.precompute.base import ROAMING
+from sip_ros.precompute.tuning import ROAMING
 from sip_ros.solve.pomdp.lower import SEEKING, LowerBound
 from sip_ros.solve.pomdp.upper import UpperBound
 from sip_ros.solve.problem import Problem

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sip_ros.arrays import Flags, Floats, Ints
 from sip_ros.jit import inlined, lean
 from sip_ros.solve.pomdp.backup import FILL, LIVE, Scratch, reward, spread
-from sip_ros.solve.pomdp.branches import Step
+from sip_ros.solve.pomdp.branches import Branches
 from sip_ros.solve.pomdp.walk import CELL, Path, Pool, begin, consult, enter, point_at, uniform
 from sip_ros.solve.vectors.blocks import mass
 from sip_ros.solve.vectors.layer import COUNT, Layer
@@ -24,7 +24,7 @@ _RARE = 0.25  # of the part that it would get
 
 
 class Tree(NamedTuple):
-    step: Step  # with the model's own rewards, and no move into a final state
+    step: Branches  # with the model's own rewards, and no move into a final state
     work: Scratch
     occurs: Flags  # (A·S, terms)
     stack: Path  # the beliefs that are still to be visited
