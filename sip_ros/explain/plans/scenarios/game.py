@@ -9,11 +9,13 @@ import numpy as np
 from sip_ros.arrays import Flags, Floats, Indices, Ints
 from sip_ros.explain.plans.checks import at_most
 from sip_ros.explain.plans.scenarios.fit import Fit, solve
+from sip_ros.explain.plans.scenarios.sample import Labels, Sample
 from sip_ros.explain.plans.valuation import game_of
 from sip_ros.jit import kernel
 from sip_ros.tables.game import DEPTH, FEATURE, LARGER, SMALLER, SUBSET
 
 _MOST_COEFFICIENTS = 30_000_000
+_MOST_COMBINATIONS = 256
 _CHUNK = 128  # scenarios at a time, whose values then stay in the cache
 
 
@@ -30,9 +32,9 @@ class _Sums(NamedTuple):
     picks: Ints
 
 
-def play(fit: Fit, regrets: Floats, gains: Floats, weights: Floats, players: Ints) -> Played:
+def play(fit: Fit, regrets: Floats, gains: Floats, sample: Sample, players: Ints) -> Played:
     """`gains` are (plans, scenarios), and `regrets` their means."""
-    game, count = game_of(len(players)), len(players)
+    game, count, weights = game_of(len(players)), len(players), sample.weights
     size = len(game.subsets) * fit.coefficients.size
     at_most(
         size,
@@ -40,11 +42,18 @@ def play(fit: Fit, regrets: Floats, gains: Floats, weights: Floats, players: Int
         f"coefficients for {count} features that matter; give fewer plans or features",
     )
     coefficients = given(fit, ~(_absent(count) @ fit.needs[:, players].T), weights)
-    sums = _Sums(
-        np.zeros(len(game.subsets)), np.zeros((count, len(weights))), np.empty((count, len(weights)), int)
-    )
-    _descend(game.descent, game.shapley, coefficients, fit.columns, regrets, gains, weights, sums)
-    values = np.maximum(sums.values, 0.0)
+
+    def descend(columns: Floats, gains: Floats, weights: Floats) -> _Sums:
+        shape = count, len(weights)
+        sums = _Sums(np.zeros(len(game.subsets)), np.zeros(shape), np.empty(shape, np.int64))
+        _descend(game.descent, game.shapley, coefficients, columns, regrets, gains, weights, sums)
+        return sums
+
+    values = (sums := descend(fit.columns, gains, weights)).values
+    if combined := _combinations(sample, fit, players):
+        columns, chances = combined
+        values = descend(columns, np.zeros((len(regrets), len(chances))), chances).values
+    values = np.maximum(values, 0.0)
     shares = values @ game.shapley
     # To first order, a share is the mean of its parts.
     variances = (sums.parts - (sums.parts @ weights)[:, None]) ** 2 @ weights**2
@@ -55,6 +64,29 @@ def play(fit: Fit, regrets: Floats, gains: Floats, weights: Floats, players: Int
     return Played(
         np.maximum(shares, 0.0), values[1 : 1 + count], sums.picks, math.sqrt(max(variances.max(), 0.0))
     )
+
+
+def _combinations(sample: Sample, fit: Fit, players: Ints) -> tuple[Floats, Floats] | None:
+    """The fit's columns at every combination of the players' labels, and its chance.
+
+    A small sample holds them in uneven numbers by luck. None unless the fit is a sum over a few independent labels.
+    """
+    columns = list(sample.features.values())
+    labels = [column for player in players if isinstance(column := columns[player], Labels)]
+    shape = [len(one.values) for one in labels]
+    is_sum = fit.needs.sum() == len(fit.needs) and len(set(fit.groups[players].tolist())) == len(
+        labels
+    ) == len(players)
+    if not is_sum or math.prod(shape) > _MOST_COMBINATIONS:
+        return None
+    chances, rows = np.ones(1), np.empty((len(columns), math.prod(shape)), np.int64)
+    for player, (values, codes), grid in zip(
+        players, labels, np.indices(shape).reshape(len(shape), -1), strict=True
+    ):
+        example = np.empty(len(values), np.int64)
+        example[codes] = np.arange(len(codes))
+        chances, rows[player] = chances * np.bincount(codes, sample.weights)[grid], example[grid]
+    return np.take_along_axis(fit.columns, rows[fit.needs.argmax(axis=1)], 1), chances
 
 
 def given(fit: Fit, known: Flags, weights: Floats) -> Floats:

@@ -36,7 +36,7 @@ def value_scenarios(sample: Sample) -> Valuation:
     elif fit is not None:
         if len(players := np.flatnonzero(fit.needs.any(axis=0))):
             shares[players], alone[players], picked, standard_error = play(
-                fit, regrets, gains, weights, players
+                fit, regrets, gains, sample, players
             )
             # A gain that slight is no reason to say that it would act otherwise.
             picks = {
