@@ -86,9 +86,9 @@ def speed():
         "with a minimum, ms",
     )
     sizes = [(20, 3, 3, 12, 256), (20, 6, 3, 12, 256), (20, 10, 3, 12, 256), (20, 20, 3, 12, 256)]
-    for *size, count in [*sizes, (50, 6, 6, 100, 1000), (100, 30, 6, 200, 5000)]:
+    for *size, count in [*sizes, (50, 6, 6, 100, 1000), (100, 30, 6, 200, 2000)]:
         times = []
-        for seed in range(5 if count < 1000 else 1):
+        for seed in range(3 if count < 1000 else 1):
             traffic = Traffic(seed, *size)
             users, added, least = (
                 traffic.users,
@@ -99,7 +99,7 @@ def speed():
                 (sip_ros.explain_modes, (traffic.base, users)),
                 *((sip_ros.explain_scenarios, s) for s in (added, least)),
             ]
-            times.append([milliseconds(lambda f=f, a=a: f(*a), 30 if count < 1000 else 2) for f, a in jobs])
+            times.append([milliseconds(lambda f=f, a=a: f(*a), 20 if count < 1000 else 1) for f, a in jobs])
         print_row(*size, count, *np.mean(times, axis=0).tolist())
 
 

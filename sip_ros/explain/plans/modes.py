@@ -16,7 +16,7 @@ from sip_ros.jit import kernel
 _MOST_NUMBERS = 4_000_000  # users × modes × plans
 _SUM_TOLERANCE = 0.02  # chances that were rounded to two decimals
 _MOST_EXACT = 6  # users; each one more multiplies the work by its modes
-_MOST_EXACT_WORK, _CHUNK = 2**26, 2**20  # joint modes × plans, in all and at a time
+_MOST_EXACT_WORK, _CHUNK = 2**26, 2**16  # joint modes × plans, in all and at a time
 _NEGLIGIBLE = 0.01  # of the largest value alone: sampling would not be that precise
 _WALK_WORK, _LEAST_WALKS, _MOST_WALKS = 3_000_000, 256, 4096
 _STANDARD_ERRORS = 3.2  # 95% for the worst of 36 equal shares
@@ -143,7 +143,7 @@ def _subset_values(regrets: Floats, chances: Floats, effects: Floats) -> Floats:
         q = regrets[first : first + step, None]
         for axis in reversed(axes):
             q = (axis[first : first + step, :, None] + q[:, None]).reshape(len(q), -1)
-        np.maximum(best, q.max(axis=0), out=best)
+        np.maximum(best, q.max(axis=0) if step > 1 else q[0], out=best)
     for row, kept in zip(chances, possible, strict=True):
         cells = best.reshape(1 + len(kept), -1)
         best = np.stack((cells[0], row[kept] @ cells[1:]), axis=1)

@@ -26,6 +26,11 @@ class Played(NamedTuple):
     standard_error: float  # the largest of any share
 
 
+class Coefficients(NamedTuple):
+    rows: Floats  # with a column per plan
+    places: Ints  # (subsets, columns of the fit): a row for each
+
+
 class _Sums(NamedTuple):
     values: Floats  # of each subset
     parts: Floats  # (players, scenarios): each one's share of what knowing really earned there
@@ -35,12 +40,6 @@ class _Sums(NamedTuple):
 def play(fit: Fit, regrets: Floats, gains: Floats, sample: Sample, players: Ints) -> Played:
     """`gains` are (plans, scenarios), and `regrets` their means."""
     game, count, weights = game_of(len(players)), len(players), sample.weights
-    size = len(game.subsets) * fit.coefficients.size
-    at_most(
-        size,
-        _MOST_COEFFICIENTS,
-        f"coefficients for {count} features that matter; give fewer plans or features",
-    )
     coefficients = given(fit, ~(_absent(count) @ fit.needs[:, players].T), weights)
 
     def descend(columns: Floats, gains: Floats, weights: Floats) -> _Sums:
@@ -89,24 +88,27 @@ def _combinations(sample: Sample, fit: Fit, players: Ints) -> tuple[Floats, Floa
     return np.take_along_axis(fit.columns, rows[fit.needs.argmax(axis=1)], 1), chances
 
 
-def given(fit: Fit, known: Flags, weights: Floats) -> Floats:
-    """(subsets, columns, plans): the coefficients of the mean of the fit, given the columns that a subset knows.
+def given(fit: Fit, known: Flags, weights: Floats) -> Coefficients:
+    """Of the mean of the fit, given the columns that each subset knows.
 
     Unknown columns of independent features have zero mean. Others are regressed on the known ones of their groups.
     """
-    coefficients = known.astype(np.float64)[:, :, None] * fit.coefficients
+    count, plans = fit.coefficients.shape
+    rows, places, size = [np.zeros((1, plans)), fit.coefficients], known * np.arange(1, count + 1), count + 1
     shared = np.bincount(fit.groups)[fit.groups] > 1
     tied: dict[frozenset[int], list[int]] = {}
     for column in np.flatnonzero((fit.needs & shared).any(axis=1)).tolist():
         tied.setdefault(frozenset(fit.groups[fit.needs[column]].tolist()), []).append(column)
-    for columns in tied.values():
+    for columns in map(np.array, tied.values()):
         gram = (fit.columns[columns] * weights) @ fit.columns[columns].T
-        moments, solved = gram @ fit.coefficients[columns], {}
+        moments, firsts = gram @ fit.coefficients[columns], dict[bytes, int]()
         for subset, pattern in enumerate(known[:, columns]):
-            if (key := pattern.tobytes()) not in solved:
-                solved[key] = solve(gram * pattern * pattern[:, None], moments * pattern[:, None])
-            coefficients[subset, columns] = solved[key]
-    return coefficients
+            if (key := pattern.tobytes()) not in firsts:
+                rows.append(solve(gram[pattern][:, pattern], moments[pattern]))
+                firsts[key], size = size, size + len(rows[-1])
+                at_most(size * plans, _MOST_COEFFICIENTS, "coefficients for features that go together")
+            places[subset, columns[pattern]] = firsts[key] + np.arange(pattern.sum())
+    return Coefficients(np.concatenate(rows), places)
 
 
 @cache
@@ -120,7 +122,7 @@ def _absent(players: int) -> Flags:
 def _descend(
     descent: Indices,
     shapley: Floats,
-    coefficients: Floats,
+    coefficients: Coefficients,
     columns: Floats,
     regrets: Floats,
     gains: Floats,
@@ -131,6 +133,7 @@ def _descend(
     players = len(out.parts)
     fitted, above = np.empty((players + 1, len(regrets), _CHUNK)), np.empty(players + 1, np.int64)
     top, pick, earned = np.empty(_CHUNK), np.empty(_CHUNK, np.int64), np.empty(_CHUNK)
+    changed = np.empty(len(columns), np.int64)
     for first in range(0, len(weights), _CHUNK):
         size = min(_CHUNK, len(weights) - first)
         for step in range(len(descent)):
@@ -138,17 +141,26 @@ def _descend(
             above[depth] = subset
             for k in range(size):
                 top[k] = -np.inf
+            ours, theirs, changes = (
+                coefficients.places[subset],
+                coefficients.places[above[max(depth - 1, 0)]],
+                0,
+            )
+            for column in range(len(columns)):
+                changed[changes] = column
+                changes += ours[column] != (theirs[column] if depth else 0)
             for plan in range(len(regrets)):
                 q, source = fitted[depth, plan], fitted[depth - 1, plan]
                 for k in range(size):
                     q[k] = source[k] if depth else regrets[plan]
-                for column in range(len(columns)):
-                    change = coefficients[subset, column, plan]
-                    change -= coefficients[above[depth - 1], column, plan] if depth else 0.0
-                    if change != 0:
-                        row = columns[column, first:]
-                        for k in range(size):
-                            q[k] += change * row[k]
+                for column in changed[:changes]:
+                    row = columns[column, first:]
+                    change = (
+                        coefficients.rows[ours[column], plan]
+                        - coefficients.rows[theirs[column] if depth else 0, plan]
+                    )
+                    for k in range(size):
+                        q[k] += change * row[k]
                 for k in range(size):
                     pick[k] = plan if q[k] > top[k] else pick[k]
                     top[k] = max(top[k], q[k])

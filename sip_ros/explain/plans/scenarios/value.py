@@ -59,7 +59,8 @@ def value_scenarios(sample: Sample) -> Valuation:
             cells, shape = cells * len(cases.values) + codes, [*shape, len(cases.values)]
         if fit is not None:
             known = ~np.delete(fit.needs, features, axis=1).any(axis=1)
-            fitted = given(fit, np.atleast_2d(known), weights)[0].T @ fit.columns
+            rows, places = given(fit, np.atleast_2d(known), weights)
+            fitted = rows[places[0]].T @ fit.columns
         chances, *sums = (np.bincount(cells, row, math.prod(shape)) for row in (weights, *(fitted * weights)))
         means = regrets + np.transpose(sums) / np.where(chances > 0, chances, 1.0)[:, None]
         return Joint(chances.reshape(shape).astype(float), means.reshape(*shape, -1), plans)
