@@ -11,7 +11,7 @@ from sip_ros import __version__
 from sip_ros.errors import InputError
 
 COMMANDS = (
-    *("build", "explain", "influence", "why", "solve", "check", "compare", "fit", "export"),
+    *("build", "explain", "influence", "why", "plans", "solve", "check", "compare", "fit", "export"),
     *("node", "replay", "report", "mine", "evaluate", "train", "demo"),
 )
 EXTRAS = {

@@ -86,7 +86,13 @@ def test_damaged_bytes_raise_a_value_error_or_can_be_read(cloud):
 def test_it_reads_what_rclpy_writes():
     serialization = pytest.importorskip("rclpy.serialization")
     from geometry_msgs.msg import Point, Pose, PoseArray, PoseWithCovariance
-    from rcl_interfaces.msg import IntegerRange, Parameter, ParameterDescriptor, ParameterEvent, ParameterValue
+    from rcl_interfaces.msg import (
+        IntegerRange,
+        Parameter,
+        ParameterDescriptor,
+        ParameterEvent,
+        ParameterValue,
+    )
 
     from sip_ros.node import message_types
 
