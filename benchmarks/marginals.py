@@ -38,7 +38,7 @@ def compare(tables, beliefs):
     for name, found in (("fitted", fitted), ("product", tables.explain(products))):
         off = np.abs(found.shares - full.shares).sum(axis=1)
         yield (
-            f"{name}: action {(found.action == full.action).mean():.1%}, shares off by {off.sum() / full.total.sum():.1%}"
+            f"{name}: action {(found.action == full.action).mean():.1%}, off by {off.sum() / full.total.sum():.1%}"
             f", within 10% at {(off <= 0.1 * full.total)[asked].sum() / max(asked.sum(), 1):.1%} of those with a '?'"
         )
     yield f"{seconds * 1e6:.0f} µs each"

@@ -46,7 +46,7 @@ POSES = """
 """
 
 
-def message(tables, form, number, belief, rng):
+def message(tables, form, number, step, belief, rng):
     features, codes = tables.model.features, flatten(tables.model).codes
     drawn = codes[:, rng.choice(len(belief), PARTICLES, p=belief)].astype(float)
     if form == "poses":
@@ -65,6 +65,7 @@ def message(tables, form, number, belief, rng):
         "model": tables.name,
         "action": tables.explain(belief).action,
         "anchors": anchors,
+        "step": step,
     }
     if form == "flat":
         return Belief(probabilities=belief.tolist(), **fields)
@@ -88,9 +89,14 @@ def publish(path, form):
         Simulator(flat).run(lambda _, beliefs, __: tables.explain(beliefs).action_index, 100, 12, rng)
     )
     ended = final_states(flat)
-    beliefs = [step.beliefs[run] for run in range(100) for step in steps if not ended[step.states[run]]]
+    beliefs = [
+        (number, step.beliefs[run])
+        for run in range(100)
+        for number, step in enumerate(steps, 1)
+        if not ended[step.states[run]]
+    ]
     rows = [
-        [message(tables, form, n, beliefs[(n * STEPS + step) % len(beliefs)], rng) for n in range(INSTANCES)]
+        [message(tables, form, n, *beliefs[(n * STEPS + step) % len(beliefs)], rng) for n in range(INSTANCES)]
         for step in range(STEPS)
     ]
     rows = [[NamedBeliefArray(beliefs=row)] for row in rows] if form == "array" else rows

@@ -30,7 +30,7 @@ from sip_ros.model.factored import Model
 from sip_ros.model.wording import choices
 from sip_ros.tables import file
 from sip_ros.tables.packed import Packed
-from sip_ros.tables.probe import DEFAULT, parse_probe
+from sip_ros.tables.probe import default_probe, parse_probe
 
 if TYPE_CHECKING:
     from sip_ros.explain.why.reasons import Reasons
@@ -283,7 +283,7 @@ class Tables:
 
     def probed(self, probe: str | None) -> Probed:
         if probe not in self._ready:
-            default = DEFAULT if DEFAULT in self.packed.levels else self.packed.record.probes[0]
+            default = default_probe(self.packed.record.probes, self.packed.levels)
             wanted = parse_probe(default if probe is None else probe)
             if wanted.has_level and str(wanted) not in self.packed.levels:
                 raise InputError(

@@ -1,17 +1,15 @@
 """A bag as the explainer would have heard it: which topics carry beliefs, and how each is decoded."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from rosbags.interfaces import Nodetype
 from rosbags.serde import SerdeError
 
 from sip_ros.errors import InputError
-from sip_ros.offline.bag.definitions import known_types, types_of
+from sip_ros.offline.bag.definitions import fields_decoder, known_types, types_of
 from sip_ros.offline.bag.reader import Bag, describe_topics
 from sip_ros.offline.bag.records import FOREVER, Topic
 from sip_ros.service.belief import Belief, BeliefArray, Message, Undecodable
-from sip_ros.service.codec import cdr
 from sip_ros.service.codec.decoding import Decoder
 from sip_ros.service.codec.foreign import Names
 from sip_ros.service.config import Config
@@ -87,19 +85,3 @@ class Feed:
         if via is None and types_of(topic) is not known_types():
             raise InputError(f"the bag's {topic.type} is not this version's; name its fields under `inputs`")
         return Decoder(topic.type, via, fields_decoder(topic))
-
-
-def fields_decoder(topic: Topic) -> Callable[[bytes], cdr.Decoded]:
-    """By the definition that the bag carries. Raise InputError if there is none to use."""
-    types = types_of(topic)
-
-    def field(name: str, node: Nodetype, detail: cdr.Decoded, length: int | None = None) -> cdr.Field:
-        if node in (Nodetype.ARRAY, Nodetype.SEQUENCE):
-            (inner, about), most = detail
-            return field(name, inner, about, most if node == Nodetype.ARRAY else cdr.ANY_LENGTH)
-        return cdr.Field(name, detail if node == Nodetype.NAME else detail[0], length)
-
-    def describe(kind: str) -> list[cdr.Field]:
-        return [field(name, *about) for name, about in types.fielddefs[kind][1]]
-
-    return cdr.decoder(topic.type, describe, lambda data: types.deserialize_cdr(data, topic.type))

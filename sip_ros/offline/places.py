@@ -10,9 +10,9 @@ from itertools import chain
 from rosbags.serde import SerdeError
 
 from sip_ros.errors import InputError
+from sip_ros.offline.bag.definitions import fields_decoder
 from sip_ros.offline.bag.reader import Bag
 from sip_ros.offline.bag.records import FOREVER, Topic
-from sip_ros.offline.feed import fields_decoder
 from sip_ros.offline.transforms import LONGEST_GAP, Pose, Transforms
 from sip_ros.service.belief import Anchor, Belief, BeliefArray, Header, Point
 from sip_ros.service.config import Config

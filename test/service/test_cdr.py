@@ -6,7 +6,7 @@ from foreign_bags import encoded, topic_of, types_with
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sip_ros.offline.feed import fields_decoder
+from sip_ros.offline.bag.definitions import fields_decoder
 from sip_ros.service.codec.paths import follow, parse_path
 
 KIND = "my_msgs/msg/Cloud"

@@ -41,6 +41,15 @@ class _Particles(NamedTuple):
     weights: Floats
 
 
+class _Groups(NamedTuple):
+    """The states of a home, grouped by the joint value of some features."""
+
+    keys: Ints  # the joint values that occur, as numbers, in order
+    cells: Ints  # which of them each state has
+    strides: Ints  # that make the number of a joint value
+    is_full: bool  # every one occurs
+
+
 class _Target(NamedTuple):
     cells: Ints  # the group of each state of a home
     weights: Floats  # of each group
@@ -83,20 +92,18 @@ class Flattener:
         targets = [_Target(self._codes[at, states].astype(np.int64), each) for at, each in marginals.items()]
         if JOINT in parts:
             targets.append(self._joint(home, parts[JOINT], [*marginals, *particles]))
-        belief, assumed = np.zeros(self._model.states), False
-        for each in particles:
-            weights = each.weights
+        local, assumed = (np.zeros(len(states)), False) if particles else self._meet(home, targets, marginals)
+        for places, weights in particles:
             for at, value in zip(self._observed, observed, strict=True):
-                weights = weights * (each.places[at] == value) if at in each.places else weights
-            if mass := weights.sum():
-                hidden = {at: each.places[at] for at in self._hidden if at in each.places}
-                histogram = self._histogram(home, hidden, weights := weights / mass)
-                own = {at: self._values[at].counted(hidden[at], weights) for at in hidden if marginals}
-                local, is_assumed = self._meet(home, [*targets, histogram], marginals | own)
-                belief[states] += mass * local
+                weights = weights * (places.pop(at) == value) if at in places else weights
+            if mass := np.add.reduce(weights):
+                own = {at: self._values[at].counted(places[at], weights / mass) for at in places if marginals}
+                cells, sums = self._histogram(home, places, weights)
+                part, is_assumed = self._meet(home, [*targets, _Target(cells, sums / mass)], marginals | own)
+                local += mass * part
                 assumed |= is_assumed
-        if not particles:
-            belief[states], assumed = self._meet(home, targets, marginals)
+        belief = np.zeros(self._model.states)
+        belief[states] = local
         return Flattened(belief, assumed)
 
     def warm(self) -> None:
@@ -173,11 +180,12 @@ class Flattener:
         return self._histogram(home, dict(zip(self._hidden, places, strict=True)), weights[held])
 
     def _histogram(self, home: int, places: Mapping[int, Ints], weights: Floats) -> _Target:
-        keys, cells = self._groups(home, tuple(places))
-        wanted = self._key(places, len(weights))
-        if len(keys) == math.prod(self._values[at].count for at in places):  # every joint value occurs
-            found = wanted
-        elif (lost := (keys[found := keys[:-1].searchsorted(wanted)] != wanted) & (weights > 0)).any():
+        keys, cells, strides, is_full = self._groups(home, tuple(places))
+        found = wanted = strides @ list(places.values()) if places else np.zeros(len(weights), np.int64)
+        if (
+            not is_full
+            and (lost := (keys[found := keys[:-1].searchsorted(wanted)] != wanted) & (weights > 0)).any()
+        ):
             raise self._no_state({at: int(each[lost.argmax()]) for at, each in places.items()})
         return _Target(cells, np.asarray(np.bincount(found, weights, len(keys))))
 
@@ -208,17 +216,12 @@ class Flattener:
             return int(home)
         raise self._no_state(dict(zip(self._observed, observed, strict=True)))
 
-    def _find_groups(self, home: int, features: tuple[int, ...]) -> tuple[Ints, Ints]:
-        """The joint values that these features have in a home, in order, and which of them each state has."""
-        states = self._homes.states(home)
-        keys = self._key({at: self._codes[at, states] for at in features}, len(states))
-        return np.unique(keys, return_inverse=True)
-
-    def _key(self, places: Mapping[int, Ints], count: int) -> Ints:
-        key = np.zeros(count, np.int64)
-        for at, each in places.items():
-            key = key * self._values[at].count + each
-        return key
+    def _find_groups(self, home: int, features: tuple[int, ...]) -> _Groups:
+        sizes = [self._values[at].count for at in features]
+        strides = np.cumprod([1, *sizes], dtype=np.int64)[:-1]
+        codes = self._codes[:, self._homes.states(home)][list(features)]
+        keys, cells = np.unique(strides @ codes, return_inverse=True)
+        return _Groups(keys, cells, strides, len(keys) == math.prod(sizes))
 
     def _no_state(self, values: Mapping[int, int]) -> InputError:
         case = ", ".join(

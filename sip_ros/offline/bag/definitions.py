@@ -1,16 +1,19 @@
 """Types with no ROS: ours from `msg/`, standard ones from `rosbags`, and those that a bag carries."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from rosbags.interfaces import Nodetype
 from rosbags.interfaces.typing import Typesdict
 from rosbags.typesys import Stores, TypesysError, get_types_from_idl, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from sip_ros.errors import InputError
 from sip_ros.offline.bag.records import Topic
+from sip_ros.service.codec import cdr
 
 
 @cache
@@ -67,6 +70,23 @@ def types_of(topic: Topic) -> Typestore:
             "on it where that type is installed"
         )
     return known_types()
+
+
+@cache
+def fields_decoder(topic: Topic) -> Callable[[bytes], cdr.Decoded]:
+    """By the definition that the bag carries. Raise InputError if there is none to use."""
+    types = types_of(topic)
+
+    def field(name: str, node: Nodetype, detail: cdr.Decoded, length: int | None = None) -> cdr.Field:
+        if node in (Nodetype.ARRAY, Nodetype.SEQUENCE):
+            (inner, about), most = detail
+            return field(name, inner, about, most if node == Nodetype.ARRAY else cdr.ANY_LENGTH)
+        return cdr.Field(name, detail if node == Nodetype.NAME else detail[0], length)
+
+    def describe(kind: str) -> list[cdr.Field]:
+        return [field(name, *about) for name, about in types.fielddefs[kind][1]]
+
+    return cdr.decoder(topic.type, describe, lambda data: types.deserialize_cdr(data, topic.type))
 
 
 @cache

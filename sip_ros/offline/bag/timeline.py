@@ -8,16 +8,18 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, pairwise
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
+from rosbags.serde import SerdeError
 
 from sip_ros.arrays import Ints
+from sip_ros.offline.bag.definitions import fields_decoder
 from sip_ros.offline.bag.records import FOREVER, LEAST_STEP, NEAR, SILENCE, Batches, Selection, Storage
 from sip_ros.offline.clock import EARLIEST_DATE, Clock, Era
-from sip_ros.service.belief import SECOND
-from sip_ros.service.codec import wire
-from sip_ros.service.config import BELIEF, BELIEF_ARRAY
+from sip_ros.service.belief import SECOND, Belief, BeliefArray
+from sip_ros.service.codec.decoding import Decoder
+from sip_ros.service.codec.kinds import KINDS
 
 _LONGEST_STALL = 120 * SECOND  # a planner that goes on with its next step after more than this never stopped
 _LONGEST_PAUSE = 86_400 * SECOND  # a longer silence is a step, unless the planner's steps say otherwise
@@ -133,7 +135,7 @@ def _stepped_forward(read: Read, part: Part, before: int, later: int) -> bool | 
     made = [steps_later[name] - steps[name] for name in steps.keys() & steps_later.keys()]
     if made and not 0 <= min(made) <= 2:
         return False  # the planner went on, or began again, while nothing was recorded
-    others = any(kind not in (BELIEF, BELIEF_ARRAY) for _, kind in topics & topics_later)
+    others = any(kind not in KINDS for _, kind in topics & topics_later)
     if later - before > _LONGEST_PAUSE or (made and (others or later - before > _LONGEST_STALL)):
         return True
     return None if topics & topics_later else False
@@ -144,9 +146,11 @@ def _heard(batches: Batches, last: bool) -> tuple[set[tuple[str, str]], dict[tup
     topics, steps = set(), dict[tuple[str, str], int]()
     for _, topic, data in chain.from_iterable(batches):
         topics.add((topic.name, topic.type))
-        with suppress(ValueError):
-            message = wire.decode(data, topic.type)
-            for belief in () if message is None else getattr(message, "beliefs", [message]):
+        if topic.type not in KINDS:
+            continue
+        with suppress(ValueError, SerdeError, AttributeError):
+            message = Decoder(topic.type, None, fields_decoder(topic)).decode(data, {})
+            for belief in message.beliefs if isinstance(message, BeliefArray) else [cast(Belief, message)]:
                 if belief.step and (last or (topic.name, belief.instance) not in steps):
                     steps[topic.name, belief.instance] = belief.step
     return topics, steps

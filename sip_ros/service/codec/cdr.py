@@ -8,7 +8,8 @@ its size, counting from the end of a 4-byte preamble.
 import struct
 from collections import namedtuple
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
+from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -118,8 +119,7 @@ class _Types:
 
     def reader(self, kind: str, length: int | None = None) -> _Reader:
         if length is not None:
-            many = _numbers(_CODES[kind]) if kind in _CODES else self._messages(kind)
-            return _counted(many) if length == ANY_LENGTH else lambda data, at: many(data, at, length)
+            return _numbers(_CODES[kind], length) if kind in _CODES else self._messages(kind, length)
         if kind in _CODES:
             return _number(_CODES[kind])
         if kind == "string":
@@ -128,6 +128,9 @@ class _Types:
             raise _UnsupportedError
         fields = self._describe(kind)
         message = namedtuple("message", [field.name for field in fields], rename=True)  # type: ignore[misc]
+        codes = {_CODES.get(field.type) if field.length is None else None for field in fields}
+        if len(codes) == 1 and (code := codes.pop()):  # such as a point
+            return _number(code, len(fields), partial(make, message))
         readers = [self.reader(field.type, field.length) for field in fields]
 
         def read(data: bytes, at: int) -> tuple[Decoded, int]:
@@ -139,10 +142,11 @@ class _Types:
 
         return read
 
-    def _messages(self, kind: str) -> Callable[[bytes, int, int], tuple[Decoded, int]]:
+    def _messages(self, kind: str, fixed: int) -> _Reader:
         one = self.reader(kind)
 
-        def read(data: bytes, at: int, length: int) -> tuple[Decoded, int]:
+        def read(data: bytes, at: int) -> tuple[Decoded, int]:
+            length = _count(data, (at := at + 7 & -4) - 4)[0] if fixed == ANY_LENGTH else fixed
             first = self._layout(kind, at & 7)
             if length and first and (others := self._layout(kind, at + first.size & 7)):
                 rows = Rows(data, at, length, first, others, one)
@@ -173,33 +177,26 @@ class _Types:
         return _Layout(numbers, at - start)
 
 
-def _number(code: str) -> _Reader:
-    unpack, size = struct.Struct(f"<{code}").unpack_from, struct.calcsize(f"<{code}")
+def _number(code: str, count: int = 1, finish: Callable[[Decoded], Decoded] = itemgetter(0)) -> _Reader:
+    unpack, size = struct.Struct(f"<{count}{code}").unpack_from, struct.calcsize(f"<{code}")
 
     def read(data: bytes, at: int) -> tuple[Decoded, int]:
         at += (4 - at) % size
-        return unpack(data, at)[0], at + size
+        return finish(unpack(data, at)), at + count * size
 
     return read
 
 
-def _numbers(code: str) -> Callable[[bytes, int, int], tuple[Decoded, int]]:
+def _numbers(code: str, fixed: int) -> _Reader:
     kind = np.dtype(f"<{code}")
     size, none = kind.itemsize, np.frombuffer(b"", kind)
 
-    def read(data: bytes, at: int, length: int) -> tuple[Decoded, int]:
+    def read(data: bytes, at: int) -> tuple[Decoded, int]:
+        length = _count(data, (at := at + 7 & -4) - 4)[0] if fixed == ANY_LENGTH else fixed
         if not length:  # and no padding
             return none, at
         at += (4 - at) % size
         return np.frombuffer(data, kind, length, at), at + length * size
-
-    return read
-
-
-def _counted(many: Callable[[bytes, int, int], tuple[Decoded, int]]) -> _Reader:
-    def read(data: bytes, at: int) -> tuple[Decoded, int]:
-        at = at + 7 & -4
-        return many(data, at, _count(data, at - 4)[0])
 
     return read
 

@@ -10,7 +10,7 @@ from sip_ros.service.codec.plans import MODES, SCENARIOS, from_modes, from_scena
 Convert = Callable[[Decoded], Belief | BeliefArray]
 
 
-def _shared(given: Decoded) -> Belief:
+def _shared(given: Decoded, content: object = None, problem: str = "") -> Belief:
     return Belief(
         model=given.model,
         instance=given.instance,
@@ -20,6 +20,8 @@ def _shared(given: Decoded) -> Belief:
         action=given.action,
         binding=given.binding,
         anchors=given.anchors,
+        content=content,
+        problem=problem,
     )
 
 
@@ -34,17 +36,17 @@ def _named(given: Decoded) -> Belief:
         name, forms = feature.name, (feature.value, feature.probabilities, feature.particles)
         if len(used := [form for form in forms if len(form)]) != 1:
             problem = f"the feature {name[:60]!r} needs exactly one of value, probabilities and particles"
-            return _shared(given)._replace(problem=problem)
+            return _shared(given, problem=problem)
         if name in content or name in particles:
-            return _shared(given)._replace(problem=f"{name[:60]!r} is given twice: keep one")
+            return _shared(given, problem=f"{name[:60]!r} is given twice: keep one")
         (particles if len(feature.particles) else content)[name] = used[0]
     parts = (PARTICLES, particles), (WEIGHTS, given.weights), (JOINT, given.probabilities)
     content |= {key: part for key, part in parts if len(part)}
     if (
         not content
     ):  # in Python that asks about the start, but a planner that sends it has forgotten something
-        return _shared(given)._replace(problem="the belief names no feature: fill in `features`")
-    return _shared(given)._replace(content=content)
+        return _shared(given, problem="the belief names no feature: fill in `features`")
+    return _shared(given, content)
 
 
 def _array(one: Callable[[Decoded], Belief]) -> Convert:
