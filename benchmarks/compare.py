@@ -85,7 +85,7 @@ def hour_of_beliefs(tables):
     """Without the repeats between two steps, which `compare` skips."""
     from belief_messages import at, header
 
-    drive, last = driven(tables, 1), {}
+    drive, last = driven(tables, 11), {}
     for tick in range(3600 * RATE):
         for belief in drive.beliefs(header(at(tick / RATE))):
             if last.get(belief.instance) is not belief.probabilities:
@@ -106,7 +106,7 @@ def seconds_per_site(tables, hours, seed):
     return {name: np.array(some) for name, some in seconds.items()}
 
 
-def demo(hours=20):
+def demo(hours=15):
     from recordings import record
 
     models = {name: sip_ros.load_model(name) for name in BUILT_IN}
@@ -116,7 +116,7 @@ def demo(hours=20):
     with tempfile.TemporaryDirectory() as folder:
         bag = record(Path(folder) / "hour.mcap", hour_of_beliefs(old))
         met = {name: read_encounters(bag, model) for name, model in models.items()}
-    before, after = seconds_per_site(old, float(hours), 2), seconds_per_site(new, float(hours), 3)
+    before, after = seconds_per_site(old, float(hours), 12), seconds_per_site(new, float(hours), 13)
     print_header("model", "upgrade", "steps: recorded", "modelled", "s saved per hour: predicted", "driven")
     for name, model in models.items():
         base, row = sip_ros.compare(model, [better[name]], encounters=met[name])

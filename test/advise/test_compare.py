@@ -159,7 +159,7 @@ def test_the_command_is_a_gate(load, tmp_path):
     assert "worse breaks the limit seconds=5%" in failed.stderr
 
 
-def a_drive(path, actions=True, model="lane"):
+def a_drive(path, actions=True, model="lane", apart=50):
     """Ten minutes with 12 encounters, each watched for two steps and acted on for three. Steps take 0.25 s."""
 
     def messages():
@@ -168,7 +168,7 @@ def a_drive(path, actions=True, model="lane"):
             belief[2 * (step == 6), 1] = 0.5
             action = "wait" * (actions and step > 2)
             message = Belief(model, belief.ravel(), f"lane{k % 2}", step=step, action=action)
-            yield at(50 * k + step / 4 + repeat / 8), "/belief", message
+            yield at(apart * (k % 2) + 100 * (k // 2) + step / 4 + repeat / 8), "/belief", message
 
     others = ((at(second), "/other", Belief("other", [1.0])) for second in range(601))
     return record(path, sorted([*messages(), *others], key=lambda message: message[0]))
@@ -185,6 +185,10 @@ def test_bags_give_the_seconds_saved_per_hour(load, tmp_path):
     assert base.steps == pytest.approx(1 + 3.5 / 4 + 0.33 * 2.5, abs=0.03)
     assert known.seconds_saved_per_hour == pytest.approx(72 * 1.2 * 0.25, rel=0.03)
     assert known.seconds_saved_per_hour_error == pytest.approx(21.6 / 12**0.5, rel=0.05)
+
+    assert met.parts == pytest.approx(1)
+    together = read_encounters(a_drive(tmp_path / "b.mcap", apart=0.25), model)
+    assert together.parts == pytest.approx((1 + 0.5 + 0.5) / 3)  # alone for one step of three
 
 
 def test_bags_without_actions_or_with_faults(load, tmp_path):

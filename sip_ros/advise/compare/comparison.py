@@ -113,9 +113,11 @@ def _per_hour(
         some.each[:, STEPS] * ((one.seconds or 0.0) / (one.steps or 1.0))
         for one, some in ((base, base_totals), (row, totals))
     )
-    saved, count = before - after, len(encounters.steps)
-    variance = saved.var() / len(saved) + saved.mean() ** 2 / count
-    variance += (row.seconds_error or 0.0) ** 2 + (base.seconds_error or 0.0) ** 2
+    saved, count, part = (before - after) * encounters.parts, len(encounters.steps), encounters.parts.mean()
+    variance = (
+        saved.var() / len(saved) + saved.mean() ** 2 / count
+    ) / part  # those that overlap are one case
+    variance += part**2 * ((row.seconds_error or 0.0) ** 2 + (base.seconds_error or 0.0) ** 2)
     rate = 3600 * count / encounters.seconds
     return replace(
         row,

@@ -37,6 +37,7 @@ class _Encounter:
     earlier: csr_array  # the belief `watched` steps before
     first: csr_array
     watched: int
+    began: float  # seconds into its bag
     steps: int = 0
 
 
@@ -58,7 +59,6 @@ class _Found(NamedTuple):
     seconds: float
     encounters: list[_Encounter]
     step_seconds: list[float]  # its median, if the bag shows it
-    together: int  # steps at which another instance of the model was acting too
 
 
 def read_encounters(
@@ -92,12 +92,8 @@ def read_encounters(
     if not met or not (seconds := sum(one.seconds for one in found)):
         raise InputError(f"{where}: no instance of {model.name!r} names an action before its run is over")
     steps = np.array([each.steps for each in met], np.float64)
-    if (together := sum(one.together for one in found) / steps.sum()) > 0.1:
-        warnings.append(
-            f"in {together:.0%} of the recorded steps, several instances of {model.name} acted at once. Each is "
-            "driven alone and their savings are added, though the vehicle waits for all of them together"
-        )
-    sample = [met[at] for at in np.sort(np.random.default_rng(0).permutation(len(met))[:MOST])]
+    chosen = np.sort(np.random.default_rng(0).permutation(len(met))[:MOST])
+    sample = [met[at] for at in chosen]
     firsts, lengths = (
         csr_array(vstack([each.first for each in sample])),
         [s for one in found for s in one.step_seconds],
@@ -116,7 +112,24 @@ def read_encounters(
         raise InputError(
             f"{where}: the beliefs do not show how long a step lasts; give the model `step_seconds`"
         )
-    return Encounters(situations, firsts, steps, seconds, step_seconds, warnings)
+    parts = np.concatenate([_parts(one.encounters, step_seconds) for one in found])
+    if parts.mean() < 0.9:
+        warnings.append(
+            f"about {1 / parts.mean():.1f} instances of {model.name} act at once. Each is driven alone, and they "
+            "share the vehicle's time. It waits for all of them together, so it may save more"
+        )
+    return Encounters(situations, firsts, parts[chosen], steps, seconds, step_seconds, warnings)
+
+
+def _parts(encounters: list[_Encounter], step_seconds: float) -> Floats:
+    """The vehicle's time passes once, so encounters that overlap divide it. Each one's part of its own length."""
+    if not encounters:
+        return np.zeros(0)
+    spans = np.array([(each.began, each.began + each.steps * step_seconds) for each in encounters])
+    times, places = np.unique(spans.ravel(), return_inverse=True)
+    acting = np.bincount(places, np.tile([1, -1], len(spans))).cumsum()
+    owned = np.append(0, np.cumsum(np.diff(times) / acting[:-1].clip(min=1)))
+    return np.asarray((owned[places[1::2]] - owned[places[::2]]) / (spans[:, 1] - spans[:, 0]))
 
 
 class _Reader:
@@ -144,8 +157,7 @@ class _Reader:
 
     def _read(self, bag: Bag, all_act: bool) -> _Found:
         runs: dict[str, _Run] = {}
-        acting: dict[str, _Run] = {}
-        met, lengths, together = [], [], 0
+        met, lengths = [], []
         for time, name, belief in self._beliefs(bag):
             run, acts = runs.get(name), all_act or bool(belief.action)
             if run and (time - run.heard > _SILENCE or belief.step < run.step):
@@ -170,19 +182,13 @@ class _Reader:
                 run.watching.append(row)
                 continue
             if run.acting is None:
-                run.acting = self._encounter(run.watching, row)
+                run.acting = self._encounter(run.watching, row, (time - bag.start) / SECOND)
                 met.append(run.acting)
                 run.watching.clear()
             run.acting.steps += steps
-            recent = 2 * SECOND * (self.model.step_seconds or 0.5)
-            acting = {key: one for key, one in acting.items() if one.acting and time - one.heard < recent}
-            acting[name] = run
-            together += steps * (len(acting) > 1)
-        return _Found(
-            origin_of(bag), bag.seconds, met, [float(np.median(lengths))] if lengths else [], together
-        )
+        return _Found(origin_of(bag), bag.seconds, met, [float(np.median(lengths))] if lengths else [])
 
-    def _encounter(self, watching: deque[Floats], first: Floats) -> _Encounter:
+    def _encounter(self, watching: deque[Floats], first: Floats, began: float) -> _Encounter:
         """It is taken back through the steps at which the vehicle could have been standing as it is now."""
         state, earlier, watched = first.argmax(), first, 0
         for row in reversed(watching) if self.idle[state] >= 0 else ():
@@ -190,7 +196,7 @@ class _Reader:
                 break
             earlier, watched = row, watched + 1
         here = self.flat.observed == self.flat.observed[state]
-        return _Encounter(csr_array((earlier * here)[None]), csr_array((first * here)[None]), watched)
+        return _Encounter(csr_array((earlier * here)[None]), csr_array((first * here)[None]), watched, began)
 
 
 def _idle_actions(model: Model) -> Ints:

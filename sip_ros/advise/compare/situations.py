@@ -23,7 +23,8 @@ class Encounters(NamedTuple):
 
     situations: Situations  # of all the encounters, or a sample
     firsts: csr_array  # the beliefs at which those were first acted on
-    steps: Floats  # that each encounter lasted
+    parts: Floats  # of the vehicle's time during those: 1/2 where two instances acted at once
+    steps: Floats  # that each of all the encounters lasted
     seconds: float  # of recording
     step_seconds: float
     warnings: list[str]
