@@ -18,7 +18,7 @@ from sip_ros.errors import InputError
 from sip_ros.model.factored import Factor, Feature, Model, RewardTerm, Role, Slot, Variable
 from sip_ros.model.formats.native.document import name_of
 from sip_ros.model.formats.native.features_file import new_features, with_keys
-from sip_ros.model.outcomes import Branches, Outcomes, joint_table, middles, weighted
+from sip_ros.model.outcomes import Branches, OutcomeRows, joint_table, middles, weighted
 from sip_ros.model.validate import require_distinct, require_known, validated
 from sip_ros.user_code import failure
 
@@ -78,7 +78,7 @@ def model_from_functions(
             start=calls.factors("start", start, Role.NOW),
             transitions=calls.factors("step", step, Role.NEXT),
             readings=tuple(
-                calls.reading(at, Outcomes(one, _held(one, readers[one.name])), reads[one.name])
+                calls.reading(at, OutcomeRows(one, _held(one, readers[one.name])), reads[one.name])
                 for at, one in enumerate(sensed)
             ),
             rewards=tuple(calls.term(str(key), function) for key, function in rewards.items()),
@@ -136,7 +136,7 @@ class _Calls:
     def factors(self, what: str, function: object, made: Role) -> tuple[Factor, ...]:
         """One for each feature if they are always independent, and otherwise one for all."""
         moving = made == Role.NEXT
-        outcomes = [Outcomes(*pair, spread=moving) for pair in zip(self.features, self.held, strict=True)]
+        outcomes = [OutcomeRows(*pair, spread=moving) for pair in zip(self.features, self.held, strict=True)]
         uniform = [dict.fromkeys(one.values, 1 / len(one.values)) for one in self.features]
         names, distinct = [one.name for one in self.features], dict[Branches, int]()
         known = frozenset(names)
@@ -147,7 +147,7 @@ class _Calls:
                 raise InputError(f"it returned {str(given)[:80]}; return a dict from features to outcomes")
             if not known.issuperset(given):
                 require_known(str(next(key for key in given if key not in known)), names, "a feature")
-            return tuple(map(Outcomes.number, outcomes, map(given.get, names, defaults)))
+            return tuple(map(OutcomeRows.number, outcomes, map(given.get, names, defaults)))
 
         def number(given: object, case: Case) -> int:
             pairs = weighted(given, "the alternatives") if isinstance(given, list) else [(given, 1.0)]
@@ -167,7 +167,7 @@ class _Calls:
             for output, one, (parents, kept) in zip(outputs, outcomes, needed, strict=True)
         )
 
-    def reading(self, position: int, outcomes: Outcomes, function: object) -> Factor:
+    def reading(self, position: int, outcomes: OutcomeRows, function: object) -> Factor:
         what = f"the sensor {outcomes.feature.name}"
         numbers = self._results(what, function, lambda given, _: outcomes.number(given), self.cases)
         parents, kept = self._needed(self._slots(Role.NEXT), np.array(numbers))

@@ -22,7 +22,7 @@ Branches = tuple[tuple[tuple[int, ...], float], ...]
 """Alternatives, each with its chance. Within one, the features are independent, and each has a row's number."""
 
 
-class Outcomes:
+class OutcomeRows:
     """The distinct distributions that a function gives one feature or sensor.
 
     `held` stands for each value in the states that functions are given. With `spread`, a number is shared between
@@ -91,7 +91,7 @@ def weighted(outcome: object, what: str) -> list[tuple[object, float]]:
     return [(one, chance / total) for one, chance in pairs if chance]
 
 
-def joint_table(features: Sequence[Outcomes], distinct: Sequence[Branches]) -> csr_array:
+def joint_table(features: Sequence[OutcomeRows], distinct: Sequence[Branches]) -> csr_array:
     """A row over whole states for each set of alternatives."""
     entries = sum(
         math.prod(len(one.rows[number]) for one, number in zip(features, numbers, strict=True))
@@ -107,7 +107,7 @@ def joint_table(features: Sequence[Outcomes], distinct: Sequence[Branches]) -> c
     return _table((_joint_row(features, branches) for branches in distinct), width)
 
 
-def _joint_row(features: Sequence[Outcomes], branches: Branches) -> Row:
+def _joint_row(features: Sequence[OutcomeRows], branches: Branches) -> Row:
     row: Row = {}
     for numbers, weight in branches:
         states = [(0, weight)]
