@@ -7,8 +7,9 @@ from functools import cache
 
 import numpy as np
 import pytest
-from belief_messages import anchor, at, belief
+from belief_messages import anchor, at, belief, header
 from odd_clocks import CLOCKS, drive
+from plan_messages import modes, planned_drive
 from recordings import blank, noisy_drive, record, sip_ros_command
 from served_models import DONE, at_the_light, tables
 
@@ -74,7 +75,9 @@ def report(browser, folder, tmp_path):
     page.on("request", lambda request: request.url.startswith(("file:", "blob:")) or events.append(request))
 
     def show(bag, *more, served=folder):
-        sip_ros_command("report", bag, "--tables", served, "-o", tmp_path / "report.html", *more)
+        sip_ros_command(
+            "report", bag, *(("--tables", served) if served else ()), "-o", tmp_path / "report.html", *more
+        )
         page.goto("about:blank")
         page.goto((tmp_path / "report.html").as_uri())
         page.wait_for_selector("body.ready")
@@ -255,6 +258,18 @@ def test_each_fault_is_named_at_its_time_and_an_end_is_none(report, eventful, ju
     assert "None: all 280 beliefs were explained" in report(junction).text_content("#faults")
 
 
+def test_a_silence_is_a_fault_only_if_the_instance_comes_back(report, tmp_path):
+    """Another instance holds the vehicle throughout, so its answer never lacks input."""
+
+    def messages():
+        for k in range(100):
+            for name in ("stays", *["ends"] * (k < 10), *["pauses"] * (not 10 <= k < 40)):
+                yield at(k / 10), f"/pomdp/{name}/belief", belief(name, action="stop", step=k + 1)
+
+    faults = report(record(tmp_path / "bag.mcap", messages())).evaluate(LISTED, "faults")
+    assert [fault["instance"] for fault in faults] == ["pauses"]
+
+
 def test_a_selection_stays_in_view_and_keys_work_at_once(report, junction):
     page = report(junction)
     before = page.inner_text("#clock")
@@ -350,11 +365,13 @@ def test_a_bag_of_which_nothing_can_be_explained_says_so(report, tmp_path):
 
 def test_a_long_drive_is_thinned_and_keeps_its_hesitations(report, junction, monkeypatch):
     monkeypatch.setattr(samples, "_MOST_ROWS", 200)
+    monkeypatch.setattr(samples, "_MOST_WORDED", 0)
     page = report(junction)
     assert "one sample in 0.4 s" in page.inner_text("#thinned")
     assert "Waiting for 5.0 s" in page.text_content("#hesitations")
     slide(page, 11.1)
     assert page.inner_text("#live") == "2 live"
+    assert "If it knew the traffic light was green" in page.inner_text("#moment")
 
 
 def test_a_page_is_thinned_until_it_fits(folder, tmp_path, monkeypatch):
@@ -373,6 +390,19 @@ def test_a_moment_with_no_tick_is_as_replay_has_it(report, folder, tmp_path):
     for shown in page.evaluate(VISIT, ["3", "5.15", "17.25", "29.85", "29.95"]):
         *instances, vehicle = printed(bag, folder, "--at", shown["clock"])
         assert (shown["answer"], len(shown["cards"])) == (vehicle["text"], len(instances))
+
+
+def test_a_planner_without_tables_has_a_row_for_each_road_user(report, tmp_path):
+    """From 5 s on it has another plan, and another road user."""
+    plans = {"plans": ["overtake", "wait"], "action": "overtake", "step": 51}
+    later = (at(5), "/pomdp/turn/belief", modes({"the dog": 0.05}, header=header(at(5)), **plans))
+    page = report(record(tmp_path / "bag.mcap", [*planned_drive(), later]), served=None)
+    assert "doubt" in page.inner_text("#holds .chosen")
+    assert "the child" in page.inner_text("#answer")
+    assert page.locator("#moment .share > :first-child").all_inner_texts() == ["the child", "the jogger"]
+    slide(page, 5)
+    assert page.locator("#moment .share > :first-child").all_inner_texts() == ["the dog"]
+    assert page.inner_text("#moment .action") == "overtake"
 
 
 def test_differences_from_other_tables_are_listed(report, junction, folder, tmp_path):

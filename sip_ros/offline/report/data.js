@@ -58,6 +58,7 @@ const untilOf = (drive, sample) => drive.untils[drive.tick[sample]];
 const cellOf = (drive, track, sample, feature) => track.cell + feature * track.explained + drive.rank[sample];
 const opacityOf = (drive, cell) => drive.opacity[cell] / drive.opacityLevels;
 const vehicleAt = (drive, tick) => drive.vehicles[drive.vehicle[tick] ?? 0];
+const missedBy = vehicle => vehicle.cause === "no_input" ? vehicle.silent : [];  // otherwise they may just have ended
 
 // The first index from low to high that passes a test, which all later ones pass too.
 function firstThat(low, high, passes) {
@@ -89,7 +90,7 @@ function liveAt(drive, tick, selected) {
     const status = statusOf(drive, sample), binding = has(drive, sample, BINDING);
     const cells = drive.rank[sample] < 0 ? [] : track.labels.map((_, f) => cellOf(drive, track, sample, f));
     const brightest = status === OK ? Math.max(0, ...cells.map(cell => opacityOf(drive, cell))) : 0;
-    const [holder, silent] = [vehicle.holders, vehicle.silent].map(names => names.includes(track.name));
+    const holder = vehicle.holders.includes(track.name), silent = missedBy(vehicle).includes(track.name);
     const faulty = silent || status > STALE || has(drive, sample, UNKNOWN_ACTION);
     const matters = track.name === selected || holder || faulty || has(drive, sample, ACTING);
     const order = 64 * (track.name === selected) + 32 * holder + 16 * faulty + 8 * matters + 4 * binding + 2 * (status === OK) + brightest;

@@ -7,7 +7,9 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import chain, zip_longest
+from typing import NamedTuple
 
+from sip_ros.explain.vehicle.answer import Cause
 from sip_ros.service.belief import SECOND
 from sip_ros.service.config import Config
 from sip_ros.service.display.fields import status_text
@@ -15,7 +17,7 @@ from sip_ros.service.entry import Chunk
 from sip_ros.service.results import UNKNOWN_ACTION
 from sip_ros.service.status import NAME_LIMIT
 
-SILENT = "silent"
+SILENT, _STOPPED = "silent", "Its beliefs stopped while the vehicle depended on them."
 _FIGURES = re.compile(r"-?\d[\d.,e+-]*")  # two texts that differ only in these have one cause
 
 
@@ -27,33 +29,59 @@ class Fault:
     start: int
     end: int
     unseen: int  # the part of its length that lies outside those
+    is_sure: bool
 
     @property
     def seconds(self) -> float:
         return (self.end - self.start + self.unseen) / SECOND
 
 
+class _Event(NamedTuple):
+    time: int
+    instance: str
+    kind: str
+    text: str
+    is_sure: bool = True
+
+
 class Faults:
+    """An instance may end by falling silent. So a silence counts only if it leaves the vehicle without an answer,
+    the instance comes back, or the vehicle still misses it well after the service has forgotten it.
+    """
+
     def __init__(self, config: Config) -> None:
-        self.found: list[Fault] = []
         self._period, self._patience = round(SECOND / config.rate), round(config.stale_after * SECOND)
+        self._memory = round(config.forget_after * SECOND)
+        self._all: list[Fault] = []
         self._latest: dict[tuple[str, str], Fault] = {}  # by instance and cause
         self._refused: dict[str, int] = {}  # when each instance last sent a belief that was of no use
+        self._silent: tuple[str, ...] = ()
+
+    @property
+    def found(self) -> list[Fault]:
+        return [fault for fault in self._all if fault.is_sure or fault.end - fault.start > self._memory]
 
     def add(self, chunk: Chunk) -> None:
-        events = [
-            (tick.time, name, SILENT, "Its beliefs stopped while the vehicle depended on them.")
-            for tick in chunk.ticks
-            for name in tick.vehicle.silent
-        ]
+        events = []
+        for time, entries, vehicle in chunk.ticks:
+            is_lost = vehicle.cause is Cause.NO_INPUT
+            events += [_Event(time, name, SILENT, _STOPPED, is_lost) for name in vehicle.silent]
+            if self._silent and self._silent != vehicle.silent:
+                back = [
+                    entry.instance for entry in entries if entry.results and entry.instance in self._silent
+                ]
+                events += [_Event(time - self._period, name, SILENT, _STOPPED) for name in back]
+            self._silent = vehicle.silent
         for place in chunk.unexplained:
             entry = chunk.entries[place]
-            events.append((chunk.arrivals[place], entry.instance, entry.status.words, status_text(entry)))
+            events.append(
+                _Event(chunk.arrivals[place], entry.instance, entry.status.words, status_text(entry))
+            )
         for results, places, rows in chunk.groups:
             for place in places[results.planner_action[rows] == UNKNOWN_ACTION].tolist():
                 entry, known = chunk.entries[place], ", ".join(results.explainer.actions)
                 text = f"The planner says {entry.belief.action[:NAME_LIMIT]!r}, which is none of {known}."
-                events.append((chunk.arrivals[place], entry.instance, "unknown action", text))
+                events.append(_Event(chunk.arrivals[place], entry.instance, "unknown action", text))
         for event in sorted(events):
             self._note(*event)
 
@@ -65,7 +93,7 @@ class Faults:
         in_turns = [fault for fault in chain.from_iterable(zip_longest(*kinds.values())) if fault]
         return sorted(in_turns[:most], key=_longest_first)
 
-    def _note(self, time: int, instance: str, kind: str, text: str) -> None:
+    def _note(self, time: int, instance: str, kind: str, text: str, is_sure: bool) -> None:
         if kind != SILENT:
             self._refused[instance] = time
         elif instance in self._refused and time - self._refused[instance] <= self._patience:
@@ -73,12 +101,13 @@ class Faults:
         key = (instance, _FIGURES.sub("", text))
         if key in self._latest and time - self._latest[key].end <= self._patience:
             self._latest[key].end = time
+            self._latest[key].is_sure |= is_sure
             return
         unseen = self._period + self._patience * (
             kind == SILENT
         )  # a silence shows once it has lasted so long
-        self._latest[key] = Fault(instance[:NAME_LIMIT], kind, text, time, time, unseen)
-        self.found.append(self._latest[key])
+        self._latest[key] = Fault(instance[:NAME_LIMIT], kind, text, time, time, unseen, is_sure)
+        self._all.append(self._latest[key])
 
 
 def _longest_first(fault: Fault) -> tuple[float, int]:

@@ -98,8 +98,17 @@ function makeMap(canvas, drive, view) {
     write(pen, caption, 12, 14, { colour: "#aab4c3", room: width - 24 });
 
     Object.assign(pen, { shadowColor: "#000", shadowBlur: 3 });
-    if (vehicle) write(pen, "the vehicle", screen(vehicle)[0], screen(vehicle)[1] + 14 + 2.5 * camera.zoom, { colour: "#8fd0ff", align: "center" });
-    const labelled = [];
+    // A label stays inside the view, and takes the first of so many lines that no other has taken.
+    const taken = [];
+    function label(text, x, y, style, lines) {
+      const half = Math.min(widthOf(pen, text, style.size, style.bold), width - 8) / 2;
+      const middle = Math.min(Math.max(x, half + 4), width - half - 4);
+      const line = Array.from({ length: lines }, (_, k) => y + 15 * k)
+        .find(at => taken.every(([u, v, reach]) => Math.abs(u - middle) > reach + half + 6 || Math.abs(v - at) > 14));
+      if (line === undefined) return;
+      write(pen, text, middle, line, { ...style, align: "center", room: width - 8 });
+      taken.push([middle, line, half]);
+    }
     const visible = marks.filter(mark => inSight(screen(mark.place)));
     for (const { entry, feature } of visible) drawTrail(pen, entry, feature, screen);
     for (const { entry, feature, opacity, place, holder, named, chosen } of visible) {
@@ -109,18 +118,16 @@ function makeMap(canvas, drive, view) {
       pen.fillStyle = bad ? "#ff5a52" : entry.status === STALE ? GREY : unclear ? BLUE : chosen ? "#ffffff" : "#8fb4e8";
       pen.fill();
       const text = named || (unclear ? "cannot tell" : entry.status === OK ? entry.track.labels[feature] : `${bad ? "! " : ""}${drive.statuses[entry.status]}`);
-      const free = labelled.every(([u, v]) => Math.abs(u - x) > 110 || Math.abs(v - y) > 14);
-      if (free && (chosen || opacity || unclear || entry.status !== OK || visible.length < 16)) {
-        const style = { colour: bad ? "#ff8a84" : named ? "#ffb066" : chosen ? "#ffffff" : "#aab4c3", size: named ? 13 : 11, bold: !!named };
-        const half = Math.min(widthOf(pen, text, style.size, style.bold), width - 8) / 2;
-        write(pen, text, Math.min(Math.max(x, half + 4), width - half - 4), y + 16, { ...style, align: "center", room: width - 8 });
-        labelled.push([x, y]);
+      if (chosen || opacity || unclear || entry.status !== OK || visible.length < 16) {
+        const colour = bad ? "#ff8a84" : named ? "#ffb066" : chosen ? "#ffffff" : "#aab4c3";
+        label(text, x, y + 16, { colour, size: named ? 13 : 11, bold: !!named }, named ? 3 : 1);
       }
       const size = Math.min(Math.max(camera.zoom * 4, 18), 36) * (holder ? 1.4 : 1);
       pen.globalAlpha = opacity;
       write(pen, "?", x, y - 6 - size / 2, { colour: holder ? ORANGE : "#ffd91a", size, bold: true, align: "center" });
       pen.globalAlpha = 1;
     }
+    if (vehicle) label("the vehicle", screen(vehicle)[0], screen(vehicle)[1] + 12 + 2.5 * camera.zoom, { colour: "#8fd0ff" }, 3);
   }
 
   function move(change) {

@@ -38,7 +38,7 @@ function makeMoment(list, drive, view) {
     }
     if (matters && track === view.live[0].track) {
       if (has(drive, sample, JOINT)) note(drive.jointAssumed);
-      if (why) note(why, "why");
+      if (why && (track.name === view.selected || !view.live[1]?.matters)) note(why, "why");
     }
     return card;
   }
@@ -54,7 +54,7 @@ function makeMoment(list, drive, view) {
 
     const listed = view.live.slice(0, MOST_LISTED), cards = listed.map(describe), rest = listed.findIndex(entry => !entry.matters);
     if (rest >= 0) cards.splice(rest, 0, element("p", "divider", "These take no part in the decision now."));
-    const gone = vehicle.silent.filter(name => name !== view.selected && !view.live.some(entry => entry.track.name === name));
+    const gone = missedBy(vehicle).filter(name => name !== view.selected && !view.live.some(entry => entry.track.name === name));
     cards.unshift(...gone.slice(0, MOST_LISTED).map(name => element("p", "instance bad", `${name} has fallen silent.`)));
     if (view.selected !== null && listed[0]?.track.name !== view.selected) {
       cards.unshift(element("p", "instance chosen absent", `${view.selected} is not live at this moment.`));

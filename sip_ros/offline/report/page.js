@@ -161,7 +161,7 @@ for (const item of Object.values(lists).flat()) {
 document.body.classList.add("ready");
 const linked = location.hash, opening = byId("differences") ? "differences" : "holds";
 showList(opening);
-const strips = [["faults", RED, lists.faults], ["other tables differ", PURPLE, lists.differences], ["hesitations listed", "#b9852a", lists.hesitations]];
+const strips = [["faults listed", RED, lists.faults], ["other tables differ", PURPLE, lists.differences], ["hesitations listed", "#b9852a", lists.hesitations]];
 drawings = [
   makeOverview(byId("overview"), drive, view, strips), makeTimeline(byId("timeline"), drive, view, lists.differences),
   makeMap(byId("map"), drive, view), makeMoment(byId("moment"), drive, view),

@@ -14,14 +14,15 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from sip_ros.arrays import Flags, Floats, Indices, Ints
+from sip_ros.arrays import Flags, Floats, Indices
 from sip_ros.explain.explainer import NO_ACTION, Explainer
 from sip_ros.explain.forms.keys import ASSUMED
 from sip_ros.explain.vehicle.answer import NO_BELIEFS, Cause, VehicleAnswer
+from sip_ros.model.wording import label
 from sip_ros.service.belief import SECOND
 from sip_ros.service.config import Config
 from sip_ros.service.display.fields import status_text
-from sip_ros.service.display.sentences import labels, put_into_words
+from sip_ros.service.display.sentences import put_into_words
 from sip_ros.service.entry import Chunk, Entry, Group, explained
 from sip_ros.service.results import UNKNOWN_ACTION
 from sip_ros.service.status import NAME_LIMIT, Status
@@ -30,7 +31,9 @@ OPACITY_LEVELS = 50
 POSITION_STEP = 0.05  # metres
 _MOST_ROWS = 2_500_000  # of features, for the memory: each takes 23 bytes, and more while they are sorted
 _MOST_TICKS = 10_000  # keeping a tick, with its words, costs about as much time as explaining it
-_MOST_WORDED = 4_000  # samples of instances, in all; but a tick may always have one
+_MOST_WORDED = (
+    3_000  # distinct beliefs, at 0.1 ms each; after them, only each tick's first instance is worded
+)
 
 _Rows: TypeAlias = NDArray[np.void]
 _TICK = np.dtype([("tick", "i4"), ("time", "i8"), ("turn", "?"), ("answer", "i4"), ("vehicle", "i4")])
@@ -75,7 +78,7 @@ class Samples:
         self.keeps_turns = True
         self.explainers: dict[str, tuple[Explainer, str]] = {}  # those that were used, with their probes
         self._config, self._end = config, end
-        self._worded = max(1, int(_MOST_WORDED / ticks))  # instances per tick
+        self._worded = 0
         self.crowded: set[int] = set()  # the times of ticks that a belief follows within a millisecond
         self._count, self._latest = 0, start
         self._last: tuple[Cause, bool] | None = None
@@ -120,8 +123,11 @@ class Samples:
             brightest[group.places] = group.results.answer.opacity[group.rows].max(axis=1, initial=0)
         states["status"][np.array([entry.belief.binding for entry in entries], np.bool_)] += _BINDING
         holds = [entry.instance in tick.vehicle.holders for tick in kept for entry in tick.entries]
-        for place in self._to_word(states, np.array(holds, np.bool_), brightest).tolist():
-            states["text"][place] = self._word(entries[place])
+        asking = np.flatnonzero(brightest)
+        firsts = _firsts(states[asking], np.array(holds, np.bool_)[asking], brightest[asking])
+        for place, is_first in zip(asking.tolist(), firsts.tolist(), strict=True):
+            if is_first or self._worded < _MOST_WORDED:
+                states["text"][place] = self._word(entries[place])
         self._ticks.append(ticks)
         self._states.append(states)
         while max(sum(map(len, self._features)), sum(map(len, self._states))) > _MOST_ROWS and self.thin():
@@ -240,17 +246,10 @@ class Samples:
         )
         for at in np.flatnonzero(unknown).tolist():
             states["action"][places[at]] = self._texts[entries[at].belief.action[:NAME_LIMIT]]
-        for track in np.unique(states["track"][places]).tolist():
+        tracks, firsts = np.unique(states["track"][places], return_index=True)
+        for track, row in zip(tracks.tolist(), rows[firsts].tolist(), strict=True):
             if track not in self._labels:
-                self._labels[track] = labels(explainer)
-
-    def _to_word(self, states: _Rows, holds: Flags, brightest: Floats) -> Ints:
-        """Of each tick's instances that show a "?", the first few: holders, binding, acting, then the brightest."""
-        asking = np.flatnonzero(brightest)
-        status, ticks = states["status"][asking], states["tick"][asking]
-        order = np.lexsort((-brightest[asking], ~status & _ACTING, ~status & _BINDING, ~holds[asking], ticks))
-        chosen: Ints = asking[order][np.arange(len(ticks)) - np.searchsorted(ticks, ticks) < self._worded]
-        return chosen
+                self._labels[track] = [label(feature) for feature in results.words(row).hidden]
 
     def _word(self, entry: Entry) -> int:
         """A planner repeats its belief between decisions, so most need no new words."""
@@ -259,6 +258,7 @@ class Samples:
         numbers = results.answer.rows[row], results.answer.outcomes.chance[row], results.acted[row]
         key = b"".join(part.tobytes() for part in numbers)
         if self._said.get(entry.instance, (b"",))[0] != key:
+            self._worded += 1
             if_it_knew, together, why = put_into_words(entry)
             text = "\n".join(part.replace("\n", " ").strip() for part in (f"{if_it_knew} {together}", why))
             self._said[entry.instance] = key, self._texts[text]
@@ -279,6 +279,14 @@ class Samples:
         rows["object"] = anchors[..., 0]
         rows["x"], rows["y"] = (np.rint(anchors[..., axis] / POSITION_STEP) for axis in (1, 2))
         return rows.ravel()
+
+
+def _firsts(states: _Rows, holds: Flags, brightest: Floats) -> Flags:
+    """Marks the state that leads each tick: a holder, then a binding one, one that acts, and the brightest."""
+    status, ticks, firsts = states["status"], states["tick"], np.zeros(len(states), np.bool_)
+    order = np.lexsort((-brightest, ~status & _ACTING, ~status & _BINDING, ~holds, ticks))
+    firsts[order[np.unique(ticks, return_index=True)[1]]] = True
+    return firsts
 
 
 def _planes(column: Indices) -> bytes:

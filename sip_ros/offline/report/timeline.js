@@ -1,7 +1,7 @@
 // A band of actions and statuses for each instance, and under it each feature's share. Only what is in sight is drawn.
 
 const AXIS_ROW = 22, NAME_ROW = 15, BAND_ROW = 20, SHARE_ROW = 18, TRACK_GAP = 5;
-const ACTING_WEIGHT = 1e6;  // acting at all comes before any doubt of those that only watch
+const RANK_WEIGHT = 1e7;  // holding the vehicle comes before acting, and acting before any doubt
 
 // `differences` are the listed stretches in which other tables differ.
 function makeTimeline(canvas, drive, view, differences) {
@@ -10,13 +10,14 @@ function makeTimeline(canvas, drive, view, differences) {
 
   function importance(track) {
     if (track.name === view.selected) return Number.MAX_VALUE;
-    let sum = 0;
+    let doubt = 0, held = 0, acts = false;
     for (let sample = sampleAfter(drive, track, view.start), end = sampleAfter(drive, track, view.end); sample < end; sample++) {
       if (statusOf(drive, sample) !== OK) continue;
-      if (has(drive, sample, ACTING)) sum += ACTING_WEIGHT * (1 + has(drive, sample, BINDING));
-      for (let f = 0; f < track.labels.length; f++) sum += drive.opacity[cellOf(drive, track, sample, f)];
+      held += vehicleAt(drive, drive.tick[sample]).holders.includes(track.name);
+      acts ||= has(drive, sample, ACTING);
+      for (let f = 0; f < track.labels.length; f++) doubt += drive.opacity[cellOf(drive, track, sample, f)];
     }
-    return sum;
+    return (2 * held + acts) * RANK_WEIGHT + doubt;
   }
 
   // A name that does not fit beside its band gets a line of its own.
@@ -79,7 +80,7 @@ function makeTimeline(canvas, drive, view, differences) {
     const { pen, width, height } = begin(canvas), scale = timeScale(view.start, view.end, width);
     layOut(pen, scale);
     const shade = (colour, { start, end }, y, thickness) => {
-      const [left, right] = [start, end].map(time => scale.x(Math.min(Math.max(time, view.start), view.end)));
+      const [left, right] = [start, end + drive.step].map(time => scale.x(Math.min(Math.max(time, view.start), view.end)));
       if (end >= view.start && start <= view.end) box(pen, colour, left, y, Math.max(right - left, 2), thickness);
     };
     pen.translate(0, -scroller.scrollTop);
@@ -94,7 +95,7 @@ function makeTimeline(canvas, drive, view, differences) {
     }
     pen.translate(0, scroller.scrollTop);
     box(pen, "#fff", 0, 0, width, AXIS_ROW);
-    if (!scale.narrow) write(pen, `${rows.length} instance${rows.length === 1 ? "" : "s"}, those that act first`, MARGIN, 11, { colour: SOFT });
+    if (!scale.narrow) write(pen, `${rows.length} instance${rows.length === 1 ? "" : "s"}, holders first`, MARGIN, 11, { colour: SOFT });
     drawAxis(pen, drive, scale, 11);
     box(pen, INK, scale.x(view.time) - 0.75, AXIS_ROW - 4, 1.5, height);
   }
