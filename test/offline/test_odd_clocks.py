@@ -68,7 +68,7 @@ def test_lengths_are_true_and_every_printed_time_leads_back(run, tmp_path, name,
     run("report", bag, "-o", page)
     assert "Waiting for 10.0 s" in page.read_text()
     assert not warning or warning in page.read_text()
-    assert step_at(run, bag, re.search("<time>(.*?)</time>", page.read_text())[1]) == 51
+    assert re.search('(?s)id="hesitations".*?<time.*?>(.*?)</time>', page.read_text())[1] == printed
     assert len(recorded_beliefs(bag, tables("light").model)) == 3
 
     run("replay", bag, "-o", tmp_path / "part.csv", "--from", "6", "--to", printed)
