@@ -22,8 +22,14 @@ def ending(
 ) -> str:
     """`firmest` has the greatest chance of each value during the hold, by `values_of`."""
     sentences = [_release(peak, last, after)]
+    if (
+        peak.vehicle.cause is Cause.NO_INPUT
+        and last.vehicle.cause is not Cause.NO_INPUT
+        and last.time > peak.time
+    ):
+        sentences.insert(0, "Usable beliefs came back.")
     if surprises:
-        sentences.append("What it feared may never have been there: a ghost track, or a wrong model.")
+        sentences.append("It may have been a ghost track, or the model may be wrong.")
     elif peak.vehicle.cause is Cause.DOUBT:
         sentences.append(_fear(peak, firmest))
     return " ".join(sentences)

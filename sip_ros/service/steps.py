@@ -10,11 +10,11 @@ from sip_ros.service.window import ADVANCE, SLOT, with_rows
 
 class Steps:
     def __init__(self, explainer: Explainer) -> None:
-        self._predictor = explainer.predictor
+        self._explainer = explainer
         self._latest = np.zeros((0, explainer.input_size))  # by slot
 
     def surprises(self, inputs: Floats, rows: Ints, slots: int) -> Surprises:
-        if self._predictor is None:
+        if (predictor := self._explainer.predictor) is None:
             return Surprises.none(len(rows))
         self._latest = with_rows(self._latest, slots)
-        return self._predictor.surprises(inputs, rows[:, SLOT].copy(), rows[:, ADVANCE].copy(), self._latest)
+        return predictor.surprises(inputs, rows[:, SLOT].copy(), rows[:, ADVANCE].copy(), self._latest)

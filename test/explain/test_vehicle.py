@@ -14,8 +14,12 @@ from vehicles import Part, actors, answer, at_the_crossing, brute_force, built_i
 
 import sip_ros
 from sip_ros.explain.vehicle.answer import Cause
+from sip_ros.explain.vehicle.facts import fewest_believed
 from sip_ros.explain.vehicle.judge import judge
+from sip_ros.explain.vehicle.stance import Cases
+from sip_ros.model.factored import Feature
 from sip_ros.model.flat import flatten
+from sip_ros.tables.game import Game
 
 
 @cache
@@ -24,7 +28,12 @@ def fleet():
         replace(random_model(seed, observed=1, actions=3), caution={"a0": 0, "a1": 1, "a2": 2})
         for seed in (1, 4, 9)
     ]
-    return [built_in("light"), built_in("left"), built_in("pedestrian"), *map(sip_ros.build, ranked)]
+    return [
+        built_in("light"),
+        built_in("left"),
+        built_in("pedestrian"),
+        *(sip_ros.build(model, ["ks:1"], precision=1.0) for model in ranked),
+    ]
 
 
 def random_part(rng):
@@ -122,6 +131,16 @@ def test_a_fact_about_one_object_is_said_once():
     assert judge(both).text == (
         "Waiting: unsure whether the traffic light is green. If it knew that (30% likely), it would go."
     )
+
+
+def test_a_feature_that_means_nothing_is_not_named_as_believed():
+    players = [
+        Feature("exists", ("no", "yes"), (0,)),
+        Feature("place", ("near", "far"), (1,), only_if={"exists": ("yes",)}),
+    ]
+    values = np.array([[0, 0], [0, 1], [1, 0], [1, 1]], np.int32)
+    cases = Cases((0, 1), Game(2), np.full(4, 3), values, np.array([0.9, 0, 0.1, 0]), values[:, 1])
+    assert fewest_believed(cases, np.array([False, True]), players).values == [(0, 0, 0.9)]
 
 
 def test_actions_that_move_the_vehicle_alike_are_one():

@@ -6,7 +6,7 @@ from belief_messages import TOPIC, at, belief, heard, service
 from planted_drive import filtered
 from scipy.special import rel_entr
 from served_models import APPROACH, DONE, LINE, at_the_light, tables
-from vehicles import built_in
+from vehicles import at_the_crossing, built_in
 
 from sip_ros.explain.vehicle.surprise import IMPOSSIBLE
 from sip_ros.model.flat import flatten
@@ -42,18 +42,41 @@ def test_only_consecutive_steps_of_one_task_are_compared():
     ] == [0] * 4
 
 
+@pytest.mark.parametrize("rest", [0, 0.001, 0.01])
+def test_a_ghost_is_unexplained_however_nearly_the_road_was_believed_empty(rest):
+    served = Service({"pedestrian": built_in("pedestrian")})
+    for step, row in enumerate((at_the_crossing(rest, rest), at_the_crossing(0.9, 0.05)), 1):
+        (entry,) = heard(served, TOPIC, belief(model="pedestrian", probabilities=row, step=step), at(step))
+    assert entry.results.surprises.unexplained[0]
+    assert entry.results.surprises.bits[0] > 5
+
+
+def particles(beliefs):
+    return np.random.default_rng(0).multinomial(200, beliefs * (1 - 1e-12)) / 200
+
+
+def one_swapped(beliefs):
+    return np.vstack((swapped(beliefs[:1]), beliefs[1:]))
+
+
 def swapped(beliefs):
     return beliefs.reshape(-1, 4, 3, 2).transpose(0, 1, 3, 2).reshape(-1, 24)
 
 
 @pytest.mark.parametrize(
     ("name", "reorder", "level"),
-    [("light", np.array, OK), ("pedestrian", np.array, OK), ("light", swapped, WARN)],
+    [
+        ("light", np.array, OK),
+        ("pedestrian", np.array, OK),
+        ("light", particles, OK),
+        ("light", swapped, WARN),
+        ("light", one_swapped, WARN),
+    ],
 )
 def test_another_order_of_states_raises_the_diagnostic_and_the_models_filter_never_does(name, reorder, level):
     served, unexplained = Service({name: built_in(name)}), 0
     health = Health(served.counts, 0)
-    for k, beliefs in enumerate(filtered(name, 50, 100, reorder)):
+    for k, beliefs in enumerate(filtered(name, 20, 300, reorder)):
         served.receive(TOPIC, BeliefArray(beliefs), at(k / 10))
         served.mark(at(k / 10))
         chunk = served.collect()

@@ -1,5 +1,6 @@
 """From one holder's cases to its chances of release, and to the few facts that a sentence names."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from sip_ros.arrays import Flags, Floats, Indices
 from sip_ros.explain.vehicle.stance import UNTOLD, Cases
 from sip_ros.jit import kernel
+from sip_ros.model.factored import Feature
 
 _FAIR = 1 / 3  # of the likeliest release: fewer facts are not preferred if they are less likely than this
 
@@ -26,23 +28,34 @@ def releasing(cases: Cases, releases: Flags) -> tuple[Floats, Named]:
     return chances, _named(cases, case, cases.values[case].tolist(), each)
 
 
-def fewest_believed(cases: Cases, releases: Flags) -> Named:
+def fewest_believed(cases: Cases, releases: Flags, players: Sequence[Feature]) -> Named:
     """In the likeliest state that holds it, the fewest values that would have to be otherwise; the firmest in a tie."""
     whole, released = cases.subset == len(cases.game.subsets) - 1, releases[cases.action]
     case = int(np.where(whole & ~released, cases.chance, -1.0).argmax())
     believed = cases.values[case]
     each = cases.chance[whole] @ (cases.values[whole] == believed)
-    changes = cases.values[whole & released] != believed
-    if len(changes):
-        changed = changes[((each**changes).prod(axis=1) - 2 * changes.sum(axis=1)).argmax()]
-        believed = np.where(changed, believed, UNTOLD)
-    return _named(cases, case, believed.tolist(), each)
+    named = _meaningful(players, believed.tolist())
+    changes = (cases.values[whole & released] != believed) & named
+    if len(changes := changes[changes.any(axis=1)]):
+        named = changes[((each**changes).prod(axis=1) - 2 * changes.sum(axis=1)).argmax()]
+    return _named(cases, case, np.where(named, believed, UNTOLD).tolist(), each)
 
 
 def warm() -> None:
     """Compile, so that the first hold does not wait for it."""
     one = np.zeros(1, np.int32)
     _releasing(one, one.reshape(1, 1), np.zeros(1), one, np.zeros(1, np.bool_), np.zeros(1), np.zeros(1))
+
+
+def _meaningful(players: Sequence[Feature], values: list[int]) -> Flags:
+    """Not the position of a pedestrian who is believed absent."""
+    held = {each.name: each.values[value] for each, value in zip(players, values, strict=True)}
+    return np.array(
+        [
+            all(held[name] in allowed for name, allowed in each.only_if.items() if name in held)
+            for each in players
+        ]
+    )
 
 
 def _named(cases: Cases, case: int, values: list[int], each: Floats) -> Named:

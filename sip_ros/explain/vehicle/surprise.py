@@ -3,8 +3,8 @@
 The prediction is from the belief of the step before, conditioned on the new observed values, under the action
 that fits best: the one that an instance names may not be the one executed.
 
-How many bits are too many depends on the model's sensors. So a belief is *unexplained* where no action and no
-reading would surprise the model's own filter as much. That filter is never unexplained.
+How many bits are too many depends on the model's sensors. So a belief is *unexplained* where it is also far from
+what the model's own filter would believe, after any action and any reading. That filter is never unexplained.
 """
 
 from typing import NamedTuple
@@ -19,9 +19,9 @@ from sip_ros.model.flat import Flat
 from sip_ros.solve.vectors.blocks import Blocks
 
 IMPOSSIBLE = 30.0  # bits that stand for a chance of zero
-_LEAST_UNEXPLAINED = 1.0  # bits; rounding and particle noise stay under it
-_MARGIN = 0.25  # bits beyond the most surprising reading
-_NEVER = 20.0  # bits that count as unexplained, since the reading would have a chance under one in a million
+_NO_CHANCE = 2.0**-IMPOSSIBLE
+_LEAST_UNEXPLAINED = 0.5  # bits; rounding and the noise of particles stay under it
+_SLIGHT = 0.002  # a chance that some hundred particles can miss, and which so cannot be told from none
 
 
 class Surprises(NamedTuple):
@@ -91,25 +91,31 @@ def _divergence(belief: Singles, predicted: Floats) -> float:
     bits = 0.0
     for row in range(len(predicted)):
         if belief[row] > 0:
-            bits += belief[row] * np.log2(belief[row] / max(predicted[row], 2.0**-IMPOSSIBLE))
-    return max(bits, 0.0)
+            bits += belief[row] * np.log2(belief[row] / max(predicted[row], _NO_CHANCE))
+    return bits
 
 
 @inner
-def _most_by_a_reading(model: _Dynamics, offset: int, home: int, predicted: Floats, sums: Floats) -> float:
-    """max_o KL(posterior ‖ prediction) = max_o E[log2 Z(o | s) | o] − log2 P(o). `sums` is zero, and left so."""
+def _most_by_a_reading(
+    model: _Dynamics, offset: int, home: int, belief: Singles, predicted: Floats, sums: Floats
+) -> float:
+    """KL(belief ‖ prediction) − KL(belief ‖ posterior) = E[log2 Z(o | s)] − log2 P(o), at the best o or none.
+
+    `sums` is zero, and is left so.
+    """
     homes, (first, readings, chances), most = model.homes, model.sensing, 0.0
     for is_summed in (False, True):
         for row in range(len(predicted)):
             at = offset + homes.members[homes.bounds[home] + row]
-            for entry in range(first[at], first[at + 1] if predicted[row] else 0):
+            for entry in range(first[at], first[at + 1] if predicted[row] or belief[row] else 0):
                 reading = readings[entry]
                 if not is_summed:
                     sums[reading, 0] += predicted[row] * chances[entry]
-                    sums[reading, 1] += predicted[row] * chances[entry] * np.log2(chances[entry])
-                elif sums[reading, 0] > 0:
-                    most = max(most, sums[reading, 1] / sums[reading, 0] - np.log2(sums[reading, 0]))
-                    sums[reading, 0] = sums[reading, 1] = 0.0
+                    sums[reading, 1] += belief[row] * np.log2(chances[entry] / _NO_CHANCE)
+                    continue
+                if sums[reading, 0] > 0:
+                    most = max(most, sums[reading, 1] + np.log2(_NO_CHANCE / sums[reading, 0]))
+                sums[reading, 0] = sums[reading, 1] = 0.0
     return most
 
 
@@ -135,13 +141,17 @@ def _surprises(
         if home < 0:
             continue
         predicted = space[: homes.bounds[home + 1] - homes.bounds[home]]
-        bits[k], unexplained[k] = IMPOSSIBLE, True
+        bits[k], unexplained[k], floor = IMPOSSIBLE, True, min(_SLIGHT, 0.25 / len(predicted))
         for offset in range(0, len(model.transition.first) - 1, states):
             if _predict(model, offset, origin, before, home, predicted):
                 found = _divergence(after, predicted)
-                bits[k] = min(bits[k], found)
-                if unexplained[k] and found < _NEVER:
-                    unexplained[k] = found > _LEAST_UNEXPLAINED and found > _MARGIN + _most_by_a_reading(
-                        model, offset, home, predicted, sums
-                    )
+                bits[k] = min(bits[k], max(found, 0.0))
+                if unexplained[k] and found > _LEAST_UNEXPLAINED:
+                    found -= _most_by_a_reading(model, offset, home, after, predicted, sums)
+                if unexplained[k] and found > _LEAST_UNEXPLAINED:  # the belief before may have been particles
+                    for row in range(len(predicted)):
+                        predicted[row] = max(predicted[row], floor)
+                    found = _divergence(after, predicted)
+                    found -= _most_by_a_reading(model, offset, home, after, predicted, sums)
+                unexplained[k] &= found > _LEAST_UNEXPLAINED
     return bits, unexplained
