@@ -1,6 +1,7 @@
 """A bag played through the live explainer: ros2 launch sip_ros replay.launch.py bag:=PATH tables:=FOLDER
 
-The arguments of explainer.launch.py (tables, params_file, namespace, rviz, log_level) apply here too.
+The arguments of explainer.launch.py (tables, params_file, namespace, rviz, rviz_config, log_level) apply here too.
+A bag of the demo is shown as the demo was.
 """
 
 from pathlib import Path
@@ -21,6 +22,7 @@ from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch.substitutions import LaunchConfiguration
 from launch_ros.substitutions import ExecutableInPackage
 
+HERE = Path(__file__).parent
 ARGUMENTS = {
     "bag": (None, "A rosbag2 folder or file"),
     "rate": ("1.0", "Speed of playback"),
@@ -30,17 +32,30 @@ ARGUMENTS = {
 }
 
 
-def holds_clock(bag):
+def topics_of(bag):
     topics = rosbag2_py.Info().read_metadata(str(bag), "").topics_with_message_count
-    return any(topic.topic_metadata.name == "/clock" and topic.message_count for topic in topics)
+    return {topic.topic_metadata.name for topic in topics if topic.message_count}
+
+
+def the_bag(context):
+    bag = Path(LaunchConfiguration("bag").perform(context)).expanduser().resolve()
+    if not bag.exists():
+        raise FileNotFoundError(f"bag: there is no {bag}")
+    return bag
+
+
+def explainer(context):
+    arguments = {"use_sim_time": "true"}
+    if "rviz_config" not in context.launch_configurations and "/scenario/road" in topics_of(the_bag(context)):
+        arguments["rviz_config"] = str(HERE.parent / "config" / "demo.rviz")
+    source = PythonLaunchDescriptionSource(str(HERE / "explainer.launch.py"))
+    return [IncludeLaunchDescription(source, launch_arguments=arguments.items())]
 
 
 def playback(context):
     given = {name: LaunchConfiguration(name).perform(context) for name in (*ARGUMENTS, "namespace")}
     loop, watched = (IfCondition(LaunchConfiguration(name)).evaluate(context) for name in ("loop", "rviz"))
-    bag = Path(given["bag"]).expanduser().resolve()
-    if not bag.exists():
-        raise FileNotFoundError(f"bag: there is no {bag}")
+    bag = the_bag(context)
     node = "/".join(filter(None, (given["namespace"].strip("/"), "explainer")))
     # What the explainer said on the day must not mix with what it says now.
     recorded = (f"/{node}/explanations", f"/{node}/markers")
@@ -48,7 +63,7 @@ def playback(context):
         cmd=[
             *("ros2", "bag", "play", str(bag), "--start-paused", "--disable-keyboard-controls"),
             *("--rate", given["rate"], "--start-offset", given["start_offset"]),
-            *([] if holds_clock(bag) else ["--clock", "100"]),
+            *([] if "/clock" in topics_of(bag) else ["--clock", "100"]),
             *(["--loop"] if loop else []),
             *("--remap", *(f"{topic}:=/recorded{topic}" for topic in recorded)),
         ],
@@ -79,8 +94,4 @@ def generate_launch_description():
         DeclareLaunchArgument(name, default_value=default, description=text)
         for name, (default, text) in ARGUMENTS.items()
     ]
-    explainer = IncludeLaunchDescription(
-        PythonLaunchDescriptionSource(str(Path(__file__).with_name("explainer.launch.py"))),
-        launch_arguments={"use_sim_time": "true"}.items(),
-    )
-    return LaunchDescription([*arguments, explainer, OpaqueFunction(function=playback)])
+    return LaunchDescription([*arguments, OpaqueFunction(function=explainer), OpaqueFunction(function=playback)])

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import rclpy
+from geometry_msgs.msg import TransformStamped
 from rclpy.qos import QoSProfile
 from rclpy.serialization import deserialize_message
 from visualization_msgs.msg import MarkerArray
@@ -14,7 +15,7 @@ from sip_ros.node.inbox import take
 from sip_ros.node.scenario import LATCHED
 from sip_ros.service.instance import stamp_of
 
-EXPLANATIONS, ROAD = "/explainer/explanations", "/scenario/road"
+EXPLANATIONS, ROAD, POSE = "/explainer/explanations", "/scenario/road", "/scenario/pose"
 
 
 class Heard(NamedTuple):
@@ -38,6 +39,7 @@ class Listener:
         # In the order of cause and effect, which a recording then keeps.
         topics = {
             ROAD: MarkerArray,
+            POSE: TransformStamped,
             **dict.fromkeys(map(topic, instances), Belief),
             "/scenario/traffic": MarkerArray,
             EXPLANATIONS: ExplanationArray,

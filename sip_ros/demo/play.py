@@ -17,7 +17,6 @@ from sip_ros.service.status import Status
 
 _POLL = 0.025
 _LONGEST_SILENCE = 300.0  # seconds; a first start on a slow computer compiles for a good part of that
-_MARKERS = {"marker_size": 5.5, "marker_height": 5.0}  # to be legible with the whole block in view
 
 
 @dataclass
@@ -51,7 +50,7 @@ def play(
     with ExitStack() as stack:
         signals = stack.enter_context(_noting_signals())
         folder = {"tables": str(tables.resolve())}
-        explainer = Child("explainer", ("sip_ros", "node"), folder | _MARKERS, logs)
+        explainer = Child("explainer", ("sip_ros", "node"), folder, logs)
         stack.callback(explainer.stop)
         drive = {"seed": seed, "listeners": 2}  # the explainer, and we
         scenario = Child("scenario", ("sip_ros.cli.scenario",), folder | drive, logs)

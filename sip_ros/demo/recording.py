@@ -8,8 +8,8 @@ from pathlib import Path
 
 import yaml
 
-from sip_ros.demo.listener import ROAD, Heard
-from sip_ros.offline.bag.definitions import known_topic
+from sip_ros.demo.listener import POSE, ROAD, Heard
+from sip_ros.offline.bag.definitions import known_topic, known_types
 from sip_ros.offline.bag.reader import Bag
 from sip_ros.offline.bag.writer import writing
 from sip_ros.offline.report.page import write_report
@@ -34,7 +34,18 @@ def recording(path: Path) -> Iterator[Callable[[Heard], None]]:
         def key(name: str, type_name: str) -> int:
             return bag.add(replace(known_topic(name, type_name), qos=LATCHED if name == ROAD else ""))
 
-        yield lambda heard: bag.write(key(heard.topic, heard.type_name), heard.time, heard.data)
+        def record(heard: Heard) -> None:
+            name, type_name, time, data = _as_tf(heard) if heard.topic == POSE else heard
+            bag.write(key(name, type_name), time, data)
+
+        yield record
+
+
+def _as_tf(pose: Heard) -> Heard:
+    """So that the bag plays in RViz, even if the ROS that recorded it has no tf2_msgs."""
+    types, kind = known_types(), "tf2_msgs/msg/TFMessage"
+    message = types.types[kind]([types.deserialize_cdr(pose.data, pose.type_name)])
+    return Heard("/tf", kind, pose.time, bytes(types.serialize_cdr(message, kind)))
 
 
 def report(bag_path: Path, tables: Path, path: Path) -> None:

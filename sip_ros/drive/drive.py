@@ -21,7 +21,7 @@ from sip_ros.model.archive import model_hash
 from sip_ros.model.load import BUILT_IN, load_model
 from sip_ros.service.belief import Anchor, Belief, Header
 
-FRAME = "map"
+FRAME, VEHICLE_FRAME = "map", "base_link"
 SEED = 406  # a drive that opens with a light that may just have turned green
 _REACHED = 5.0  # metres before a site's entry at which its POMDPs take over
 
@@ -77,8 +77,8 @@ class Drive:
                 )
 
     def traffic(self) -> list[Shape]:
-        """The vehicle, then everything else that moves or changes."""
-        return self.vehicle.shapes() + [shape for thing in self._things for shape in thing.shapes()]
+        """Everything that moves or changes, but the vehicle."""
+        return [shape for thing in self._things for shape in thing.shapes()]
 
     def _act(self, site: Site) -> None:
         ahead = self.sites[self.passed % len(self.sites)]

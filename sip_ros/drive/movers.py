@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 
 from sip_ros.drive.geometry import RATE, Frame
-from sip_ros.drive.shapes import Color, Shape, car
+from sip_ros.drive.shapes import Color, Shape
 
 _TOP_SPEED = 13 / RATE  # metres per tick
 _ACCELERATION = 0.3
@@ -50,9 +50,6 @@ class Vehicle:
         return abs(local.imag) < 0.9 + margin and -2.2 - margin < local.real < 2.2 + margin + min(
             self.remaining, 10
         )
-
-    def shapes(self) -> list[Shape]:
-        return car(self.frame, (0.15, 0.6, 1.0), 1.0)
 
 
 class RoadUser:

@@ -8,6 +8,7 @@ CUBE, SPHERE, CYLINDER = 1, 2, 3  # as visualization_msgs/Marker numbers them
 
 Color = tuple[float, float, float]
 _GLASS, _SKIN, _METAL = (0.13, 0.17, 0.23), (0.87, 0.75, 0.65), (0.1, 0.11, 0.13)
+_HOUSING = (0.5, 0.52, 0.55)
 _LAMPS = {"red": (1.0, 0.2, 0.2), "amber": (1.0, 0.7, 0.1), "green": (0.2, 0.95, 0.45)}
 
 
@@ -34,6 +35,12 @@ def car(frame: Frame, color: Color, alpha: float) -> list[Shape]:
     ]
 
 
+def vehicle() -> list[Shape]:
+    """The car that is explained, in its own frame."""
+    frame, blue = Frame(0, 1), (0.15, 0.6, 1.0)
+    return [*car(frame, blue, 1.0), Shape(CYLINDER, frame, 0.1, (6.0, 3.6, 0.04), blue, 0.4)]
+
+
 def van(frame: Frame, color: Color, alpha: float) -> list[Shape]:
     return [
         Shape(CUBE, frame.within(-0.6), 1.25, (3.6, 1.9, 2.1), color, alpha),
@@ -57,12 +64,13 @@ def walker(frame: Frame, color: Color, alpha: float) -> list[Shape]:
 
 
 def traffic_light(frame: Frame, lit: str) -> list[Shape]:
+    """The lamp that is lit bulges out of the housing, to be seen from every side."""
     lamps = [
-        Shape(SPHERE, frame.within(-0.3), 5.0 - 0.8 * place, (0.7,) * 3, color if name == lit else _GLASS)
+        Shape(SPHERE, frame, 4.5 - place, *(((1.4,) * 3, color) if name == lit else ((0.8,) * 3, _GLASS)))
         for place, (name, color) in enumerate(_LAMPS.items())
     ]
     return [
-        Shape(CYLINDER, frame, 1.45, (0.25, 0.25, 2.9), _METAL),
-        Shape(CUBE, frame, 4.2, (0.5, 1.0, 2.6), _METAL),
+        Shape(CYLINDER, frame, 1.0, (0.25, 0.25, 2.0), _HOUSING),
+        Shape(CUBE, frame, 3.5, (0.5, 1.2, 3.2), _HOUSING),
         *lamps,
     ]

@@ -27,24 +27,24 @@ ROUTE: tuple[tuple[type[Site], str, Frame], ...] = (
 )
 
 _GROUND, _PAVEMENT, ASPHALT = (0.11, 0.14, 0.16), (0.3, 0.33, 0.38), (0.17, 0.19, 0.23)
-_CYCLING, _WHITE, _WALL = (0.18, 0.27, 0.29), (0.72, 0.75, 0.8), (0.23, 0.27, 0.34)
+_CYCLING, _WHITE, _WALL = (0.18, 0.27, 0.29), (0.45, 0.48, 0.53), (0.23, 0.27, 0.34)
 _LEAVES, _BARK = (0.17, 0.33, 0.27), (0.25, 0.21, 0.18)
 _MAP = Frame(0, 1)
 
 # Those of the western half; the eastern half is the same, turned round.
 _HOUSES = (
-    *((22 + 31j, 12 + 11j, 4.5), (38 + 29j, 13 + 13j, 6.0), (38 + 17j, 12 + 8j, 3.0)),
+    *((22 + 31j, 12 + 11j, 2.2), (38 + 29j, 13 + 13j, 2.8), (38 + 17j, 12 + 8j, 1.5)),
     *(
-        (20 - 25j, 10 + 11j, 5.0),
-        (33 - 27j, 9 + 13j, 6.5),
-        (17 - 43j, 14 + 12j, 7.0),
-        (36 - 44j, 14 + 11j, 5.0),
+        (20 - 25j, 10 + 11j, 2.4),
+        (33 - 27j, 9 + 13j, 2.8),
+        (17 - 43j, 14 + 12j, 2.8),
+        (36 - 44j, 14 + 11j, 2.4),
     ),
     *(
-        (-28 - 27j, 13 + 12j, 4.5),
-        (-38 + 16j, 12 + 22j, 4.0),
-        (-28 + 71j, 13 + 12j, 6.0),
-        (14 + 70j, 20 + 12j, 6.0),
+        (-28 - 27j, 13 + 12j, 2.2),
+        (-38 + 16j, 12 + 22j, 2.0),
+        (-28 + 71j, 13 + 12j, 2.8),
+        (14 + 70j, 20 + 12j, 2.8),
     ),
 )
 _TREES = (
@@ -97,11 +97,11 @@ def _markings(kind: type[Site], frame: Frame) -> Iterator[Shape]:
 
 
 def _gardens() -> Iterator[Shape]:
-    """Low houses and trees, set back so that they hide no junction."""
+    """Low houses and trees, set back so that they hide no junction and no caption."""
     for frame in (_MAP, Frame(WIDTH + _TOP, -1)):
         for corner, size, height in _HOUSES:
             yield slab(frame, corner, corner + size, height, _WALL, bottom=0)
         for number, spot in enumerate(_TREES):
-            crown = 3.2 + 0.4 * (number % 3)
-            yield Shape(CYLINDER, frame.within(spot), 0.8, (0.4, 0.4, 1.6), _BARK)
-            yield Shape(SPHERE, frame.within(spot), 1.4 + crown / 2, (crown,) * 3, _LEAVES)
+            crown = 2.0 + 0.3 * (number % 3)
+            yield Shape(CYLINDER, frame.within(spot), 0.4, (0.3, 0.3, 0.8), _BARK)
+            yield Shape(SPHERE, frame.within(spot), 0.5 + crown / 2, (crown,) * 3, _LEAVES)

@@ -1,22 +1,24 @@
-"""The `scenario` node: the demo's drive, published as a planner would, with markers for the scene."""
+"""The `scenario` node: the demo's drive, published as a planner would, with its pose and markers for the scene."""
 
 import cmath
 import signal
 import time
 from array import array
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import rclpy
+from geometry_msgs.msg import TransformStamped
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from visualization_msgs.msg import Marker, MarkerArray
 
-from sip_ros.drive.drive import FRAME, SEED, Drive, topic
-from sip_ros.drive.geometry import RATE
-from sip_ros.drive.shapes import Shape
+from sip_ros.drive.drive import FRAME, SEED, VEHICLE_FRAME, Drive, topic
+from sip_ros.drive.geometry import RATE, Frame
+from sip_ros.drive.shapes import Shape, vehicle
 from sip_ros.drive.town import scenery
 from sip_ros.errors import InputError
 from sip_ros.msg import Anchor, Belief
@@ -43,6 +45,16 @@ class Scenario(Node):
             name: (self.create_publisher(Belief, topic(name), 10), Belief()) for name in self._drive.instances
         }
         self._traffic = self.create_publisher(MarkerArray, "~/traffic", 5)
+        self._pose = self.create_publisher(TransformStamped, "~/pose", 5)
+        self._tf: Any = None
+        with suppress(ModuleNotFoundError):  # the wheels lack it, and RViz brings it
+            from tf2_msgs.msg import TFMessage
+
+            self._tf = self.create_publisher(TFMessage, "/tf", 100)
+        self._vehicle = [
+            _fill(Marker(ns="vehicle", id=number, frame_locked=True), shape, 0, VEHICLE_FRAME)
+            for number, shape in enumerate(vehicle())
+        ]
         self._markers: list[Any] = []
         self._shown = 0
         road = [_fill(Marker(ns="road", id=number), shape, 0) for number, shape in enumerate(scenery())]
@@ -57,6 +69,7 @@ class Scenario(Node):
         if self._drive.ticks == 0 and min(counts) < self._listeners:
             return
         now = self.get_clock().now().nanoseconds
+        self._locate(now)
         for belief in self._drive.beliefs(Header()):
             publisher, message = self._outlets[belief.instance]
             fill_header(message.header, now, FRAME)
@@ -74,6 +87,14 @@ class Scenario(Node):
             self._draw(self._drive.traffic(), now)
         self._drive.advance()
 
+    def _locate(self, now: int) -> None:
+        pose = TransformStamped(child_frame_id=VEHICLE_FRAME)
+        fill_header(pose.header, now, FRAME)
+        _place(pose.transform.translation, pose.transform.rotation, self._drive.vehicle.frame, 0.0)
+        self._pose.publish(pose)
+        if self._tf is not None:
+            self._tf.publish(self._tf.msg_type(transforms=[pose]))
+
     def _draw(self, shapes: list[Shape], now: int) -> None:
         markers = self._markers
         markers += [Marker(ns="traffic", id=number) for number in range(len(markers), len(shapes))]
@@ -81,7 +102,7 @@ class Scenario(Node):
             _fill(marker, shape, now).lifetime.sec = 1
         for marker in markers[len(shapes) : self._shown]:
             marker.action = DELETE
-        self._traffic.publish(MarkerArray(markers=markers[: max(len(shapes), self._shown)]))
+        self._traffic.publish(MarkerArray(markers=self._vehicle + markers[: max(len(shapes), self._shown)]))
         self._shown = len(shapes)
 
     def _read(self, name: str) -> Any:
@@ -116,18 +137,18 @@ def run(ros_arguments: Sequence[str]) -> None:
         rclpy.try_shutdown()
 
 
-def _fill(marker: Any, shape: Shape, now: int) -> Any:
-    fill_header(marker.header, now, FRAME)
+def _fill(marker: Any, shape: Shape, now: int, frame: str = FRAME) -> Any:
+    fill_header(marker.header, now, frame)
     marker.type, marker.action = shape.kind, ADD
-    position, turn, scale, color = marker.pose.position, marker.pose.orientation, marker.scale, marker.color
-    position.x, position.y, position.z = (
-        float(shape.frame.origin.real),
-        float(shape.frame.origin.imag),
-        shape.z,
-    )
-    half_turn = cmath.sqrt(shape.frame.heading)
-    turn.w, turn.z = half_turn.real, half_turn.imag
+    _place(marker.pose.position, marker.pose.orientation, shape.frame, shape.z)
+    scale, color = marker.scale, marker.color
     scale.x, scale.y, scale.z = map(float, shape.size)
     color.r, color.g, color.b = shape.color
     color.a = shape.alpha
     return marker
+
+
+def _place(position: Any, turn: Any, frame: Frame, z: float) -> None:
+    position.x, position.y, position.z = float(frame.origin.real), float(frame.origin.imag), z
+    half_turn = cmath.sqrt(frame.heading)
+    turn.w, turn.z = half_turn.real, half_turn.imag

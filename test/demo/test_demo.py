@@ -109,12 +109,16 @@ def test_rviz_is_set_to_show_markers_that_it_accepts(recorded):
     settings = yaml.safe_load((ROOT / "config/demo.rviz").read_text())["Visualization Manager"]
     topics = [display["Topic"]["Value"] for display in settings["Displays"]]
     assert topics == ["/scenario/road", "/scenario/traffic", "/explainer/markers"]
+    fixed, followed = settings["Global Options"]["Fixed Frame"], settings["Views"]["Current"]["Target Frame"]
+    poses = [pose for message in recorded["/tf"] for pose in message.transforms]
+    assert {(pose.header.frame_id, pose.child_frame_id) for pose in poses} == {(fixed, followed)}
+    assert poses[-1].transform.translation.y < poses[0].transform.translation.y  # it sets off southwards
     for name in topics:
         markers = recorded[name][-1].markers
-        assert len({(marker.ns, marker.id) for marker in markers}) == len(markers) > 5
+        assert len({(marker.ns, marker.id) for marker in markers}) == len(markers) > 0
         for marker in markers:
             turn, scale = marker.pose.orientation, marker.scale
-            assert marker.header.frame_id == settings["Global Options"]["Fixed Frame"]
+            assert marker.header.frame_id in (fixed, followed)
             assert turn.w**2 + turn.z**2 == pytest.approx(1)
             assert min(scale.x, scale.y, scale.z, marker.color.a) > 0
 
