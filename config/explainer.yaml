@@ -15,12 +15,14 @@
     forget_after: 5.0            # seconds
 
     markers: true
+    mark_all: false              # also draw the instances that do not act
+    vehicle_frame: base_link     # the vehicle's sentence is drawn behind it
     marker_frame: map            # for beliefs that name no frame
     marker_size: 2.0             # metres
     marker_height: 2.5           # metres above the anchor
     marker_color: [1.0, 0.85, 0.1]
-    binding_color: [1.0, 0.45, 0.0]
-    binding_scale: 1.5
+    binding_color: [1.0, 0.55, 0.1]
+    binding_scale: 2.0
 
     reliability: best_effort     # or reliable
     queue_depth: 50              # messages per topic

@@ -58,7 +58,7 @@ def playback(context):
     bag = the_bag(context)
     node = "/".join(filter(None, (given["namespace"].strip("/"), "explainer")))
     # What the explainer said on the day must not mix with what it says now.
-    recorded = (f"/{node}/explanations", f"/{node}/markers")
+    recorded = [f"/{node}/{topic}" for topic in ("explanations", "vehicle", "markers")]
     player = ExecuteProcess(
         cmd=[
             *("ros2", "bag", "play", str(bag), "--start-paused", "--disable-keyboard-controls"),
@@ -94,4 +94,6 @@ def generate_launch_description():
         DeclareLaunchArgument(name, default_value=default, description=text)
         for name, (default, text) in ARGUMENTS.items()
     ]
-    return LaunchDescription([*arguments, OpaqueFunction(function=explainer), OpaqueFunction(function=playback)])
+    return LaunchDescription(
+        [*arguments, OpaqueFunction(function=explainer), OpaqueFunction(function=playback)]
+    )

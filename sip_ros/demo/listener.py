@@ -1,21 +1,23 @@
 """Hears what the two nodes publish, as any other subscriber would."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import rclpy
 from geometry_msgs.msg import TransformStamped
 from rclpy.qos import QoSProfile
 from rclpy.serialization import deserialize_message
+from rclpy.subscription import Subscription
 from visualization_msgs.msg import MarkerArray
 
 from sip_ros.drive.drive import topic
-from sip_ros.msg import Belief, ExplanationArray
+from sip_ros.msg import Belief, Explanation, ExplanationArray, Vehicle
 from sip_ros.node.inbox import take
 from sip_ros.node.scenario import LATCHED
 from sip_ros.service.instance import stamp_of
 
-EXPLANATIONS, ROAD, POSE = "/explainer/explanations", "/scenario/road", "/scenario/pose"
+EXPLANATIONS, VEHICLE = "/explainer/explanations", "/explainer/vehicle"
+ROAD, POSE = "/scenario/road", "/scenario/pose"
 
 
 class Heard(NamedTuple):
@@ -24,12 +26,16 @@ class Heard(NamedTuple):
     time: int
     data: bytes
 
-    def tick(self) -> tuple[int, list[Any]]:
+    def tick(self) -> tuple[int, list[Explanation]]:
         """The explainer's own time, as ticks may arrive in a bunch, and its explanations; none on other topics."""
         if self.topic != EXPLANATIONS:
             return self.time, []
         array = deserialize_message(self.data, ExplanationArray)
         return stamp_of(array.header), list(array.explanations)
+
+    def sentence(self) -> str:
+        """What the explainer says of the vehicle; nothing on other topics."""
+        return deserialize_message(self.data, Vehicle).text if self.topic == VEHICLE else ""
 
 
 class Listener:
@@ -42,6 +48,7 @@ class Listener:
             POSE: TransformStamped,
             **dict.fromkeys(map(topic, instances), Belief),
             "/scenario/traffic": MarkerArray,
+            VEHICLE: Vehicle,
             EXPLANATIONS: ExplanationArray,
             "/explainer/markers": MarkerArray,
         }
@@ -61,6 +68,6 @@ class Listener:
     def close(self) -> None:
         self._node.destroy_node()
 
-    def _subscribe(self, name: str, kind: Any) -> Any:
+    def _subscribe(self, name: str, kind: type) -> Subscription:
         quality = LATCHED if name == ROAD else QoSProfile(depth=100)
         return self._node.create_subscription(kind, name, lambda _: None, quality, raw=True)

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import rclpy
 
 from sip_ros.demo.listener import Heard, Listener
 from sip_ros.demo.processes import Child
+from sip_ros.demo.screen import Show
 from sip_ros.node.startup import start_ros
 from sip_ros.service.status import Status
 
@@ -42,10 +42,10 @@ def play(
     *,
     seed: int,
     seconds: float,
-    show: Callable[[float, list[Any]], None],
+    show: Show,
     record: Callable[[Heard], None],
 ) -> Summary:
-    """`show` gets the time and the explanations of each tick. SIGINT or SIGTERM ends the drive early."""
+    """SIGINT or SIGTERM ends the drive early."""
     summary = Summary()
     with ExitStack() as stack:
         signals = stack.enter_context(_noting_signals())
@@ -59,7 +59,7 @@ def play(
         stack.callback(rclpy.try_shutdown)
         listener = stack.enter_context(closing(Listener(instances)))
 
-        start, deadline = 0, time.monotonic() + _LONGEST_SILENCE
+        start, sentence, deadline = 0, "", time.monotonic() + _LONGEST_SILENCE
         while not signals and summary.seconds < seconds:
             scenario.require_running()
             explainer.require_running()
@@ -70,6 +70,7 @@ def play(
             time.sleep(_POLL)
             for heard in list(listener.drain()):  # all are stamped before any is drawn
                 moment, explanations = heard.tick()
+                sentence = heard.sentence() or sentence
                 record(heard)
                 if explanations:
                     start, deadline = start or moment, time.monotonic() + _LONGEST_SILENCE
@@ -78,7 +79,7 @@ def play(
                     summary.ticks += 1
                     summary.explained += len(explanations) - faults
                     summary.unexplained += faults
-                    show(summary.seconds, explanations)
+                    show(summary.seconds, sentence, explanations)
     return summary
 
 

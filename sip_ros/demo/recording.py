@@ -44,7 +44,8 @@ def recording(path: Path) -> Iterator[Callable[[Heard], None]]:
 def _as_tf(pose: Heard) -> Heard:
     """So that the bag plays in RViz, even if the ROS that recorded it has no tf2_msgs."""
     types, kind = known_types(), "tf2_msgs/msg/TFMessage"
-    message = types.types[kind]([types.deserialize_cdr(pose.data, pose.type_name)])
+    make: Callable[..., object] = types.types[kind]
+    message = make([types.deserialize_cdr(pose.data, pose.type_name)])
     return Heard("/tf", kind, pose.time, bytes(types.serialize_cdr(message, kind)))
 
 

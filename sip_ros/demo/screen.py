@@ -1,27 +1,28 @@
-"""Live shares: a table that redraws itself in a terminal, and a log anywhere else."""
+"""The vehicle's sentence and the live shares: a table that redraws itself in a terminal, and a log anywhere else."""
 
 import json
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 from rich.console import Console, Group
 from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
+from sip_ros.msg import Explanation
+
 _BAR = 5  # characters
 _REDRAW_EVERY = 0.2  # seconds; a slow terminal must not hold up the recording
 _TABLE_EVERY = 15.0  # seconds, in a log
 _FIELDS = ("instance", "model", "step", "status", "binding", "action", "total", "if_it_knew")
 
-Show = Callable[[float, list[Any]], None]
+Show = Callable[[float, str, list[Explanation]], None]
 
 
 @contextmanager
 def screen(instances: Sequence[str], as_json: bool = False) -> Iterator[Show]:
-    """Yields a function of the time and a tick's explanations. Rows are in the order of `instances`."""
+    """Yields a function of a tick's time, sentence and explanations. Rows are in the order of `instances`."""
     console = Console(highlight=False, markup=False)
     if as_json or not console.is_interactive:
         yield _Log(console, instances, as_json).show
@@ -29,15 +30,13 @@ def screen(instances: Sequence[str], as_json: bool = False) -> Iterator[Show]:
     with Live(console=console, auto_refresh=False, vertical_overflow="crop") as live:
         due = 0.0
 
-        def show(seconds: float, explanations: list[Any]) -> None:
+        def show(seconds: float, sentence: str, explanations: list[Explanation]) -> None:
             nonlocal due
             if time.monotonic() < due:
                 return
-            binding = next((explanation for explanation in explanations if explanation.binding), None)
-            words = _words(binding) if binding else "Driving on."
-            caption = Text(f"{seconds:4.1f} s  {words}", style="bold")
-            # Two lines always, which keeps the table still.
-            lines = [*caption.wrap(console, console.width), Text()][:2]
+            caption = Text(f"{seconds:4.1f} s  {sentence}", style="bold")
+            # Three lines always, which keeps the table still.
+            lines = [*caption.wrap(console, console.width), Text(), Text()][:3]
             live.update(Group(*lines, _table(instances, explanations, console)), refresh=True)
             due = time.monotonic() + _REDRAW_EVERY
 
@@ -48,10 +47,10 @@ class _Log:
     def __init__(self, console: Console, instances: Sequence[str], as_json: bool) -> None:
         self._console, self._instances, self._as_json = console, instances, as_json
         self._steps: dict[str, int] = {}
-        self._table_due = 0.0
+        self._table_due, self._sentence = 0.0, ""
 
-    def show(self, seconds: float, explanations: list[Any]) -> None:
-        """Each decision once."""
+    def show(self, seconds: float, sentence: str, explanations: list[Explanation]) -> None:
+        """Each decision once, or each sentence."""
         fresh = [item for item in explanations if self._steps.get(item.instance) != item.step]
         self._steps = {item.instance: item.step for item in explanations}
         if self._as_json:
@@ -61,29 +60,23 @@ class _Log:
         if seconds >= self._table_due and len(explanations) == len(self._instances):
             self._table_due = seconds + _TABLE_EVERY
             self._console.print(Group("", _table(self._instances, explanations, self._console), ""))
-        for item in fresh:
-            if item.binding:
-                shares = ", ".join(f"{name} {share:.2f}" for name, share, _ in _features(item))
-                self._console.print(f"{seconds:4.1f} s  {_words(item)}  [{shares}]", soft_wrap=True)
+        if sentence != self._sentence:
+            self._sentence = sentence
+            self._console.print(f"{seconds:4.1f} s  {sentence}", soft_wrap=True)
 
 
-def _features(explanation: Any) -> Iterator[tuple[str, float, float]]:
+def _features(explanation: Explanation) -> Iterator[tuple[str, float, float]]:
     return zip(explanation.features, explanation.shares, explanation.opacity, strict=True)
 
 
-def _words(explanation: Any) -> str:
-    words = explanation.if_it_knew or f"Action: {explanation.action}. {explanation.status_text}"
-    return f"{explanation.instance}: {words}"
-
-
-def _record(seconds: float, explanation: Any) -> dict[str, Any]:
+def _record(seconds: float, explanation: Explanation) -> dict[str, object]:
     record = {"seconds": round(seconds, 2), **{name: getattr(explanation, name) for name in _FIELDS}}
     for name in ("shares", "opacity"):
         record[name] = dict(zip(explanation.features, getattr(explanation, name), strict=True))
     return record
 
 
-def _table(instances: Sequence[str], explanations: list[Any], console: Console) -> Table:
+def _table(instances: Sequence[str], explanations: list[Explanation], console: Console) -> Table:
     table = Table(box=None, pad_edge=False, padding=(0, 1, 0, 0))
     table.add_column("  POMDP", no_wrap=True)
     table.add_column("does", no_wrap=True, width=4)

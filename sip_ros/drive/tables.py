@@ -18,7 +18,8 @@ def built_in_tables(folder: Path, tell: Callable[[str], None] = lambda text: Non
     for name in BUILT_IN:
         model, path = load_model(name), folder / f"{name}.tables"
         with suppress(InputError, FileNotFoundError):
-            if (tables := load_tables(path)).model_hash == model_hash(model):
+            tables = load_tables(path)
+            if (tables.model_hash, tables.model.caution) == (model_hash(model), model.caution):
                 found[name] = tables
         if name not in found:
             require_kind(path, Kind.TABLES)

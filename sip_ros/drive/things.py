@@ -43,6 +43,8 @@ class Thing:
 class Lane(Thing):
     """In each step for which it is busy, somebody passes the origin, where the vehicle would cross."""
 
+    height = 3.0
+
     def __init__(self, name: str, frame: Frame, chain: Exogenous, cycles: bool = False) -> None:
         super().__init__(name, frame, chain)
         self._body, self._stride = (shapes.cyclist, 5.5) if cycles else (shapes.car, 9.0)
@@ -61,7 +63,7 @@ class Lane(Thing):
 
 
 class Signal(Thing):
-    height = 4.6
+    height = 5.1
     _lit = "red"
 
     def show(self, pomdp: Pomdp) -> None:
@@ -74,6 +76,7 @@ class Signal(Thing):
 class Exit(Thing):
     """A van that now and then pulls out of its bay and stands in the lane."""
 
+    height = 3.8
     BAY = (LANE - KERB - 1.3) * 1j
 
     def __init__(self, name: str, frame: Frame, chain: Exogenous) -> None:
@@ -86,6 +89,8 @@ class Exit(Thing):
 
 class Kerb(Thing):
     """Where one pedestrian after another arrives. The frame's x points across the street."""
+
+    height = 2.0
 
     def __init__(self, name: str, frame: Frame) -> None:
         super().__init__(name, frame)

@@ -7,12 +7,12 @@ import signal
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
 
 import click
 import rclpy
 import rosbag2_py
 from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rosbag2_interfaces.srv import Resume
 from rosidl_runtime_py.utilities import get_message
@@ -48,17 +48,17 @@ def command(bag: str, explainer: str, start_offset: float, delay: float) -> None
     rclpy.try_shutdown()
 
 
-def _interrupt_once(number: int, frame: Any) -> None:
+def _interrupt_once(number: int, frame: object) -> None:
     """Ctrl-C comes both from the terminal and from launch."""
     signal.signal(number, signal.SIG_IGN)
     raise KeyboardInterrupt
 
 
-def _await_explainer(node: Any, name: str) -> None:
+def _await_explainer(node: Node, name: str) -> None:
     """Until it is active, and has stopped finding topics."""
     counts: list[str] = []
 
-    def note(message: Any) -> None:
+    def note(message: DiagnosticArray) -> None:
         for status in message.status:
             if status.name.startswith(f"{name.lstrip('/')}:"):
                 counts.extend(pair.value for pair in status.values if pair.key == "topics")
@@ -69,7 +69,7 @@ def _await_explainer(node: Any, name: str) -> None:
     node.destroy_subscription(subscription)
 
 
-def _publish_skipped(node: Any, bag: str, seconds: float) -> None:
+def _publish_skipped(node: Node, bag: str, seconds: float) -> None:
     publishers = {
         topic: node.create_publisher(get_message(each.topic_type), topic, _LATCHED)
         for topic, _ in node.get_publisher_names_and_types_by_node(_PLAYER, "/")

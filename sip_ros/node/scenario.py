@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 import rclpy
-from geometry_msgs.msg import TransformStamped
+from geometry_msgs.msg import Point, Quaternion, TransformStamped, Vector3
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
@@ -46,16 +46,16 @@ class Scenario(Node):
         }
         self._traffic = self.create_publisher(MarkerArray, "~/traffic", 5)
         self._pose = self.create_publisher(TransformStamped, "~/pose", 5)
-        self._tf: Any = None
+        self._tf = None
         with suppress(ModuleNotFoundError):  # the wheels lack it, and RViz brings it
-            from tf2_msgs.msg import TFMessage
+            from tf2_msgs.msg import TFMessage  # type: ignore[import-not-found, unused-ignore]
 
             self._tf = self.create_publisher(TFMessage, "/tf", 100)
         self._vehicle = [
             _fill(Marker(ns="vehicle", id=number, frame_locked=True), shape, 0, VEHICLE_FRAME)
             for number, shape in enumerate(vehicle())
         ]
-        self._markers: list[Any] = []
+        self._markers: list[Marker] = []
         self._shown = 0
         road = [_fill(Marker(ns="road", id=number), shape, 0) for number, shape in enumerate(scenery())]
         self.create_publisher(MarkerArray, "~/road", LATCHED).publish(MarkerArray(markers=road))
@@ -137,7 +137,7 @@ def run(ros_arguments: Sequence[str]) -> None:
         rclpy.try_shutdown()
 
 
-def _fill(marker: Any, shape: Shape, now: int, frame: str = FRAME) -> Any:
+def _fill(marker: Marker, shape: Shape, now: int, frame: str = FRAME) -> Marker:
     fill_header(marker.header, now, frame)
     marker.type, marker.action = shape.kind, ADD
     _place(marker.pose.position, marker.pose.orientation, shape.frame, shape.z)
@@ -148,7 +148,7 @@ def _fill(marker: Any, shape: Shape, now: int, frame: str = FRAME) -> Any:
     return marker
 
 
-def _place(position: Any, turn: Any, frame: Frame, z: float) -> None:
+def _place(position: Point | Vector3, turn: Quaternion, frame: Frame, z: float) -> None:
     position.x, position.y, position.z = float(frame.origin.real), float(frame.origin.imag), z
     half_turn = cmath.sqrt(frame.heading)
     turn.w, turn.z = half_turn.real, half_turn.imag

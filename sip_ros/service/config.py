@@ -80,12 +80,18 @@ class Config:
     window: float = _parameter(3.0, "Seconds over which influence is summed.", 0.1, 60)
     sentences: bool = _parameter(True, "Put explanations into words.", live=True)
     markers: bool = _parameter(True, "Publish markers while someone subscribes.", live=True)
+    mark_all: bool = _parameter(False, "Also draw the instances that do not act.", live=True)
+    vehicle_frame: str = _parameter(
+        "base_link", "The vehicle's sentence is drawn behind it. Empty: on the board.", live=True
+    )
     marker_frame: str = _parameter("map", "Frame of beliefs that name none.", live=True)
     marker_size: float = _parameter(2.0, 'Height of a "?", in metres.', 0.001, 1000, live=True)
     marker_height: float = _parameter(2.5, "Metres above the anchor.", -1000, 1000, live=True)
     marker_color: tuple[float, ...] = _parameter((1.0, 0.85, 0.1), 'RGB of a "?".', live=True)
-    binding_color: tuple[float, ...] = _parameter((1.0, 0.45, 0.0), 'RGB of a binding "?".', live=True)
-    binding_scale: float = _parameter(1.5, 'How much larger a binding "?" is.', 0.1, 10, live=True)
+    binding_color: tuple[float, ...] = _parameter(
+        (1.0, 0.55, 0.1), "RGB of what holds the vehicle.", live=True
+    )
+    binding_scale: float = _parameter(2.0, 'How much larger the "?" of a holder is.', 0.1, 10, live=True)
     reliability: str = _parameter(
         "best_effort",
         "Of the subscriptions. best_effort hears every publisher and cannot hold one up.",

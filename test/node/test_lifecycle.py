@@ -82,7 +82,7 @@ def test_parameters_and_tables_change_while_it_runs(tmp_path):
         found = peer.explanation("a", such_that=lambda found: found.probe == "ks:1")
         assert found.shares == pytest.approx(tables("light").explain(at_the_light(), "ks:1").shares)
         assert peer.set("marker_size", 7).successful
-        peer.until(lambda: 7 in [marker.scale.z for marker in peer.display.of("questions")])
+        peer.until(lambda: 14 in [marker.scale.z for marker in peer.display.of("questions")])
         assert peer.set("floor", 0.3).successful
         peer.until(lambda: list(peer.display.questions()) == [LIGHT_X])
 

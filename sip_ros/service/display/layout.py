@@ -1,0 +1,198 @@
+"""Where each sign goes: on its anchor, or else on a board around the origin of `marker_frame`.
+
+Lengths are in units of `marker_size`. RViz centres a text on its place and turns it to the camera, so blank lines
+move it up the screen from whichever side it is seen.
+"""
+
+import math
+import textwrap
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from sip_ros.model.wording import percent
+from sip_ros.service.belief import Anchor
+from sip_ros.service.config import Config
+from sip_ros.service.display.signs import WHITE, Color, Question, Signs, sentence_color, signs_of
+from sip_ros.service.entry import Entry, Tick
+
+QUESTIONS, LABELS, VEHICLE = "questions", "labels", "vehicle"
+_FIXED_FRAMES = ("map", "odom", "earth", "world")
+
+_TEXT = 0.6  # the height of a line
+_MINOR = 0.7  # the opacity of a caption that the sentence does not speak of
+_CAPTION_WIDTH, _SENTENCE_WIDTH, _SENTENCE_LINES = 36, 64, 5  # in characters, and lines
+_CAPTIONED, _CAPTIONS = 0.15, 8  # the opacity from which a "?" has a caption, and the most that one can read
+_CROWDED = 3.0  # captions nearer than this would overlap
+_BEHIND, _ABOVE = 5.5, 2.75  # the sentence, from the vehicle: clear of it, and of what stands on the ground
+
+# These fit the sentence and twenty rows into the view of config/explainer.rviz.
+_TOP, _ROW, _NAMES, _FIRST_COLUMN, _COLUMN, _COLUMNS = 9.2, 1.0, -12.4, -7.8, 8.0, 3
+_LABEL_WIDTH = 28
+
+Key = tuple[str, ...]  # a namespace, then what makes the marker unique in it
+
+
+class Place(NamedTuple):
+    frame: str
+    x: float
+    y: float
+    z: float
+    time: int = 0  # at which it held, in a moving frame
+
+
+class Look(NamedTuple):
+    place: Place
+    text: str
+    size: float
+    color: Color
+    alpha: float = 1.0
+
+
+class _Anchored(NamedTuple):
+    signs: Signs
+    question: Question
+    place: Place
+
+    @property
+    def rank(self) -> tuple[bool, bool, float]:
+        return self.signs.holds, bool(self.question.fact), self.question.opacity
+
+
+def lay_out(tick: Tick, config: Config, at_vehicle: bool) -> dict[Key, Look]:
+    """The sentence goes behind the vehicle if `at_vehicle`, and else above the board."""
+    looks: dict[Key, Look] = {}
+    objects: dict[Key, list[_Anchored]] = {}
+    board = []
+    for signs in signs_of(tick, config):
+        entry, fault, loose = signs.entry, signs.fault, []
+        anchors = entry.belief.placed()
+        for question in signs.questions:
+            if anchor := anchors.get(question.feature):
+                key = (anchor.object_id,) if anchor.object_id else (entry.instance, question.feature)
+                objects.setdefault(key, []).append(_Anchored(signs, question, _above(anchor, entry, config)))
+            else:
+                loose.append(question)
+        if fault and anchors:
+            place = _above(next(iter(anchors.values())), entry, config)
+            looks[fault.ns, entry.instance] = _text(place, f"{fault.text}\n{signs.name}", fault.color, config)
+            fault = None
+        if fault or loose:
+            board.append(signs._replace(questions=loose, fault=fault))
+    looks.update(_on_objects(objects, config))
+    looks.update(_on_board(board, config))
+    if config.sentences and (tick.entries or tick.vehicle.held):
+        looks[VEHICLE,] = _sentence(tick, config, at_vehicle)
+    return looks
+
+
+def _on_objects(objects: dict[Key, list[_Anchored]], config: Config) -> Iterator[tuple[Key, Look]]:
+    """One "?" for each object, however many features and instances are about it."""
+    wanted = []
+    for key, about in objects.items():
+        first = max(about, key=lambda each: each.rank)
+        if opacity := max(each.question.opacity for each in about):
+            scale = max(each.question.scale for each in about)
+            yield (
+                (QUESTIONS, *key),
+                _question(first.place, first.question._replace(opacity=opacity), scale, config),
+            )
+        if first.signs.acts and (first.question.fact or opacity >= _CAPTIONED):
+            wanted.append((key, first))
+    wanted.sort(key=lambda item: item[1].rank, reverse=True)
+    captions: dict[Key, tuple[_Anchored, list[str]]] = {}
+    for key, each in wanted[:_CAPTIONS]:
+        lines = _caption(each.question)
+        near = next(
+            (old for first, old in captions.values() if _is_near(first.place, each.place, config)), None
+        )
+        if near is None:
+            captions[key] = each, list(lines)
+        elif each.question.fact:
+            near += lines
+    for key, (each, shown) in captions.items():
+        clearance = round(each.question.scale / _TEXT) if each.question.opacity else 0
+        text = "\n".join(shown) + "\n" * (len(shown) + clearance)
+        color, alpha = (each.question.color, 1.0) if each.question.fact else (WHITE, _MINOR)
+        yield (LABELS, *key), _text(each.place, text, color, config)._replace(alpha=alpha)
+
+
+def _caption(question: Question) -> tuple[str, ...]:
+    if question.fact is None:
+        return _wrap(f"unsure of {question.label}", _CAPTION_WIDTH, 2)
+    return (*_wrap(f"{question.fact.words}:", _CAPTION_WIDTH, 2), f"{percent(question.fact.chance)} likely")
+
+
+def _on_board(board: list[Signs], config: Config) -> Iterator[tuple[Key, Look]]:
+    """A row for each instance: faults first, then holders."""
+    board.sort(key=lambda signs: (not signs.fault, not signs.holds, signs.entry.instance))
+    for row, signs in enumerate(board):
+        name, fault, y = signs.entry.instance, signs.fault, _TOP - _ROW * row
+        color = fault.color if fault else config.binding_color if signs.holds else WHITE
+        yield (LABELS, name, "", ""), _text(_board_place(_NAMES, y, config), signs.name, color, config)
+        questions = signs.questions
+        if len(questions) > _COLUMNS:
+            questions = sorted(questions, key=lambda question: -question.opacity)
+        if fault:
+            place = _board_place(_FIRST_COLUMN + _half_width(fault.text) / _TEXT, y, config)
+            yield (fault.ns, name), Look(place, fault.text, _ROW * config.marker_size, color)
+        for column, question in enumerate(questions, bool(fault)):
+            x = _FIRST_COLUMN + _COLUMN * column
+            if question.opacity:
+                place = _board_place(x, y, config)
+                yield (
+                    (QUESTIONS, name, question.feature),
+                    _question(place, question, question.scale**0.5, config),
+                )
+            label = _wrap(question.label, _LABEL_WIDTH, 1)[0]
+            place = _board_place(x + 0.6 + _half_width(label), y, config)
+            yield (LABELS, name, question.feature), _text(place, label, color, config)
+
+
+def _sentence(tick: Tick, config: Config, at_vehicle: bool) -> Look:
+    lines = _wrap(tick.vehicle.text, _SENTENCE_WIDTH * (1 if at_vehicle else 2), _SENTENCE_LINES)
+    if at_vehicle:
+        size = config.marker_size
+        place = Place(config.frame(config.vehicle_frame), -_BEHIND * size, 0.0, _ABOVE * size)
+    else:
+        place = _board_place(0.0, _TOP + _ROW + _TEXT * len(lines) / 2, config)
+    return _text(place, "\n".join(lines), sentence_color(tick.vehicle.cause, config), config)
+
+
+def _question(place: Place, question: Question, scale: float, config: Config) -> Look:
+    return Look(place, "?", config.marker_size * scale, question.color, question.opacity)
+
+
+def _text(place: Place, text: str, color: Color, config: Config) -> Look:
+    return Look(place, text, config.marker_size * _TEXT, color)
+
+
+def _above(anchor: Anchor, entry: Entry, config: Config) -> Place:
+    at, frame = anchor.position, config.frame(entry.frame)
+    moving = frame.rpartition("/")[2] not in _FIXED_FRAMES
+    return Place(frame, at.x, at.y, at.z + config.marker_height, entry.stamp if moving else 0)
+
+
+def _board_place(x: float, y: float, config: Config) -> Place:
+    size = config.marker_size
+    return Place(config.frame(""), x * size, y * size, config.marker_height)
+
+
+def _is_near(one: Place, other: Place, config: Config) -> bool:
+    distance = math.hypot(one.x - other.x, one.y - other.y)
+    return one.frame == other.frame and distance < _CROWDED * config.marker_size
+
+
+def _half_width(text: str) -> float:
+    return 0.2 * _TEXT * len(text)  # by the mean width of a letter in RViz's font
+
+
+@lru_cache(maxsize=1024)
+def _wrap(text: str, width: int, most: int) -> tuple[str, ...]:
+    """In lines of about one length, so that the last is not a lone word."""
+    lines = textwrap.wrap(text, width, max_lines=most, placeholder="...") or ["..."]
+    if len(lines) > 1 and len(even := textwrap.wrap(text, min(width, len(text) // len(lines) + 8))) == len(
+        lines
+    ):
+        lines = even
+    return tuple(lines)
