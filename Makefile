@@ -42,7 +42,7 @@ TESTS := test/node test/demo test/offline/test_live.py test/service/test_wire.py
 endif
 
 .PHONY: help demo test test-here test-jazzy test-oldest prepare-jazzy prepare-oldest
-.PHONY: bounds lint format messages develop kernels picture clean same-ros
+.PHONY: bounds lint format messages develop kernels clean same-ros
 .DELETE_ON_ERROR:
 
 help:
@@ -85,10 +85,6 @@ develop: $(DONE)/develop $(if $(filter none,$(ROS)),,messages) ## also install e
 
 kernels: $(DONE)/runtime ## compile the kernels now, instead of on first use
 	$(BIN)/python tools/warm.py
-
-picture: develop ## record the demo, and draw the README's picture from its markers
-	$(BIN)/sip-ros demo --seconds 10 --output out/picture
-	$(BIN)/python tools/draw_demo.py out/picture/drive docs/images/demo.png
 
 clean: ## remove .venv
 	rm -rf .venv
