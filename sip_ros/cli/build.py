@@ -31,6 +31,7 @@ ENDINGS = {
     "--time", "seconds", type=float, default=60.0, show_default=True, help="Stop after this many seconds."
 )
 @click.option("--beliefs", "bag", type=PATH, help="A bag or a file of beliefs to be accurate at.")
+@click.option("--config", type=FILE, help="The explainer's parameters, to read that bag through `inputs`.")
 @click.option("--seed", type=int, default=0, show_default=True)
 @json_option
 def command(
@@ -44,6 +45,7 @@ def command(
     precision: float | None,
     seconds: float,
     bag: Path | None,
+    config: Path | None,
     seed: int,
     as_json: bool,
 ) -> None:
@@ -52,10 +54,10 @@ def command(
     from sip_ros.model.policy import read_policy
     from sip_ros.model.wording import percent
 
-    require_destination(output, model, features, policy, bag, kind=Kind.TABLES)
+    require_destination(output, model, features, policy, bag, config, kind=Kind.TABLES)
     loaded = load_model(model, features=features, discount=discount, name=name)
     imported = None if policy is None else read_policy(policy, loaded)
-    beliefs = None if bag is None else beliefs_to_build_on(bag, loaded)
+    beliefs = None if bag is None else beliefs_to_build_on(bag, loaded, config)
     from sip_ros.precompute.build import build
 
     began = time.monotonic()

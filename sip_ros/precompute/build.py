@@ -2,18 +2,20 @@
 
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
 from functools import cache
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sip_ros.explain.forms.named import Flattener
 from sip_ros.explain.tables import Tables
 from sip_ros.model.factored import Model
 from sip_ros.model.policy import Policy
 from sip_ros.precompute.beliefs import Sampler, recorded_pool
-from sip_ros.precompute.job import Job, require_room
+from sip_ros.precompute.job import Job, game_within_limits
 from sip_ros.precompute.rating import rated
 from sip_ros.precompute.reasons import find_reasons
 from sip_ros.precompute.schedule import Progress, refine
@@ -26,6 +28,8 @@ from sip_ros.tables.probe import DEFAULT, parse_probe
 
 SECONDS = 60.0
 
+Recorded = ArrayLike | Mapping[str, object] | Sequence[Mapping[str, object]]
+
 
 def build(
     model: Model,
@@ -34,7 +38,7 @@ def build(
     policy: Policy | None = None,
     precision: float | None = None,
     seconds: float = SECONDS,
-    beliefs: ArrayLike | None = None,
+    beliefs: Recorded | None = None,
     seed: int = 0,
     progress: Progress | None = None,
     reasons: bool = True,
@@ -42,23 +46,23 @@ def build(
     """Solve the model and precompute its probes, until the error is within `precision` or `seconds` have passed.
 
     `precision` is in reward units; by default it follows the size of the shares. `policy` is a policy to explain
-    in place of our own, and `beliefs` are recorded ones (n, states) at which the tables should be good. A build
+    in place of our own, and `beliefs` are recorded ones, flat or by name, at which the tables should be good. A build
     that reaches its precision gives the same bytes for the same seed, on any number of cores. Without `reasons`,
     the tables cannot say `why`.
     """
     require_settings(model, precision, seconds, seed)
     asked = [probes] if isinstance(probes, str) else [*probes] or [DEFAULT]
     wanted, report = tuple(dict.fromkeys(map(parse_probe, asked))), progress or (lambda *_: None)
-    require_room(model)
+    game = game_within_limits(model, rng := np.random.default_rng(seed))
     if model is not warm_up_model():
         report("Compiling kernels (once, for about a minute)", 0.0)
         _compile()
 
     began, problem = time.monotonic(), pose(model)
     imported = None if policy is None else to_layer(problem, policy)
-    recorded = None if beliefs is None else recorded_pool(problem, beliefs)
-    sampler = Sampler(LowerBound(problem, np.random.default_rng(seed)), imported, recorded)
-    job = Job(model, sampler, wanted, precision, seconds)
+    recorded = None if beliefs is None else recorded_pool(problem, _flattened(model, beliefs))
+    sampler = Sampler(LowerBound(problem, rng), imported, recorded)
+    job = Job(model, game, sampler, wanted, precision, seconds)
     refined = refine(job, began, report)
     report("Setting the opacity scale", 0.95)
     base, imported, levels, falls_back, _ = refined.final
@@ -71,6 +75,14 @@ def build(
     report("Done", 1.0)
     vectors = {field.name: getattr(solved, field.name) for field in fields(solved)}
     return Tables(Packed(**vectors, record=record, ratings=ratings, reasons=found))
+
+
+def _flattened(model: Model, beliefs: Recorded) -> ArrayLike:
+    given = [beliefs] if isinstance(beliefs, Mapping) else beliefs
+    if not (isinstance(given, list | tuple) and any(isinstance(each, Mapping) for each in given)):
+        return cast(ArrayLike, given)
+    flatten = Flattener(model).flatten
+    return [flatten(each).probabilities if isinstance(each, Mapping) else each for each in given]
 
 
 @cache

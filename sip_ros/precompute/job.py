@@ -2,19 +2,23 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 
+import numpy as np
+
+from sip_ros.arrays import Array, Flags
 from sip_ros.errors import InputError
 from sip_ros.explain.value.lookup import Accuracy
 from sip_ros.explain.value.probed import rate
 from sip_ros.model import archive
-from sip_ros.model.factored import Model
+from sip_ros.model.factored import Feature, Model
 from sip_ros.model.flat import require_flat_size
 from sip_ros.precompute import tuning
 from sip_ros.precompute.beliefs import Sampler
 from sip_ros.solve.pomdp.walk import Pool
+from sip_ros.solve.problem import Problem
 from sip_ros.solve.vectors.layer import Layer
-from sip_ros.tables.game import MAX_FEATURES, game_for, subset_count
+from sip_ros.tables.game import MAX_FEATURES, Game, game_for
 from sip_ros.tables.index import index_of, revealed
 from sip_ros.tables.packed import Outline, Solved
 from sip_ros.tables.probe import ONCE, Probe
@@ -22,13 +26,19 @@ from sip_ros.tables.probe import ONCE, Probe
 
 class Job:
     def __init__(
-        self, model: Model, sampler: Sampler, probes: Sequence[Probe], precision: float | None, seconds: float
+        self,
+        model: Model,
+        game: Game,
+        sampler: Sampler,
+        probes: Sequence[Probe],
+        precision: float | None,
+        seconds: float,
     ) -> None:
         self.model, self.sampler, self.probes, self.seconds = model, sampler, probes, seconds
         self.lower, self.problem, self._asked = sampler.lower, sampler.lower.problem, precision
-        self.coarsest = float(precision or tuning.OF_SPAN * self.problem.span)  # that `aim` can give
+        self.coarsest = float(precision or _coarsest(self.problem))  # that `aim` can give
         self.work = tuning.WORK * seconds  # instructions, for each part of a build that is counted
-        self.game = game = game_for(len(model.hidden), sampler.rng)
+        self.game = game
         self.parts = [*revealed(self.problem.blocks, self.problem.hidden, game)]  # per subset
         self.steps = max((probe.steps for probe in probes if probe.kind == "ks"), default=1)
         self.geometric = [probe for probe in probes if probe.kind == "ge" and probe.has_level]
@@ -44,6 +54,7 @@ class Job:
             outline=outline,
             archived=archive.to_arrays(model),
             hidden=self.problem.hidden,
+            applies=_applies(model, self.problem.flat.codes),
             observed=self.problem.observed,
             potential=self.problem.potential,
             game=game,
@@ -71,15 +82,41 @@ class Job:
         return min(self.coarsest, tuning.OF_SCALE * scale)
 
 
-def require_room(model: Model) -> None:
-    """Refuse, before any memory is taken, a build whose smallest tables would not fit."""
-    features, advice = len(model.hidden), "join features into fewer players, with `groups:` in --features"
-    has = f"model {model.name!r} has"
-    if features > MAX_FEATURES:
-        raise InputError(f"{has} {features} hidden features, past {MAX_FEATURES}: {advice}")
+def game_within_limits(model: Model, rng: np.random.Generator) -> Game:
+    """Refuses, before any memory is taken, a build whose smallest tables would not fit."""
+    names, has = [feature.name for feature in model.hidden], f"model {model.name!r} has"
+    advice = "join features into fewer players, with `groups:` in --features"
+    if len(names) > MAX_FEATURES:
+        raise InputError(f"{has} {len(names)} hidden features, past {MAX_FEATURES}: {advice}")
     require_flat_size(model)
-    if (subsets := subset_count(features)) * model.states > tuning.MAX_PLACES:
+    needs = tuple(tuple(k for k, name in enumerate(names) if name in one.only_if) for one in model.hidden)
+    game = game_for(len(names), rng, needs)
+    if len(game.subsets) * model.states > tuning.MAX_PLACES:
         raise InputError(
-            f"{has} {model.states:,} states and {subsets:,} subsets of features, whose product is past the "
-            f"limit of {tuning.MAX_PLACES:,}: {advice}"
+            f"{has} {model.states:,} states and {len(game.subsets):,} subsets of features, whose product is past "
+            f"the limit of {tuning.MAX_PLACES:,}: {advice}"
         )
+    return game
+
+
+def _coarsest(problem: Problem) -> float:
+    limit, reward = tuning.OF_SPAN * problem.span, problem.flat.reward
+    if problem.motion.discount < 1 or not (reward < 0).any():
+        return limit
+    cheapest = np.where(reward < 0, -reward, np.inf).min(axis=0)
+    return min(limit, tuning.OF_STEP * float(np.median(cheapest[cheapest < np.inf])))
+
+
+def _applies(model: Model, codes: Array) -> Flags | None:
+    """(hidden features, S): where the conditions of each hold, and those of the features that they name."""
+    places = {feature.name: k for k, feature in enumerate(model.features)}
+
+    @cache
+    def holds(feature: Feature) -> Flags:
+        found = np.ones(model.states, np.bool_)
+        for name, values in feature.only_if.items():
+            other = model.features[places[name]]
+            found &= holds(other) & np.isin(other.values, values)[codes[places[name]]]
+        return found
+
+    return np.array([*map(holds, model.hidden)]) if any(one.only_if for one in model.hidden) else None

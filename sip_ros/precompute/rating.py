@@ -13,7 +13,7 @@ from sip_ros.precompute.job import Job
 from sip_ros.precompute.schedule import Refined
 from sip_ros.solve.pomdp.shortfall import shortfall
 from sip_ros.tables.packed import Rating, Record, Solved
-from sip_ros.tables.probe import ONCE, default_probe
+from sip_ros.tables.probe import ONCE, default_probe, parse_probe
 
 
 def rated(job: Job, refined: Refined, solved: Solved, seed: int) -> tuple[Record, dict[str, Rating]]:
@@ -39,7 +39,7 @@ def rated(job: Job, refined: Refined, solved: Solved, seed: int) -> tuple[Record
     ratings = {str(probe): rate(solved, probe, accuracies[probe]) for probe in served}
 
     asked = tuple(map(str, job.probes))
-    usual = default_probe(asked, solved.levels)
+    usual = parse_probe(default_probe(asked, solved.levels))
     driven = job.sampler.driven(min(256, 2 * len(solved.sample.cells)))
     answers = (
         Lookup(solved, usual, accuracies[usual], ratings[str(usual)].scale).at(driven, FLOOR).cannot_tell

@@ -37,7 +37,7 @@ def find_reasons(job: Job, solved: Solved, is_precise: bool) -> dict[str, Array]
     work = min(max(tuning.LEAST_WORK, job.work), tuning.MOST_WORK)
     per_step = (sum(float(part.mean()) for part in sizes(step, homes)) + 4 * height) * max(len(scenarios), 2)
     fitting = tuning.REASON_BYTES / (8 * height * max(len(scenarios), 1))  # nodes
-    room = int(min(work / (per_step * min(tuning.PLANNED_STEPS, 8 / (1 - model.discount))), fitting))
+    room = int(min(work / (per_step * min(tuning.PLANNED_STEPS, 8 * lower.problem.horizon)), fitting))
     least = len(lower.heights) + len(lower.start.cells)
     if room < least or fitting < least * actions:
         return {}

@@ -2,9 +2,10 @@
 
 from sip_ros.solve.pomdp.trials import Exploration
 
-# The precision that is aimed at by default: the finer of these two.
+# The precision that is aimed at by default: the finest of these.
 OF_SCALE = 0.02  # of the opacity scale: an opacity is then right to what the eye can tell
 OF_SPAN = 5e-4  # of the span of the rewards: half of what the reference values allow
+OF_STEP = 0.25  # of a step's cost, with no discount: a coarser plan might as well wait for ever
 BASE_ERROR = 0.4  # the part of it that the base may use up; the levels add the rest
 ROUGH = 4  # times the precision: a base with more error is not worth learning again in every level
 

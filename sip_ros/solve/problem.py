@@ -17,6 +17,7 @@ from sip_ros.jit import lean
 from sip_ros.model.factored import Model
 from sip_ros.model.flat import Flat, flatten
 from sip_ros.model.simulate import final_states
+from sip_ros.solve.goal import LEAST_HORIZON, SWEEPS, goal_values, state_text, total_time
 from sip_ros.solve.vectors.blocks import Blocks, partition
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ class Motion(NamedTuple):
     chances: Floats
     reward: Floats  # (A, S)
     discount: float
+    horizon: float  # the steps that matter: 1/(1 − γ), or with no discount, as long as runs may well be
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +51,7 @@ class Problem:
 
     @property
     def horizon(self) -> float:
-        return 1 / (1 - self.motion.discount)
+        return self.motion.horizon
 
 
 def rows_of(table: "csr_array") -> tuple[Indices, Indices, Floats]:
@@ -58,7 +60,9 @@ def rows_of(table: "csr_array") -> tuple[Indices, Indices, Floats]:
 
 
 def motion_of(flat: Flat) -> Motion:
-    return Motion(*rows_of(flat.transition), flat.reward, float(flat.discount))
+    return Motion(
+        *rows_of(flat.transition), flat.reward, float(flat.discount), float(total_time(flat.discount))
+    )
 
 
 def require_settings(model: Model, precision: float | None, seconds: float, seed: int) -> None:
@@ -73,13 +77,15 @@ def require_settings(model: Model, precision: float | None, seconds: float, seed
 
 
 def require_endless(model: Model) -> None:
-    if model.horizon is not None or model.discount > MAX_DISCOUNT:
+    if model.horizon is not None or MAX_DISCOUNT < model.discount < 1:
         found = (
-            f"a discount of {model.discount:g}" if model.horizon is None else f"a horizon of {model.horizon}"
+            f"a discount of {model.discount:.12g}"
+            if model.horizon is None
+            else f"a horizon of {model.horizon}"
         )
         raise InputError(
             f"model {model.name!r} has {found}, but policies and tables need an endless horizon and a discount "
-            f"of at most {MAX_DISCOUNT}: give --discount (0.95, say), and set no horizon"
+            f"of at most {MAX_DISCOUNT}, or of 1 with a goal: give --discount (0.95, say), and set no horizon"
         )
 
 
@@ -90,12 +96,26 @@ def pose(model: Model) -> Problem:
     reward = motion.reward
     span = float(np.ptp(reward)) or 1.0
     grain = min([span, *(_least_difference(term.values) for term in model.rewards)])
-    # From below, values spread out from the final states in a few sweeps. From above, every cycle must decay.
-    potential = np.full(model.states, reward.max(axis=0).min() / (1 - flat.discount))
-    iterate(motion, 0, len(reward), potential, tolerance := min(1e-11 * span, 1e-8 * grain))
+    tolerance = min(1e-11 * span, 1e-8 * grain)
+    if flat.discount == 1:
+        potential = values_to_goal(model)
+    else:
+        # From below, values spread out from the final states in a few sweeps. From above, every cycle must decay.
+        potential = np.full(model.states, reward.max(axis=0).min() * motion.horizon)
+        iterate(motion, 0, len(reward), potential, tolerance)
     shaped = reward + flat.discount * (moves @ potential).reshape(reward.shape)
     shaped -= shaped.max(axis=0)
     shaped[shaped > -100 * tolerance - 1e-14 * np.abs(potential)] = 0.0
+    if flat.discount == 1:
+        steps = np.where(is_live := ~final_states(flat), -motion.horizon, 0.0)
+        iterate(
+            motion._replace(reward=np.where(shaped == 0, -1.0 * is_live, -np.inf)),
+            0,
+            len(reward),
+            steps,
+            0.01,
+        )
+        motion = motion._replace(horizon=max(LEAST_HORIZON, -2 * float(steps.min())))
     observed = np.array([feature.observed for feature in model.features])
     hidden, seen = (np.ascontiguousarray(flat.codes[kind], np.int32) for kind in (~observed, observed))
     return Problem(
@@ -108,6 +128,17 @@ def pose(model: Model) -> Problem:
         span,
         grain,
         final_states(replace(flat, reward=shaped)),
+    )
+
+
+def values_to_goal(model: Model) -> Floats:
+    """V_MDP of a model with no discount. It raises an `InputError` with the reason if the model can never end."""
+    flat, shape = flatten(model), [len(variable.values) for variable in model.variables]
+    return goal_values(
+        model.name,
+        flat.reward,
+        lambda values: (flat.transition @ values).reshape(flat.reward.shape),
+        lambda state: state_text(model.variables, np.unravel_index(state, shape)),
     )
 
 
@@ -128,13 +159,13 @@ def _least_difference(rewards: Floats) -> float:
 
 @lean
 def iterate(motion: Motion, first: int, last: int, values: Floats, tolerance: float) -> None:
-    """Gauss-Seidel value iteration over the actions `first` to `last`. A bound on either side stays one."""
+    """Gauss-Seidel value iteration over the actions `first` to `last`. It raises a lower bound, and never lowers it."""
     states = len(values)
-    for sweep in range(int(40 / (1 - motion.discount))):
+    for sweep in range(int(SWEEPS * motion.horizon)):
         change = 0.0
         for turn in range(states):
             state = turn if sweep % 2 else states - 1 - turn
-            top = -np.inf
+            top = values[state]
             for action in range(first, last):
                 onward = stay = 0.0
                 for k in range(
@@ -145,8 +176,9 @@ def iterate(motion: Motion, first: int, last: int, values: Floats, tolerance: fl
                     else:
                         onward += motion.chances[k] * values[motion.targets[k]]
                 value = motion.reward[action, state] + motion.discount * onward
-                top = max(top, value / (1 - motion.discount * stay) if stay else value)
-            change = max(change, abs(top - values[state]))
+                if motion.discount * stay < 1:
+                    top = max(top, value / (1 - motion.discount * stay) if stay else value)
+            change = max(change, top - values[state])
             values[state] = top
         if change <= tolerance:
             return

@@ -14,6 +14,7 @@ from scipy.sparse import csr_array
 
 from sip_ros.arrays import Floats, Indices, Ints
 from sip_ros.model.factored import Model
+from sip_ros.solve.goal import total_time
 from sip_ros.solve.mdp.elimination import Partial, joint_values
 
 COARSEST, FINEST = 1e-11, 1e-13  # of `Scenarios.precision`
@@ -114,7 +115,7 @@ def kinds_of(outcomes: csr_array, actions: int) -> list[int]:
 
 def plain_window(discount: float) -> int:
     """The steps to count without discount when there is no horizon: those with 99% of the weight, or so."""
-    return min(LONGEST_WINDOW, math.ceil(5 / (1 - discount) - 1e-6))
+    return min(LONGEST_WINDOW, math.ceil(5 * total_time(discount) - 1e-6))
 
 
 def add_up(
@@ -122,16 +123,18 @@ def add_up(
 ) -> tuple[Floats, Floats]:
     """The discounted sum over all steps, and the plain sum over the first `window`.
 
-    Once the steps still to come differ too little to matter, they are all taken to be like the last.
+    Once the steps still to come differ too little to matter, they are all taken to be like the last. With no
+    discount they are those after the goal, up to the same `total_time` for every plan.
     """
-    discounted, plain = now.copy(), now * (window > 0)
+    discounted, plain, time = now.copy(), now * (window > 0), total_time(discount)
+    least = settled / (time if discount < 1 else time**2)
     for step, (chances, drift) in enumerate(later, 1):
         discounted += discount**step * chances
         if step < window:
             plain += chances
         weight = 1.0 if step < window else discount**step
-        if drift < np.inf and weight * (drift - ROUNDING) < settled * (1 - discount):
-            discounted += discount ** (step + 1) / (1 - discount) * chances
+        if drift < np.inf and weight * (drift - ROUNDING) < least:
+            discounted += (discount ** (step + 1) * time if discount < 1 else time - 1 - step) * chances
             plain += max(window - 1 - step, 0) * chances
             break
     return discounted, plain

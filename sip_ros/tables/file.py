@@ -16,12 +16,12 @@ from sip_ros.model.archive import Stored
 from sip_ros.solve.pomdp.walk import Pool
 from sip_ros.solve.vectors.blocks import partition
 from sip_ros.solve.vectors.layer import COUNT, OFFSET, PADDING, TOTAL, Layer, tight
-from sip_ros.tables.game import MAX_EXACT, Game
+from sip_ros.tables.game import MAX_FEATURES, Game
 from sip_ros.tables.index import index_of, revealed
 from sip_ros.tables.packed import Outline, Packed, Rating, Record
 
 FORMAT = "sip_ros tables"
-VERSION = 2
+VERSION = 3
 
 Arrays = Mapping[str, Array]
 
@@ -40,11 +40,13 @@ def write(packed: Packed, path: str | os.PathLike[str]) -> None:
         "ratings": {probe: rating._asdict() for probe, rating in packed.ratings.items()},
         "levels": list(packed.levels),
         "orders": packed.game.orders,
+        "needs": packed.game.needs,
         "model": packed.archived[0],
     }
     arrays: Stored = {
         "header": np.frombuffer(json.dumps(header).encode(), np.uint8),
         "hidden": packed.hidden,
+        **({} if packed.applies is None else {"applies": packed.applies}),
         "observed": packed.observed,
         "potential": packed.potential,
         **{f"sample/{name}": array for name, array in packed.sample._asdict().items()},
@@ -87,12 +89,20 @@ def _array(bundle: zipfile.ZipFile, name: str) -> Array:
 def _unpack(header: Stored, arrays: Arrays) -> Packed:
     """Kernels check no index, so everything that they will use as one is checked here."""
     outline = Outline(**_tuples(header["outline"]))
-    potential, game = arrays["potential"], Game(len(outline.hidden), tuple(map(tuple, header["orders"])))
+    orders, needs = (tuple(map(tuple, header.get(key, ()))) for key in ("orders", "needs"))
+    potential, game, applies = (
+        arrays["potential"],
+        Game(len(outline.hidden), orders, needs),
+        arrays.get("applies"),
+    )
+    _require(len(needs) in (0, game.features) and game.features <= MAX_FEATURES, "bad features")
+    _require(applies is None or applies.shape == arrays["hidden"].shape, "bad only_if")
     _require(
         potential.dtype == np.float64 and potential.ndim == 1 and np.isfinite(potential).all(), "bad values"
     )
-    _require(bool(game.orders) or game.features <= MAX_EXACT, "too many features")
+    _require(bool(game.orders) or game.is_small, "too many features")
     _require(all(sorted(order) == list(range(game.features)) for order in game.orders), "bad orders")
+    _require(len(game.subsets[-1]) == game.features, "features need each other")
     for name, features in (("hidden", outline.hidden), ("observed", outline.observed)):
         codes = arrays[name]
         fits = codes.dtype == np.int32 and codes.shape == (len(features), len(potential))
@@ -105,6 +115,7 @@ def _unpack(header: Stored, arrays: Arrays) -> Packed:
         outline=outline,
         archived=(header["model"], _folder(arrays, "model/")),
         hidden=hidden,
+        applies=applies,
         observed=arrays["observed"],
         potential=potential,
         game=game,

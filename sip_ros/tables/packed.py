@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sip_ros.arrays import Array, Floats, Indices
+from sip_ros.arrays import Array, Flags, Floats, Indices
 from sip_ros.model import archive
 from sip_ros.model.factored import Model
 from sip_ros.solve.pomdp.walk import Pool
@@ -57,6 +57,7 @@ class Solved:
     outline: Outline
     archived: tuple[archive.Stored, Mapping[str, Array]]  # the model
     hidden: Indices  # (features, S): their values in each state
+    applies: Flags | None  # the same shape: where each means something, if `only_if` limits any
     observed: Indices
     potential: Floats  # V_MDP
     game: Game

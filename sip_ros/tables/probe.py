@@ -32,9 +32,9 @@ class Probe(NamedTuple):
 ONCE = Probe("ks", 1)
 
 
-def default_probe(asked: Sequence[str], levels: Container[str]) -> Probe:
+def default_probe(asked: Sequence[str], levels: Container[str]) -> str:
     """`ks:3` if it is served, or else the first that was asked for."""
-    return parse_probe(DEFAULT if DEFAULT in levels else asked[0])
+    return DEFAULT if DEFAULT in levels else asked[0]
 
 
 def parse_probe(text: str) -> Probe:

@@ -3,6 +3,7 @@ import itertools
 import numpy as np
 import pytest
 import reference_values as reference
+from known_faults import CASES
 from random_models import random_beliefs, random_model
 
 import sip_ros
@@ -126,6 +127,13 @@ def test_recorded_beliefs_are_learnt_exactly():
         for seed in range(8)
     ]
     assert np.mean(errors[:8]) < np.mean(errors[8:])
+
+
+def test_recorded_beliefs_may_be_given_by_name(tmp_path):
+    model = sip_ros.load_model(CASES / "gate_penalty.yaml")
+    named, flat = [{"ego": "before", "lane": "busy"}], [[0, 1, 0, 0]]
+    files = [saved(sip_ros.build(model, beliefs=given), tmp_path / "t") for given in (named, flat, None)]
+    assert files[0] == files[1] != files[2]
 
 
 def test_a_model_with_nothing_hidden_has_nothing_to_ask():

@@ -106,7 +106,7 @@ def test_too_many_reachable_states_are_refused(monkeypatch):
         MdpSolution(*coins(40, paid=40), 4)
 
 
-@pytest.mark.parametrize(("steps", "message"), [(None, "no horizon"), (0, "from 1 to"), (10**9, "from 1 to")])
+@pytest.mark.parametrize(("steps", "message"), [(None, "never end"), (0, "from 1 to"), (10**9, "from 1 to")])
 def test_an_unusable_horizon_is_refused(steps, message):
     model = replace(random_mdp(0), discount=1.0)
     with pytest.raises(InputError, match=message):

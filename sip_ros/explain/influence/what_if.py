@@ -172,21 +172,29 @@ def influences(
 
 @kernel
 def cases(tables: ProbeTables, beliefs: Floats, actions: Ints, out: Outcomes) -> None:
-    """Fill `likely`, `chance` and `choice`. `actions` are those taken now; −1 stands for the policy's own."""
-    space, q = workspace_for(tables), np.empty(tables.actions)
+    """Fill `likely`, `chance` and `choice`. `actions` are those taken now; −1 stands for the policy's own.
+
+    A feature's cases leave out the states in which it means nothing, so their chances may add up to less than 1.
+    """
+    space, q, whole = workspace_for(tables), np.empty(tables.actions), np.empty(tables.tallest, np.float32)
     homes, layout = tables.homes, tables.layout
     for k in range(len(beliefs)):
         home = admit(homes, beliefs[k], space.local)
         if home < 0:
             continue
         present = actions[k] if actions[k] >= 0 else revealed_q(tables, space, home, home, q)[1]
+        states = homes.members[homes.bounds[home] : homes.bounds[home + 1]]
+        for row in range(len(states)):
+            whole[row] = space.local[row]
         for feature in range(len(tables.hidden)):
+            for row in range(len(states)):
+                space.local[row] = whole[row] if tables.hidden[feature, states[row]] >= 0 else 0.0
             first, last = block_range(tables, 1 + feature, home)
             for block in range(first, last):
                 chance, choice = revealed_q(tables, space, home, block, q)
                 if chance > 0:
-                    state = homes.members[homes.bounds[home] + layout.places[layout.bounds[block]]]
-                    value, choice = tables.hidden[feature, state], _kept(tables, q, choice, present)
+                    code = tables.hidden[feature, states[layout.places[layout.bounds[block]]]]
+                    value, choice = max(code, ~code), _kept(tables, q, choice, present)
                     out.chance[k, feature, value], out.choice[k, feature, value] = chance, choice
             end_feature(out, k, feature, present, q)
 

@@ -48,7 +48,7 @@ class ProbeTables(NamedTuple):
 
     homes: Blocks
     layout: Index
-    hidden: Indices
+    hidden: Indices  # (features, S): their values, or ~value where `only_if` says that one means nothing
     potential: Floats
     edges: Indices
     edge_weights: Floats

@@ -12,6 +12,7 @@ from sip_ros.explain.value.handle import Handle
 from sip_ros.explain.value.lookup import Accuracy, ProbeTables, hold, look_up
 from sip_ros.explain.value.myopic import Walker, frontiers_for, look_up_myopic
 from sip_ros.jit import without_dispatch
+from sip_ros.solve.goal import LEAST_HORIZON
 from sip_ros.solve.pomdp.backup import scratch_for
 from sip_ros.solve.pomdp.branches import Branches, plain_step
 from sip_ros.solve.pomdp.walk import Pool
@@ -39,7 +40,9 @@ class Lookup:
         self.tables = ProbeTables(
             homes=solved.homes,
             layout=solved.index,
-            hidden=solved.hidden,
+            hidden=solved.hidden
+            if solved.applies is None
+            else np.where(solved.applies, solved.hidden, ~solved.hidden),
             potential=solved.potential,
             edges=game.edges[0],
             edge_weights=game.edges[1],
@@ -131,7 +134,7 @@ def without_level(solved: Solved, probe: Probe, once: Accuracy, policy_error: fl
 
 def rate(solved: Solved, probe: Probe, accuracy: Accuracy) -> Rating:
     found = Lookup(solved, probe, accuracy, solved.least_scale).at(solved.sample)
-    per_step = (1 - solved.outline.discount) * found.ceiling
+    per_step = (1 - solved.outline.discount or 1 / LEAST_HORIZON) * found.ceiling
     scale = max(opacity_scale(found.shares.max(axis=1, initial=0), found.error, per_step), solved.least_scale)
     return Rating(accuracy.most, scale, None if accuracy.slope < 0 else accuracy.slope, accuracy.reach)
 

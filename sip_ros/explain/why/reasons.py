@@ -14,6 +14,7 @@ from sip_ros.explain.why.sufficient import Reasoner, Why
 from sip_ros.explain.words.why import shortfall
 from sip_ros.jit import kernel, without_dispatch
 from sip_ros.model.flat import flatten
+from sip_ros.solve.goal import LEAST_HORIZON, total_time
 from sip_ros.solve.scenarios import Occupancies, Scenarios, find_scenarios, kinds_of, plain_window
 from sip_ros.solve.vectors.blocks import Blocks, gather, mass
 from sip_ros.solve.vectors.layer import Layer, best
@@ -41,7 +42,7 @@ class Reasons:
         scenarios, discount = find_scenarios(packed.model), packed.outline.discount
         self._reasoner = Reasoner(packed.model, scenarios)
         self._shape = 2, len(packed.outline.actions), len(scenarios)
-        self._window, self._blur = plain_window(discount), ROUNDING / (1 - discount)
+        self._window, self._blur = plain_window(discount), ROUNDING / (1 - discount or 1 / LEAST_HORIZON)
         self._doubt = max(packed.record.precision, packed.record.policy_error)
         self._notable = max(3 * self._doubt, NOTABLE * packed.record.precision)
         self._shelf = _shelve(packed, scenarios) if packed.reasons else None
@@ -82,7 +83,7 @@ def _moves(packed: Packed) -> list[list[int]]:
 
 
 def _shelve(packed: Packed, scenarios: Scenarios) -> _Shelf:
-    homes, actions, time = packed.homes, len(packed.outline.actions), 1 / (1 - packed.outline.discount)
+    homes, actions, time = packed.homes, len(packed.outline.actions), total_time(packed.outline.discount)
     counts, occupancies = _checked(packed, len(scenarios))
     discounted = occupancies[:, : len(scenarios)].astype(np.float64, "C")
     every = np.arange(len(discounted))

@@ -15,6 +15,7 @@ from scipy.sparse import csr_array
 from sip_ros.arrays import Array, Flags, Floats, Indices, Ints
 from sip_ros.errors import InputError
 from sip_ros.model.factored import Model, Role, Slot
+from sip_ros.solve.goal import LEAST_HORIZON, goal_values, state_text
 from sip_ros.solve.mdp.elimination import MatrixProduct, Partial, too_large
 from sip_ros.solve.mdp.reachable import ACTION, explore, pairs
 from sip_ros.solve.scenarios import (
@@ -38,10 +39,6 @@ class MdpSolution:
     """Solved for `horizon` decisions, or for ever, from each row of `starts`."""
 
     def __init__(self, model: Model, starts: Indices, horizon: int | None) -> None:
-        if horizon is None and model.discount >= 1:
-            raise InputError(
-                f"{model.name}: with no discount and no horizon, values are endless; give --steps-left"
-            )
         if horizon is not None and not 1 <= horizon <= MAX_HORIZON:
             raise InputError(
                 f"{model.name}: the steps left must be from 1 to {MAX_HORIZON:,}, not {horizon:,}"
@@ -56,7 +53,10 @@ class MdpSolution:
         reward = sum((excess[codes] for codes in self.scenarios.holding(model, batch)), np.zeros(batch.size))
         reward = reward.reshape(len(states), -1) / (self.scenarios.span or 1.0)
         # Row k is the action with k + 1 steps left; with no horizon there is one row.
-        self._policy = self._settle(reward) if horizon is None else self._induce(reward, horizon)
+        if horizon is not None:
+            self._policy = self._induce(reward, horizon)
+        else:
+            self._policy = self._settle(reward) if model.discount < 1 else self._reach_goal(reward, batch)
         used = np.zeros(reward.shape, np.bool_)
         for actions in self._policy:
             used[np.arange(len(states)), actions] = True
@@ -193,6 +193,20 @@ class MdpSolution:
             for _ in range(SWEEPS_PER_BACKUP):
                 value = earned + discount * followed[1].pull(value)
         raise self._unsettled()
+
+    def _reach_goal(self, reward: Floats, batch: Partial) -> Array:
+        model, scenarios, (states, actions) = self.model, self.scenarios, reward.shape
+        given = sum(
+            (scenarios.reward[codes] for codes in scenarios.holding(model, batch)), np.zeros(batch.size)
+        )
+        variables = [model.variables[variable] for variable in self.reachable.variables]
+        values = goal_values(
+            model.name,
+            given.reshape(states, actions).T,
+            lambda later: self.reachable.chain.pull(later).reshape(states, actions).T,
+            lambda state: state_text(variables, self.reachable.states[state]),
+        )
+        return self._backup(reward, values / (scenarios.span or 1.0), LEAST_HORIZON)[1][None]
 
     def _unsettled(self) -> InputError:
         return InputError(

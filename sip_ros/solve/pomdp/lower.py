@@ -3,6 +3,7 @@
 import numpy as np
 
 from sip_ros.arrays import Floats, Singles
+from sip_ros.solve.goal import total_time
 from sip_ros.solve.pomdp.backup import FALLBACK, scratch_for
 from sip_ros.solve.pomdp.branches import plain_step
 from sip_ros.solve.pomdp.trials import Exploration, Search, audit, best_at, prune, run_trials
@@ -152,8 +153,10 @@ def start_beliefs(problem: Problem) -> tuple[Pool, Floats]:
 
 def _blind(problem: Problem) -> Layer:
     """The plans that repeat one action for ever, each witnessed by the uniform belief."""
-    reward = problem.motion.reward
-    values = np.repeat(reward.min(axis=1, keepdims=True) * problem.horizon, reward.shape[1], axis=1)
+    reward, discount = problem.motion.reward, problem.motion.discount
+    # With no discount, repeating one action may never end. It is then worth what the worst plan that ends may be.
+    worst = reward.min(axis=1, keepdims=True) if discount < 1 else reward.min()
+    values = np.full(reward.shape, worst * total_time(discount))
     values[:, problem.is_final], tolerance = 0.0, min(1e-7 * problem.span, 1e-4 * problem.grain)
     for action in range(len(reward)):
         iterate(problem.motion, action, action + 1, values[action], tolerance)

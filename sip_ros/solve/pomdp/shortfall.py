@@ -13,7 +13,7 @@ from sip_ros.solve.pomdp.walk import Pool, advance, begin, consult, point_at
 from sip_ros.solve.vectors.layer import Layer
 
 RUNS, MOST_ENTRIES = 1024, 2**24  # fewer runs where the vectors are many, down to 32
-FAINT = 0.01  # the discount at which a run ends
+HORIZONS = 5  # after which a run ends: the discount is then under 1%
 
 
 def shortfall(lower: LowerBound, policy: Layer) -> float:
@@ -32,10 +32,10 @@ def _losses(search: Search, layer: Layer, policy: Layer, roots: Pool) -> float:
     for root in range(len(roots.cells)):
         begin(path, roots, root)
         weight = 1.0
-        while weight > FAINT:
-            action = consult(policy, path, 0)[1]
-            total += weight * (
-                consult(layer, path, 0)[0] - look_ahead(step, layer, work, point_at(path, 0), action)
-            )
-            weight *= step.motion.discount if advance(step, work, path, 0, action, 0) else 0.0
+        for _ in range(int(HORIZONS * step.motion.horizon)):
+            value, action = consult(layer, path, 0)[0], consult(policy, path, 0)[1]
+            total += weight * (value - look_ahead(step, layer, work, point_at(path, 0), action))
+            weight *= step.motion.discount
+            if not advance(step, work, path, 0, action, 0):
+                break
     return total

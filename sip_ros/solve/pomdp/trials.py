@@ -10,6 +10,7 @@ import numpy as np
 
 from sip_ros.arrays import Floats, Indices, Singles
 from sip_ros.jit import inlined, inner, kernel, lean
+from sip_ros.solve.goal import SWEEPS
 from sip_ros.solve.pomdp.backup import Scratch, assemble, improve, past
 from sip_ros.solve.pomdp.branches import Branches
 from sip_ros.solve.pomdp.walk import (
@@ -45,7 +46,7 @@ class Exploration(NamedTuple):
     wander: float  # a random action
     peek: float  # a random feature is revealed
     informed: float  # the share of runs that act, in part, as if they saw the state
-    patience: float  # runs last this many times 1/(1 − γ) steps at most
+    patience: float  # runs last this many times the horizon at most
 
 
 @inlined
@@ -68,7 +69,7 @@ def run_forward(search: Search, guide: Layer, exploration: Exploration, toleranc
     peek = exploration.peek * uniform(path.stream) ** 2 if len(search.hidden) else 0.0
     informed = min(1.0, 2 * uniform(path.stream)) if uniform(path.stream) < exploration.informed else 0.0
     last = min(
-        len(path.marks) - 1, 1 + int(exploration.patience * uniform(path.stream) / (1 - step.motion.discount))
+        len(path.marks) - 1, 1 + int(exploration.patience * uniform(path.stream) * step.motion.horizon)
     )
     weight = 1.0
     for depth in range(last):
@@ -186,10 +187,12 @@ def audit(search: Search, layer: Layer, roots: Pool, tolerance: float, bar: floa
     for root in range(len(roots.cells)):
         begin(path, roots, root)
         gaps[root], weight = 0.0, 1.0
-        while True:
+        for left in range(int(SWEEPS * step.motion.horizon), -1, -1):
             value, action = consult(layer, path, 0)
             if -value * weight <= tolerance:
                 break
+            if not left:  # with no discount, a poor policy may never end
+                gaps[root] -= value * weight
             better, choice = improve(step, layer, search.work, point_at(path, 0), past(value, 0.0))
             gaps[root] += weight * (better - value) if choice >= 0 else 0.0
             # Once the weight is small, a run ends at random in place of being discounted further.
