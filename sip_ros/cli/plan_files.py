@@ -21,7 +21,9 @@ def explain_file(path: Path, scale: float | None) -> Iterator[tuple[str, ScoredE
     """Each cycle's name and explanation."""
     place = str(path)
     try:
-        table = _Table(_read_parquet(path) if kind_of(path) is Kind.PARQUET else read_sheet(path, ["plan"]))
+        table = _PlanRows(
+            _read_parquet(path) if kind_of(path) is Kind.PARQUET else read_sheet(path, ["plan"])
+        )
         for cycle, rows in table.groups("cycle", table.rows):
             place = f"{path}, cycle {cycle}" if cycle else place
             yield cycle, (_of_scenarios if "scenario" in table.columns else _of_modes)(table, rows, scale)
@@ -29,7 +31,7 @@ def explain_file(path: Path, scale: float | None) -> Iterator[tuple[str, ScoredE
         raise InputError(f"{place}: {error}") from None
 
 
-class _Table:
+class _PlanRows:
     def __init__(self, sheet: Sheet) -> None:
         self._first, self.columns = sheet.first, dict[str, Column]()
         self._numbers: dict[str, Floats] = {}
@@ -105,7 +107,7 @@ class _Table:
             raise InputError(f"row {row + self._first}, column {column.heading}: {found}; {expected}")
 
 
-def _of_scenarios(table: _Table, rows: Ints, scale: float | None) -> ScoredExplanation:
+def _of_scenarios(table: _PlanRows, rows: Ints, scale: float | None) -> ScoredExplanation:
     (plans, of_plan), (scenarios, codes) = table.codes("plan", rows), table.codes("scenario", rows)
     values = table.values(rows, "scenario", scenarios, codes, plans, of_plan)
     weights, features = None, {}
@@ -124,7 +126,7 @@ def _of_scenarios(table: _Table, rows: Ints, scale: float | None) -> ScoredExpla
     return explain_scenarios(values, features, weights, plans=plans, scale=scale)
 
 
-def _of_modes(table: _Table, rows: Ints, scale: float | None) -> ScoredExplanation:
+def _of_modes(table: _PlanRows, rows: Ints, scale: float | None) -> ScoredExplanation:
     plans, of_plan = table.codes("plan", rows)
     base, users, modes = np.zeros(len(plans)), {}, {}
     for user, its_rows in table.groups("user", rows):

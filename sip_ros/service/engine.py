@@ -12,7 +12,7 @@ from sip_ros.arrays import Floats, Ints
 from sip_ros.errors import InputError
 from sip_ros.explain.explainer import NO_ACTION, OWN_ACTION, Answer, Explainer
 from sip_ros.explain.forms.named import Flattened
-from sip_ros.explain.plans.live.cycle import Part
+from sip_ros.explain.plans.live.cycle import CyclePart
 from sip_ros.explain.tables import Tables
 from sip_ros.model.wording import spelled
 from sip_ros.service.belief import Belief, Numbers
@@ -89,7 +89,7 @@ class Engine:
                 return self.explainer.flattener.flatten(belief.content)
             except InputError as error:
                 raise Refused(Status.INVALID_BELIEF, str(error)) from None
-        if isinstance(belief.content, Part):
+        if isinstance(belief.content, CyclePart):
             raise Refused(
                 Status.INVALID_BELIEF, f"a model is called {belief.model!r} too; rename the planner"
             )

@@ -1,6 +1,6 @@
 """Serving a planner that scores plans. Its engine is made when its first message arrives."""
 
-from sip_ros.explain.plans.live.cycle import Cycle, Part
+from sip_ros.explain.plans.live.cycle import CyclePart, PlanningCycle
 from sip_ros.explain.plans.live.explainer import PlansExplainer
 from sip_ros.service.belief import Belief, Numbers
 from sip_ros.service.config import Config
@@ -19,7 +19,7 @@ class PlansEngine(Engine):
         self._plans = PlansExplainer(name)
         super().__init__(self._plans, config)
         self._full, self._most = self._most // 4, 2**62
-        self._cycle: Cycle | None = None
+        self._cycle: PlanningCycle | None = None
         self._numbers = 0
 
     @property
@@ -31,7 +31,7 @@ class PlansEngine(Engine):
         return 0.0, 0
 
     def input_of(self, belief: Belief) -> Numbers:
-        if not isinstance(part := belief.content, Part) or part.cycle is None:
+        if not isinstance(part := belief.content, CyclePart) or part.cycle is None:
             raise Refused(
                 Status.INVALID_BELIEF, f"{self._plans.name!r} is a planner that scores plans, not a model"
             )
@@ -43,7 +43,7 @@ class PlansEngine(Engine):
         self._numbers = 0
         return super().finish()
 
-    def _begin(self, cycle: Cycle) -> None:
+    def _begin(self, cycle: PlanningCycle) -> None:
         self._cycle, self._numbers = cycle, self._numbers + cycle.size
         is_known = self._plans.knows(cycle)
         if len(self._inputs) >= self._full or not is_known:

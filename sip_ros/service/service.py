@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from sip_ros.explain.explainer import OWN_ACTION, Explainer
-from sip_ros.explain.plans.live.cycle import Part
+from sip_ros.explain.plans.live.cycle import CyclePart
 from sip_ros.service.belief import SECOND, Belief, BeliefArray, Message, Undecodable
 from sip_ros.service.codec.foreign import Names
 from sip_ros.service.config import Config
@@ -321,7 +321,7 @@ class Service:
         if len(name) > NAME_LIMIT:
             raise Refused(Status.INVALID_BELIEF, f"the instance id is longer than {NAME_LIMIT} characters")
         engine = self._engines.get(belief.model)
-        if engine is None and isinstance(belief.content, Part):
+        if engine is None and isinstance(belief.content, CyclePart):
             if len(self._engines) - len(self.names) >= MOST_PLANNERS:
                 raise Refused(
                     Status.UNKNOWN_MODEL, f"more than {MOST_PLANNERS} planners; keep each one's name"

@@ -57,9 +57,10 @@ def test_the_users_of_a_planner_hold_the_vehicle_together():
         vehicle.text == "Waiting: unsure whether the child is staying and the jogger is staying. "
         "If it knew both (56% likely), it would go. Knowing about one would not help."
     )
-    believed = ticked(Service({}), modes({"the child": 0.98}))[0].vehicle
-    assert believed.cause == "belief"
-    assert "the child is crossing (98%)" in believed.text
+    for chance in (0.98, 1.0):
+        believed = ticked(Service({}), modes({"the child": chance, "the jogger": 0.0}))[0].vehicle
+        assert (believed.cause, believed.holders) == ("belief", ("turn/the child",))
+        assert f"the child is crossing ({chance:.0%})" in believed.text
     assert ticked(Service({}), modes({"the child": 0.01}, action="wait"))[0].vehicle.cause == "planner"
     assert ticked(Service({}), modes({"the child": 0.3}, caution=np.zeros(0)))[0].vehicle.cause == "doubt"
 
@@ -99,6 +100,7 @@ def test_costs_a_scale_no_users_and_too_few_scenarios():
         (modes({}, caution=np.zeros(3)), "3 cautions for 2 plans"),
         (modes({}, scale=-1.0), "a positive number"),
         (scenarios(values=np.zeros(119)), "119 numbers"),
+        (scenarios(60_000), "the limit is 200,000"),
         (scenarios(features=[Message(name="a", labels=["x"], values=np.ones(60))]), "none is number 1"),
     ],
     ids=lambda given: given if isinstance(given, str) else "",

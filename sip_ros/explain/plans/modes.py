@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from sip_ros.arrays import Floats, Ints
 from sip_ros.errors import InputError
 from sip_ros.explain.plans.checks import MOST_PLANS, MOST_VALUES, at_most, named, names_of, numbers
-from sip_ros.explain.plans.valuation import Cases, Joint, Valuation, game_of
+from sip_ros.explain.plans.valuation import Choices, Joint, Valuation, game_of
 from sip_ros.jit import kernel
 
 _MOST_NUMBERS = 4_000_000  # users × modes × plans
@@ -29,9 +29,8 @@ class Modes(NamedTuple):
     names: list[tuple[str, ...]]  # of each user's modes
     q: Floats  # the mean value of each plan
     chances: Floats  # (users, modes)
-    effects: (
-        Floats  # (users, modes, plans): what knowing the mode adds to `q`, less what it adds to the best plan
-    )
+    # (users, modes, plans): what knowing the mode adds to `q`, less what it adds to the best plan
+    effects: Floats
     rounding: Floats  # of each user's effects
 
 
@@ -53,7 +52,8 @@ def read_modes(base: object, users: object, modes: Mapping[Any, Sequence[str]] |
         )
     chances /= sums[:, None]
     likeliest = values[np.arange(len(read)), chances.argmax(axis=1), None]
-    values = np.where(chances[:, :, None] > 0, values, likeliest)
+    is_padding = np.arange(most) >= np.array([len(its) for its, _ in read])[:, None]
+    values = np.where(is_padding[:, :, None], likeliest, values)
     effects = values - likeliest  # first, so that a penalty which all modes share cancels exactly
     means = chances[:, None] @ effects
     q = q + (likeliest + means).sum(axis=(0, 1))
@@ -64,18 +64,19 @@ def read_modes(base: object, users: object, modes: Mapping[Any, Sequence[str]] |
         names_of(spoken.get(name), len(its), f"the modes of {name!r}", "in mode")
         for name, (its, _) in zip(given, read, strict=True)
     ]
-    rounding = 1e-13 * np.abs(values).max(axis=1)
+    rounding = 1e-13 * (np.abs(values) * (chances[:, :, None] > 0)).max(axis=1)
     return Modes(tuple(given), names, q, chances, effects - effects[:, :, best, None], rounding)
 
 
 def value_modes(modes: Modes) -> Valuation:
     """Exact while at most six users change the difference between two plans that can be best."""
     regrets = modes.q - modes.q.max()
-    upside = regrets + modes.effects.max(axis=1).sum(axis=0)
-    given = regrets + modes.effects
-    alone = np.maximum((modes.chances * given.max(axis=2)).sum(axis=1), 0.0)
+    likeliest = np.take_along_axis(modes.effects, modes.chances.argmax(axis=1)[:, None, None], 1)
+    possible = np.where(modes.chances[:, :, None] > 0, modes.effects, likeliest)
+    upside = regrets + possible.max(axis=1).sum(axis=0)
+    alone = np.maximum((modes.chances * (regrets + possible).max(axis=2)).sum(axis=1), 0.0)
     contenders = np.append(modes.q.argmax(), np.flatnonzero(upside > 0))
-    regrets, effects = regrets[contenders], modes.effects[:, :, contenders]
+    regrets, effects = regrets[contenders], possible[:, :, contenders]
     swings = np.ptp(effects, axis=1)
     rounding = modes.rounding[:, contenders] + modes.rounding[:, modes.q.argmax(), None]
     swings = np.where(swings > rounding, swings, 0.0).max(axis=1)
@@ -94,20 +95,29 @@ def value_modes(modes: Modes) -> Valuation:
             _subset_values(regrets, modes.chances[few], effects[few]) @ _shapley(len(few)), 0
         )
 
-    def cases(user: int) -> Cases:
-        names = modes.names[user]
-        choices = contenders[given[user, : len(names)][:, contenders].argmax(axis=1)]
-        return Cases(names, modes.chances[user, : len(names)], choices)
+    cases, joint, sway = partial(_cases, modes), partial(_joint, modes), modes.effects.max(axis=(1, 2))
+    total = float(shares.sum())
+    return Valuation(modes.q, upside, shares, alone, total, standard_error, error, cases, joint, sway)
 
-    def joint(users: Sequence[int]) -> Joint:
-        chances, together = np.ones(()), regrets
-        for user in users:
-            count = len(modes.names[user])
-            chances = chances[..., None] * modes.chances[user, :count]
-            together = together[..., None, :] + effects[user, :count]
-        return Joint(chances, together, contenders)
 
-    return Valuation(modes.q, upside, shares, alone, float(shares.sum()), standard_error, error, cases, joint)
+def _cases(modes: Modes, user: int) -> Choices:
+    names, best = modes.names[user], modes.q.argmax()
+    given = modes.q - modes.q[best] + modes.effects[user, : len(names)]
+    return Choices(
+        names, modes.chances[user, : len(names)], np.where(given.max(axis=1) > 0, given.argmax(axis=1), best)
+    )
+
+
+def _joint(modes: Modes, users: Sequence[int]) -> Joint:
+    """With the modes of no chance too: they show what a planner that is certain would otherwise do."""
+    regrets, effects = modes.q - modes.q.max(), modes.effects[list(users)]
+    plans = np.append(regrets.argmax(), np.flatnonzero(regrets + effects.max(axis=1).sum(axis=0) > 0))
+    chances, regrets = np.ones(()), regrets[plans]
+    for user, its in zip(users, effects, strict=True):
+        count = len(modes.names[user])
+        chances = chances[..., None] * modes.chances[user, :count]
+        regrets = regrets[..., None, :] + its[:count, plans]
+    return Joint(chances, regrets, plans)
 
 
 def _read_user(name: str, user: Any, plans: int) -> tuple[Floats, Floats]:

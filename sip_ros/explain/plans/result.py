@@ -9,7 +9,7 @@ import numpy as np
 from sip_ros.arrays import Floats
 from sip_ros.errors import InputError
 from sip_ros.explain import shares
-from sip_ros.explain.plans.valuation import Cases, Valuation
+from sip_ros.explain.plans.valuation import Choices, Valuation
 from sip_ros.explain.result import Columns, Explanation
 from sip_ros.explain.words.counterfactual import IfItKnew, if_it_knew
 from sip_ros.jit import lean
@@ -99,7 +99,7 @@ class ScoredExplanation(Explanation):
         return ""
 
 
-def feature_of(name: str, user: str, cases: Cases) -> Feature:
+def feature_of(name: str, user: str, cases: Choices) -> Feature:
     return Feature(name, cases.values, (), label=f"road user {user}" if user.isdigit() else words(user))
 
 

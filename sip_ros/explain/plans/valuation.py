@@ -18,7 +18,7 @@ _ROUNDING = 1e-6  # of a value: planners often add up costs in single precision
 _PENALTY, _PENALTY_RATIO = 1000.0, 100.0  # a loss past both, the second of the ceiling, only rules a plan out
 
 
-class Cases(NamedTuple):
+class Choices(NamedTuple):
     """The plan that would be best under each value of one feature."""
 
     values: tuple[str, ...]
@@ -27,11 +27,15 @@ class Cases(NamedTuple):
 
 
 class Joint(NamedTuple):
-    """Some features together, with an axis for the values of each, as in its `Cases`."""
+    """Some features together, with an axis for the values of each, as in its `Choices`."""
 
     chances: Floats
     regrets: Floats  # with a last axis for `plans`: what each gains on the best one, given those values
     plans: Ints  # those that can be best
+
+    @property
+    def choices(self) -> Ints:
+        return np.asarray(self.plans[self.regrets.argmax(axis=-1)])
 
 
 class Valuation(NamedTuple):
@@ -42,8 +46,9 @@ class Valuation(NamedTuple):
     ceiling: float  # the value of knowing the future
     standard_error: float
     error: float  # holds for all the shares at once, at least 95% of the time
-    cases: Callable[[int], Cases]  # of a feature
+    cases: Callable[[int], Choices]  # of a feature
     joint: Callable[[Sequence[int]], Joint] | None  # of a few features; None if that would take more calls
+    sway: Floats  # how far each feature could move the choice, at any chance; it ranks those without a share
     doubt: str = ""  # why nothing at all can be said
 
     @property

@@ -17,7 +17,7 @@ from sip_ros.service.belief import Anchor, Belief, BeliefArray, Header, Point, S
 from sip_ros.service.codec import plan_paths
 from sip_ros.service.codec.cdr import Decoded, Rows
 from sip_ros.service.codec.paths import EACH, Steps, follow, parse_path
-from sip_ros.service.codec.plans import Scores, as_beliefs
+from sip_ros.service.codec.plans import SentPlans, as_beliefs
 
 Value = TypeVar("Value")
 
@@ -97,7 +97,7 @@ class Input:
         steps = {key.removeprefix("plans."): path.steps for key, path in self.paths.items()}
         anchors = [Anchor(user, user, point) for user, point in points or ()]
 
-        def scores() -> Scores:
+        def scores() -> SentPlans:
             return plan_paths.scores_of(read | {"users": users}, steps)
 
         try:

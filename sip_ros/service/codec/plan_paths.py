@@ -10,7 +10,7 @@ from sip_ros.errors import InputError
 from sip_ros.model.wording import choices
 from sip_ros.service.codec.cdr import Decoded
 from sip_ros.service.codec.paths import EACH, Steps
-from sip_ros.service.codec.plans import Scores
+from sip_ros.service.codec.plans import SentPlans
 
 KEYS = (
     "users",
@@ -69,7 +69,7 @@ def constant(where: str, key: str, value: object) -> Decoded:
     )
 
 
-def scores_of(read: Mapping[str, Decoded], steps: Mapping[str, Steps]) -> Scores:
+def scores_of(read: Mapping[str, Decoded], steps: Mapping[str, Steps]) -> SentPlans:
     """From what each key led to, or its constant. Raise TypeError or ValueError for fields of another shape."""
 
     def shares_list(key: str, other: str) -> bool:
@@ -77,7 +77,7 @@ def scores_of(read: Mapping[str, Decoded], steps: Mapping[str, Steps]) -> Scores
         return EACH in ours and ours[: ours.index(EACH) + 1] == theirs[: ours.index(EACH) + 1]
 
     key = "costs" if "costs" in read else "values"
-    fields: dict[str, Decoded] = {name: read[name] for name in Scores._fields if name in read} | {
+    fields: dict[str, Decoded] = {name: read[name] for name in SentPlans._fields if name in read} | {
         "values": read[key],
         "costs": key == "costs",
     }
@@ -88,7 +88,7 @@ def scores_of(read: Mapping[str, Decoded], steps: Mapping[str, Steps]) -> Scores
         fields["features"] = _transposed(read["features"])
     if "modes" in read and all(isinstance(name, str) for name in read["modes"]):
         fields["modes"] = [read["modes"]] * len(read["users"])
-    return Scores(**fields)
+    return SentPlans(**fields)
 
 
 def _transposed(rows: Decoded) -> list[Decoded]:

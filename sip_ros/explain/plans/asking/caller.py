@@ -21,8 +21,8 @@ from sip_ros.explain.plans.scenarios.sample import Entries
 
 Particles = list[object] | Entries
 Planner = Callable[..., Mapping[Any, float]]
-Answer = dict[str, float]  # the value of each action
-Ask = Callable[[list[Ints]], Iterator[Answer]]
+ActionValues = dict[str, float]  # the value of each action
+Ask = Callable[[list[Ints]], Iterator[ActionValues]]
 
 TRIALS = 4  # calls that `calling` may spend on choosing where the others run
 _WORTH_FORKING = 1.0  # seconds for all the calls
@@ -33,7 +33,7 @@ class Caller:
     def __init__(self, plan: Planner, particles: Particles) -> None:
         self.plan, self.particles = plan, particles
 
-    def __call__(self, members: Ints) -> Answer:
+    def __call__(self, members: Ints) -> ActionValues:
         particles = self.particles
         some = (
             particles[members]
@@ -54,7 +54,7 @@ class Caller:
 
 
 @contextmanager
-def calling(caller: Caller, calls: int, workers: int) -> Iterator[tuple[Ask, list[Answer]]]:
+def calling(caller: Caller, calls: int, workers: int) -> Iterator[tuple[Ask, list[ActionValues]]]:
     """Yields how to ask, and the answers for all the particles that were had on the way."""
     everyone = np.arange(len(caller.particles))
     answers = [caller(everyone)]
@@ -101,5 +101,5 @@ def _begin(caller: Caller) -> None:
     np.random.seed()  # noqa: NPY002
 
 
-def _call(members: Ints) -> Answer:
+def _call(members: Ints) -> ActionValues:
     return _forked[-1](members)

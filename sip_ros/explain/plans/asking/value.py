@@ -8,11 +8,11 @@ import numpy as np
 
 from sip_ros.arrays import Floats, Ints
 from sip_ros.errors import InputError
-from sip_ros.explain.plans.asking.caller import TRIALS, Answer, Caller, Particles, Planner, calling
+from sip_ros.explain.plans.asking.caller import TRIALS, ActionValues, Caller, Particles, Planner, calling
 from sip_ros.explain.plans.asking.splits import Stratum, draw, draws_for, least_calls, strata_for
 from sip_ros.explain.plans.checks import at_most, named
-from sip_ros.explain.plans.scenarios.sample import MOST_SCENARIOS, Labels, Numbers, range_names, read_column
-from sip_ros.explain.plans.valuation import Cases, Valuation
+from sip_ros.explain.plans.scenarios.sample import MOST_SCENARIOS, Labels, Measured, range_names, read_column
+from sip_ros.explain.plans.valuation import Choices, Valuation
 from sip_ros.progress import progress_bar
 
 _RANGES = 4  # into which a feature that is a number is cut
@@ -57,7 +57,7 @@ def value_planner(
         raise InputError(
             f"a budget of {budget} calls is too small for these features; it takes at least {needed}"
         )
-    rng, tallies = np.random.default_rng(0), [_Tally(stratum) for stratum in strata]
+    rng, tallies = np.random.default_rng(0), [_Draws(stratum) for stratum in strata]
     with calling(Caller(plan, particles), budget, workers) as (ask, roots), progress_bar() as show:
         roots += ask([np.arange(len(particles))] * (on_all if roots[0] != roots[1] else 0))
         done = len(roots)
@@ -82,13 +82,13 @@ def value_planner(
     return actions, valuation
 
 
-class _Tally:
+class _Draws:
     def __init__(self, stratum: Stratum) -> None:
         self.stratum = stratum
         self.gains: list[tuple[float, float]] = []  # of each draw: the mean value after either split
-        self.answers: list[list[Answer]] = []  # of each draw, for each value of the feature
+        self.answers: list[list[ActionValues]] = []  # of each draw, for each value of the feature
 
-    def add(self, parts: list[Ints], answers: list[Answer]) -> None:
+    def add(self, parts: list[Ints], answers: list[ActionValues]) -> None:
         sizes = np.array([len(part) for part in parts])
         values = sizes * np.array([max(answer.values()) for answer in answers])
         told, shuffled = values.reshape(2, -1).sum(axis=1) / max(sizes.sum() / 2, 1)
@@ -97,7 +97,7 @@ class _Tally:
 
 
 def _valuation(
-    roots: list[Answer], tallies: list[_Tally], features: list[Labels]
+    roots: list[ActionValues], tallies: list[_Draws], features: list[Labels]
 ) -> tuple[tuple[str, ...], Valuation]:
     firsts = {tally.stratum.feature: tally for tally in tallies if tally.stratum.is_first}
     heard = [
@@ -117,25 +117,25 @@ def _valuation(
     plain = np.array([max(answer.values()) for answer in roots])
     for feature, first in firsts.items():
         own = [tally for tally in tallies if tally.stratum.feature == feature]
-        shares[feature], spread, bound = _share(own, float(plain.var(ddof=1)), 1 - _MISSED / len(firsts))
+        shares[feature], spread, bound = _share(own, float(_upper_variance(plain)), 1 - _MISSED / len(firsts))
         alone[feature] = max(np.subtract(*np.mean(first.gains, axis=0)), 0.0)
         standard_error, error = max(standard_error, spread), max(error, bound + _taken_off(first, plain))
 
-    def cases(feature: int) -> Cases:
+    def cases(feature: int) -> Choices:
         told = given.get(feature, q[None])
         choices = np.where(told.max(axis=1) > told[:, best] + standard_error, told.argmax(axis=1), best)
-        return Cases(
+        return Choices(
             features[feature].names,
             np.bincount(features[feature].codes) / len(features[feature].codes),
             choices,
         )
 
     upside, ceiling = (rows - rows[:, best, None]).max(axis=0), float(shares.sum()) + error
-    return actions, Valuation(q, upside, shares, alone, ceiling, standard_error, error, cases, None)
+    return actions, Valuation(q, upside, shares, alone, ceiling, standard_error, error, cases, None, shares)
 
 
-def _share(tallies: list[_Tally], noise: float, confidence: float) -> tuple[float, float, float]:
-    """With its standard error and its error. `noise` is the variance of the value of all the particles."""
+def _share(tallies: list[_Draws], noise: float, confidence: float) -> tuple[float, float, float]:
+    """With its standard error and its error. `noise` is the upper variance of the value of all the particles."""
     from scipy.special import stdtrit  # slow to import, and most commands never need it
 
     weights = np.array([tally.stratum.weight for tally in tallies])
@@ -148,7 +148,7 @@ def _share(tallies: list[_Tally], noise: float, confidence: float) -> tuple[floa
     freedom = 1 / ((variances / variance) ** 2 / (draws - 1)).sum()  # Welch's
     # Random splits vary by more than the planner's noise: by what the particles in a part happen to be. The feature's
     # split had such luck too, and repeating it does not average that out.
-    told, shuffled = np.transpose([np.var(tally.gains, axis=0, ddof=1) for tally in tallies])
+    told, shuffled = np.transpose([_upper_variance(np.array(tally.gains)) for tally in tallies])
     of_luck = max(
         1 - _BEYOND_NOISE * (weights @ np.maximum(told, noise)) / ((weights @ shuffled) or 1.0), 0.0
     )
@@ -160,20 +160,27 @@ def _share(tallies: list[_Tally], noise: float, confidence: float) -> tuple[floa
     )
 
 
-def _taken_off(first: _Tally, plain: Floats) -> float:
+def _upper_variance(values: Floats) -> Floats:
+    """From the values above the median alone: luck raises a value, where a search that goes astray lowers it."""
+    return np.asarray(
+        2 * (np.maximum(values - np.median(values, axis=0), 0) ** 2).sum(axis=0) / (len(values) - 1)
+    )
+
+
+def _taken_off(first: _Draws, plain: Floats) -> float:
     """What a random split gains beyond noise. Among a few particles it reveals much, and that may be real."""
     shuffled = np.array(first.gains)[:, 1]
     noise = math.sqrt(shuffled.var(ddof=1) / len(shuffled) + plain.var(ddof=1) / len(plain))
     return max(float(shuffled.mean() - plain.mean()) - _LUCK * noise, 0.0)
 
 
-def _means(answers: Sequence[Answer], actions: tuple[str, ...]) -> Floats:
+def _means(answers: Sequence[ActionValues], actions: tuple[str, ...]) -> Floats:
     """An action that was never offered is worth −∞."""
     offered = ([answer[action] for answer in answers if action in answer] for action in actions)
     return np.array([np.mean(values) if values else -np.inf for values in offered])
 
 
-def _ranges(column: Numbers) -> Labels:
+def _ranges(column: Measured) -> Labels:
     values, ordered = column
     cuts = np.unique(
         ordered[len(values) * np.arange(1, _RANGES) // _RANGES].clip(max=values[values < ordered[-1]].max())

@@ -13,7 +13,7 @@ from sip_ros.explain import shares
 from sip_ros.explain.explainer import OWN_ACTION, Answer
 from sip_ros.explain.influence.what_if import Outcomes
 from sip_ros.explain.plans.checks import MOST_VALUES
-from sip_ros.explain.plans.live.cycle import Cycle
+from sip_ros.explain.plans.live.cycle import PlanningCycle
 from sip_ros.explain.plans.live.stance import CycleStance, Placed
 from sip_ros.explain.plans.result import PROBE, feature_of, words_of
 from sip_ros.explain.plans.valuation import game_of
@@ -43,12 +43,12 @@ class PlansExplainer:
         self.words = words_of(actions, [Feature(FEATURE, ("as predicted",), (), label="the road user")], name)
         self._places = {plan: place for place, plan in enumerate(actions)}
         self._columns = Columns.of(Outline(name, "", 1.0, actions, self.features, ()), game_of(1), PROBE)
-        self._waiting: dict[float, tuple[Cycle, int]] = {}
+        self._waiting: dict[float, tuple[PlanningCycle, int]] = {}
 
-    def knows(self, cycle: Cycle) -> bool:
+    def knows(self, cycle: PlanningCycle) -> bool:
         return all(plan in self._places for plan in cycle.plans)
 
-    def ticket(self, cycle: Cycle, user: int) -> Floats:
+    def ticket(self, cycle: PlanningCycle, user: int) -> Floats:
         """The input for the next `step`."""
         self._waiting[ticket := float(next(_TICKETS))] = cycle, user
         return np.array([ticket])
@@ -62,7 +62,7 @@ class PlansExplainer:
 
     def step(self, states: Singles, inputs: Floats, actions: Ints, probe: str, /, *, floor: float) -> Answer:
         parts, self._waiting = [self._waiting[ticket] for ticket in inputs[:, 0].tolist()], {}
-        rows_of: dict[Cycle, list[int]] = defaultdict(list)
+        rows_of: dict[PlanningCycle, list[int]] = defaultdict(list)
         for row, (cycle, _) in enumerate(parts):
             rows_of[cycle].append(row)
         users, columns = np.array([user for _, user in parts]), self._columns
@@ -120,7 +120,7 @@ class PlansExplainer:
             outcomes.chance[at, 0, :count], outcomes.choice[at, 0, :count] = cases.chances, choices
             outcomes.likely[at] = np.bincount(choices, cases.chances).argmax()
 
-    def _words(self, cycle: Cycle, user: int) -> Model:
+    def _words(self, cycle: PlanningCycle, user: int) -> Model:
         caution = {} if cycle.caution is None else dict(zip(cycle.plans, cycle.caution.tolist(), strict=True))
         if not cycle.users:
             return replace(self.words, caution=caution)

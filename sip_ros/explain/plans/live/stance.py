@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sip_ros.arrays import Floats, Ints
-from sip_ros.explain.plans.live.cycle import Cycle
+from sip_ros.explain.plans.live.cycle import PlanningCycle
 from sip_ros.explain.plans.valuation import game_of
 from sip_ros.explain.vehicle.stance import UNTOLD, Cases, distinct
 
@@ -14,7 +14,7 @@ from sip_ros.explain.vehicle.stance import UNTOLD, Cases, distinct
 class Placed(NamedTuple):
     """A cycle in a batch."""
 
-    cycle: Cycle
+    cycle: PlanningCycle
     rows: Ints
     users: Ints  # of each of those rows
     actions: Ints  # of each of its plans
@@ -31,7 +31,7 @@ class CycleStance:
             if cycle.caution is not None:
                 levels[its_rows] = cycle.caution.max()  # a plan that is not on offer releases nothing
                 levels[its_rows[:, None], its_actions] = cycle.caution
-                ordinary[its_rows] = cycle.caution[cycle.informed > 0].min()
+                ordinary[its_rows] = cycle.caution[cycle.joint.choices].min()
 
     def informed(self, rows: Ints) -> Floats:
         chances = np.zeros((len(rows), self.cautions.levels.shape[1]))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sip_ros.arrays import Flags, Floats, Ints
-from sip_ros.explain.plans.scenarios.sample import Labels, Numbers, Sample
+from sip_ros.explain.plans.scenarios.sample import Labels, Measured, Sample
 
 _PER_PIECE = 16  # scenarios between two bends, at least
 _MOST_NUMBERS = 20_000_000  # scenarios × columns
@@ -19,7 +19,7 @@ _LONG = 100  # rows from which a product with a matrix adds them up faster than 
 _BENDS = [[1 / 4, 1 / 2, 3 / 4], *([k / pieces for k in range(1, pieces, 2)] for pieces in (8, 16, 32, 64))]
 
 
-class Blocks:
+class BlockRows:
     """Functions of the scenario, a row each, in runs of these sizes."""
 
     def __init__(self, rows: Floats, sizes: Ints) -> None:
@@ -27,14 +27,14 @@ class Blocks:
         self._starts = sizes.cumsum() - sizes
 
     @classmethod
-    def of(cls, blocks: list[Floats]) -> "Blocks":
+    def of(cls, blocks: list[Floats]) -> "BlockRows":
         return cls(np.concatenate(blocks), np.array([len(block) for block in blocks]))
 
     def __getitem__(self, block: int) -> Floats:
         return self.rows[self._starts[block] : self._starts[block] + self.sizes[block]]
 
-    def where(self, kept: Flags) -> "Blocks":
-        return Blocks(self.rows[kept.repeat(self.sizes)], self.sizes[kept])
+    def where(self, kept: Flags) -> "BlockRows":
+        return BlockRows(self.rows[kept.repeat(self.sizes)], self.sizes[kept])
 
     def sums(self, of_rows: Floats) -> Floats:
         if len(self.sizes) == len(self.rows):
@@ -45,7 +45,7 @@ class Blocks:
 
 
 class Basis(NamedTuple):
-    blocks: Blocks
+    blocks: BlockRows
     features: Ints  # of each block; a feature that never varies has none
     is_first: Flags  # of each block, whether it is its feature's labels or straight line
 
@@ -79,10 +79,10 @@ def basis_of(sample: Sample, detailed: Collection[int] = ()) -> Basis | None:
     if not parts:
         return None
     widths, features, is_first = np.array(owners).T
-    return Basis(Blocks(np.concatenate(parts), widths), features, is_first > 0)
+    return Basis(BlockRows(np.concatenate(parts), widths), features, is_first > 0)
 
 
-def _knots(column: Numbers, places: list[list[int]]) -> tuple[Floats, tuple[int, ...]]:
+def _knots(column: Measured, places: list[list[int]]) -> tuple[Floats, tuple[int, ...]]:
     """Where each function starts to rise, and the sizes of their blocks. Equal numbers make one knot."""
     knots, sizes = {column.ordered[0]: None}, [1]
     for level in places:

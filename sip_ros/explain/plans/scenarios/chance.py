@@ -10,37 +10,37 @@ from typing import NamedTuple
 import numpy as np
 
 from sip_ros.arrays import Floats
-from sip_ros.explain.plans.scenarios.basis import Blocks
+from sip_ros.explain.plans.scenarios.basis import BlockRows
 
 _MOST_DIRECTIONS = 12  # of the residuals; plans are alike, so further ones hold little but noise
 _CHUNK = 2**16  # numbers at a time, which then stay in the cache
 _RIDGE = 0.2  # of the mean variance: directions that hardly vary are not blown up
 
 
-class Side(NamedTuple):
+class Moments(NamedTuple):
     """Blocks, with the moments of each one's squared length over the scenarios."""
 
-    blocks: Blocks
+    blocks: BlockRows
     mean: Floats
     variance: Floats
     square: Floats  # the squared size of the block's own covariance
 
 
-class Test:
+class ChanceTest:
     """For scenarios of these weights."""
 
     def __init__(self, weights: Floats) -> None:
         self._weights, self._size = weights, 1 / (weights @ weights)
         self._leverage = weights**2 * self._size  # each scenario's part in the variance of a mean
 
-    def side(self, blocks: Blocks, lengths: Floats | float = 1.0, evenness: float = 1.0) -> Side:
+    def side(self, blocks: BlockRows, lengths: Floats | float = 1.0, evenness: float = 1.0) -> Moments:
         """Of the blocks, or of their products with a vector of these squared lengths."""
         squares = blocks.sums(blocks.rows**2) * lengths
         mean = squares @ self._leverage
         variance = np.maximum(squares**2 @ self._leverage - mean**2, 0.0)
-        return Side(blocks, mean, variance, mean**2 * evenness / blocks.sizes)
+        return Moments(blocks, mean, variance, mean**2 * evenness / blocks.sizes)
 
-    def of_products(self, directions: Floats, left: Blocks, right: Side) -> Floats:
+    def of_products(self, directions: Floats, left: BlockRows, right: Moments) -> Floats:
         """For each product of a left and a right block, against the `directions` of the residuals.
 
         Only the right block is shuffled: the residuals may well be larger at some values of the left one.
@@ -56,7 +56,7 @@ class Test:
             squares += ((products @ right.blocks.rows.T) ** 2).reshape(-1, *squares.shape).sum(axis=0)
         return self._chance(squares, self.side(left, (directions**2).sum(axis=0), evenness), right)
 
-    def of_pairs(self, left: Blocks, right: Side) -> Floats:
+    def of_pairs(self, left: BlockRows, right: Moments) -> Floats:
         """For each left block against each right one."""
         return self._chance(((left.rows * self._weights) @ right.blocks.rows.T) ** 2, self.side(left), right)
 
@@ -73,7 +73,7 @@ class Test:
         variances, axes = variances[-_MOST_DIRECTIONS:], axes[:, -_MOST_DIRECTIONS:]
         return np.asarray((axes / np.sqrt(variances + _RIDGE * variances.mean())).T @ scaled)
 
-    def _chance(self, squares: Floats, left: Side, right: Side) -> Floats:
+    def _chance(self, squares: Floats, left: Moments, right: Moments) -> Floats:
         from scipy.special import gammaincc  # slow to import, and most commands never need it
 
         found = right.blocks.sums(left.blocks.sums(squares).T).T * self._size

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sip_ros.arrays import Flags, Floats, Ints
-from sip_ros.explain.plans.scenarios.basis import Basis, Blocks
-from sip_ros.explain.plans.scenarios.chance import Test
+from sip_ros.explain.plans.scenarios.basis import Basis, BlockRows
+from sip_ros.explain.plans.scenarios.chance import ChanceTest
 
 FALSE_ENTRY = 0.002  # the chance that a feature without effect gets in, by each of the three ways in
 _FALSE_TERMS, _LENIENT = (
@@ -26,7 +26,7 @@ _MOST_PAIR_WORK = 2e9  # scenarios × columns²
 Term = tuple[int, ...]
 
 
-class Fit(NamedTuple):
+class Regression(NamedTuple):
     """Of values with zero mean. Arrays have the scenarios on their last axis."""
 
     columns: Floats  # of the terms, each with zero mean
@@ -37,7 +37,7 @@ class Fit(NamedTuple):
     bent: set[int]  # the numbers for which a straight line did not do
 
 
-def fit_effects(values: Floats, weights: Floats, basis: Basis, features: int) -> Fit:
+def fit_effects(values: Floats, weights: Floats, basis: Basis, features: int) -> Regression:
     fitter = _Fitter(values, weights, basis, features)
     fitter.try_sum()
     for _ in range(_MOST_ROUNDS):
@@ -48,7 +48,7 @@ def fit_effects(values: Floats, weights: Floats, basis: Basis, features: int) ->
     bent = {
         int(basis.features[block]) for term in fitter.terms for block in term if not basis.is_first[block]
     }
-    return Fit(fitter.columns, fitter.coefficients, needs, fitter.residuals, groups, bent)
+    return Regression(fitter.columns, fitter.coefficients, needs, fitter.residuals, groups, bent)
 
 
 def solve(gram: Floats, moments: Floats) -> Floats:
@@ -59,7 +59,7 @@ def solve(gram: Floats, moments: Floats) -> Floats:
 class _Fitter:
     def __init__(self, values: Floats, weights: Floats, basis: Basis, features: int) -> None:
         self._values, self._weights, self._basis, self._features = values, weights, basis, features
-        self._test = Test(weights)
+        self._test = ChanceTest(weights)
         self._all = self._test.side(basis.blocks)
         self._firsts = np.flatnonzero(basis.is_first)
         self._first_of = dict(zip(basis.features[self._firsts].tolist(), self._firsts.tolist(), strict=True))
@@ -91,7 +91,7 @@ class _Fitter:
     def _extensions(self, directions: Floats) -> list[Term]:
         """The blocks, and the products of a block and a term, that beat chance."""
         terms, needs = [(), *self.terms], np.vstack((np.zeros(self._features, np.bool_), self.needs()))
-        left = Blocks.of([np.ones((1, len(self._weights))), *self.terms.values()])
+        left = BlockRows.of([np.ones((1, len(self._weights))), *self.terms.values()])
         chances = self._test.of_products(directions, left, self._all)
         chances[needs[:, self._basis.features]] = 1.0
         is_in: Flags = np.any(needs[:, self._basis.features], axis=0)
@@ -140,7 +140,9 @@ class _Fitter:
         groups, owners = np.arange(self._features), self._basis.features
         if self.terms:
             used = sorted({block for term in self.terms for block in term})
-            chances = self._test.of_pairs(Blocks.of([self._basis.blocks[block] for block in used]), self._all)
+            chances = self._test.of_pairs(
+                BlockRows.of([self._basis.blocks[block] for block in used]), self._all
+            )
             limits = (owners[used][:, None] != owners) * FALSE_ENTRY / (len(used) * self._siblings)
             ties = _passing(chances, limits)
             for row, block in ties:

@@ -8,7 +8,7 @@ import numpy as np
 
 from sip_ros.arrays import Flags, Floats, Indices, Ints
 from sip_ros.explain.plans.checks import at_most
-from sip_ros.explain.plans.scenarios.fit import Fit, solve
+from sip_ros.explain.plans.scenarios.fit import Regression, solve
 from sip_ros.explain.plans.scenarios.sample import Labels, Sample
 from sip_ros.explain.plans.valuation import game_of
 from sip_ros.jit import kernel
@@ -31,20 +31,20 @@ class Coefficients(NamedTuple):
     places: Ints  # (subsets, columns of the fit): a row for each
 
 
-class _Sums(NamedTuple):
+class _SubsetSums(NamedTuple):
     values: Floats  # of each subset
     parts: Floats  # (players, scenarios): each one's share of what knowing really earned there
     picks: Ints
 
 
-def play(fit: Fit, regrets: Floats, gains: Floats, sample: Sample, players: Ints) -> Played:
+def play(fit: Regression, regrets: Floats, gains: Floats, sample: Sample, players: Ints) -> Played:
     """`gains` are (plans, scenarios), and `regrets` their means."""
     game, count, weights = game_of(len(players)), len(players), sample.weights
     coefficients = given(fit, ~(_absent(count) @ fit.needs[:, players].T), weights)
 
-    def descend(columns: Floats, gains: Floats, weights: Floats) -> _Sums:
+    def descend(columns: Floats, gains: Floats, weights: Floats) -> _SubsetSums:
         shape = count, len(weights)
-        sums = _Sums(np.zeros(len(game.subsets)), np.zeros(shape), np.empty(shape, np.int64))
+        sums = _SubsetSums(np.zeros(len(game.subsets)), np.zeros(shape), np.empty(shape, np.int64))
         _descend(game.descent, game.shapley, coefficients, columns, regrets, gains, weights, sums)
         return sums
 
@@ -65,7 +65,7 @@ def play(fit: Fit, regrets: Floats, gains: Floats, sample: Sample, players: Ints
     )
 
 
-def _combinations(sample: Sample, fit: Fit, players: Ints) -> tuple[Floats, Floats] | None:
+def _combinations(sample: Sample, fit: Regression, players: Ints) -> tuple[Floats, Floats] | None:
     """The fit's columns at every combination of the players' labels, and its chance.
 
     A small sample holds them in uneven numbers by luck. None unless the fit is a sum over a few independent labels.
@@ -88,7 +88,7 @@ def _combinations(sample: Sample, fit: Fit, players: Ints) -> tuple[Floats, Floa
     return np.take_along_axis(fit.columns, rows[fit.needs.argmax(axis=1)], 1), chances
 
 
-def given(fit: Fit, known: Flags, weights: Floats) -> Coefficients:
+def given(fit: Regression, known: Flags, weights: Floats) -> Coefficients:
     """Of the mean of the fit, given the columns that each subset knows.
 
     Unknown columns of independent features have zero mean. Others are regressed on the known ones of their groups.
@@ -127,7 +127,7 @@ def _descend(
     regrets: Floats,
     gains: Floats,
     weights: Floats,
-    out: _Sums,
+    out: _SubsetSums,
 ) -> None:
     """A subset's fit is that of the one above it, changed in the few columns where their coefficients differ."""
     players = len(out.parts)

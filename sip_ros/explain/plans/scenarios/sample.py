@@ -30,18 +30,18 @@ class Labels(NamedTuple):
         )
 
 
-class Numbers(NamedTuple):
+class Measured(NamedTuple):
     values: Floats
     ordered: Floats
 
 
-Column = Labels | Numbers
+FeatureValues = Labels | Measured
 
 
 class Sample(NamedTuple):
     values: Floats  # (scenarios, plans)
     weights: Floats  # positive, and summing to 1
-    features: dict[str, Column]
+    features: dict[str, FeatureValues]
 
     @property
     def size(self) -> float:
@@ -70,7 +70,7 @@ def read_sample(values: object, features: object, weights: object = None) -> Sam
     return Sample(scored[kept], chances[kept], columns)
 
 
-def read_column(name: str, column: Entries) -> Column:
+def read_column(name: str, column: Entries) -> FeatureValues:
     """Of an array with an entry per scenario."""
     if column.dtype.kind == "O":
         entries = column.tolist()
@@ -85,12 +85,12 @@ def read_column(name: str, column: Entries) -> Column:
         numbers(column, f"the feature {name!r}", "scenarios")  # says where; a NaN is sorted last
     ends = (ordered[1:] != ordered[:-1]).nonzero()[0]
     if column.dtype.kind in "fiu" and len(ends) >= _FEW_NUMBERS:
-        return Numbers(np.asarray(column, np.float64), np.asarray(ordered, np.float64))
+        return Measured(np.asarray(column, np.float64), np.asarray(ordered, np.float64))
     at_most(len(ends) + 1, MOST_VALUES, f"different labels of {name!r}")
     return Labels(np.concatenate((ordered[ends], ordered[-1:])), ordered[ends].searchsorted(column))
 
 
-def range_names(cuts: Floats, column: Numbers) -> tuple[str, ...]:
+def range_names(cuts: Floats, column: Measured) -> tuple[str, ...]:
     """Of the ranges into which these cut a number."""
     low, high = column.ordered[[0, -1]]
     digits = 3 + max(math.floor(math.log10(max(-low, high) / (high - low))), 0)

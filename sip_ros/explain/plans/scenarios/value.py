@@ -8,10 +8,10 @@ import numpy as np
 from sip_ros.arrays import Floats, Ints
 from sip_ros.explain.plans.checks import MOST_VALUES
 from sip_ros.explain.plans.scenarios.basis import basis_of
-from sip_ros.explain.plans.scenarios.fit import Fit, fit_effects
+from sip_ros.explain.plans.scenarios.fit import Regression, fit_effects
 from sip_ros.explain.plans.scenarios.game import given, play
-from sip_ros.explain.plans.scenarios.sample import Column, Labels, Sample, range_names
-from sip_ros.explain.plans.valuation import Cases, Joint, Valuation
+from sip_ros.explain.plans.scenarios.sample import FeatureValues, Labels, Sample, range_names
+from sip_ros.explain.plans.valuation import Choices, Joint, Valuation
 
 LEAST_SCENARIOS = 10
 _STANDARD_ERRORS = 2.5  # 95% for the worst of four equal shares
@@ -46,12 +46,12 @@ def value_scenarios(sample: Sample) -> Valuation:
             }
         error = math.hypot(_STANDARD_ERRORS * standard_error, _unseen(sample, fit, regrets))
 
-    def labelled(feature: int) -> tuple[Cases, Ints]:
+    def labelled(feature: int) -> tuple[Choices, Ints]:
         choices = plans[picks[feature]] if feature in picks else np.full(len(weights), best)
         names, codes = _labels(columns[feature], choices)
         chosen = np.empty(len(names), np.int64)
         chosen[codes] = choices
-        return Cases(names, np.bincount(codes, weights).astype(float), chosen), codes
+        return Choices(names, np.bincount(codes, weights).astype(float), chosen), codes
 
     def joint(features: Sequence[int]) -> Joint:
         cells, shape, fitted = np.zeros(len(weights), np.int64), list[int](), np.zeros(gains.shape)
@@ -66,11 +66,21 @@ def value_scenarios(sample: Sample) -> Valuation:
         return Joint(chances.reshape(shape).astype(float), means.reshape(*shape, -1), plans)
 
     return Valuation(
-        q, upside, shares, alone, ceiling, standard_error, error, lambda k: labelled(k)[0], joint, doubt
+        q,
+        upside,
+        shares,
+        alone,
+        ceiling,
+        standard_error,
+        error,
+        lambda k: labelled(k)[0],
+        joint,
+        shares,
+        doubt,
     )
 
 
-def _fit(sample: Sample, values: Floats) -> Fit | None:
+def _fit(sample: Sample, values: Floats) -> Regression | None:
     """None if no feature varies."""
     if (basis := basis_of(sample)) is None:
         return None
@@ -80,7 +90,7 @@ def _fit(sample: Sample, values: Floats) -> Fit | None:
     return fit
 
 
-def _too_few(sample: Sample, fit: Fit | None) -> str:
+def _too_few(sample: Sample, fit: Regression | None) -> str:
     """Why nothing can be said, if so. Uneven weights do an exact fit no harm."""
     count, plans = sample.values.shape
     needed = f"that takes at least {LEAST_SCENARIOS} scenarios, and it has"
@@ -91,7 +101,7 @@ def _too_few(sample: Sample, fit: Fit | None) -> str:
     return ""
 
 
-def _unseen(sample: Sample, fit: Fit, regrets: Floats) -> float:
+def _unseen(sample: Sample, fit: Regression, regrets: Floats) -> float:
     """What an effect may be worth that did not beat chance: a part of the residuals, known first or last."""
     widest = max(len(one.values) - 1 if isinstance(one, Labels) else 1 for one in sample.features.values())
     part = min(math.sqrt((_UNSEEN + widest) / max(sample.size - len(fit.columns), 1.0)), 1.0)
@@ -103,7 +113,7 @@ def _unseen(sample: Sample, fit: Fit, regrets: Floats) -> float:
     return max(float(first + last) / 2, 0.0)
 
 
-def _labels(column: Column, choices: Ints) -> tuple[tuple[str, ...], Ints]:
+def _labels(column: FeatureValues, choices: Ints) -> tuple[tuple[str, ...], Ints]:
     """Those of a number are the ranges over which the best plan stays the same."""
     if isinstance(column, Labels):
         return column.names, column.codes
