@@ -79,9 +79,10 @@ class _PlanRows:
     def one_each(self, name: str, rows: Ints, by: str, codes: Ints) -> Ints:
         """A row for each scenario or mode. All of its rows must agree in this column."""
         firsts, cells = rows[np.unique(codes, return_index=True)[1]], self.columns[name].cells
-        self.require(
-            cells[rows] == cells[firsts][codes], rows, name, f"expected the same in every row of one {by}"
-        )
+        is_same = cells[rows] == cells[firsts][codes]
+        other = firsts[codes[is_same.argmin()]]
+        same = f"{self.columns[name].texts[cells[other]][:60]!r}, as in row {other + self._first} of the same {by}"
+        self.require(is_same, rows, name, f"expected {same}")
         return firsts
 
     def values(
@@ -94,7 +95,7 @@ class _PlanRows:
             case, plan = divmod(min(at, int(ordered[at])), len(plans))
             found = "no row" if ordered[at] > at else "several rows"
             raise InputError(
-                f"{by} {cases[case]} has {found} for the plan {plans[plan]!r}; give each plan one"
+                f"{by} {cases[case]!r} has {found} for the plan {plans[plan]!r}; give each plan one"
             )
         values = self.numbers("value", rows) if "value" in self.columns else -self.numbers("cost", rows)
         return values[cells.argsort()].reshape(len(cases), len(plans))
@@ -136,12 +137,10 @@ def _of_modes(table: _PlanRows, rows: Ints, scale: float | None) -> ScoredExplan
             chances = table.numbers("chance", table.one_each("chance", its_rows, "mode", codes))
             users[user] = (
                 chances,
-                table.values(its_rows, f"{user}'s mode", modes[user], codes, plans, its_plans),
+                table.values(its_rows, f"for {user!r}, the mode", modes[user], codes, plans, its_plans),
             )
         else:
-            (base,) = table.values(
-                its_rows, "the base", ["(the rows with no user)"], 0 * its_rows, plans, its_plans
-            )
+            (base,) = table.values(its_rows, "the user", [""], 0 * its_rows, plans, its_plans)
     return explain_modes(base, users, plans=plans, modes=modes, scale=scale)
 
 

@@ -49,13 +49,17 @@ def test_scenarios_of_many_cycles_equal_python_from_csv_and_parquet(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("the child,crossing,0.2,wait,0\n", "", "the child's mode crossing has no row for the plan 'wait'"),
+        (
+            "the child,crossing,0.2,wait,0\n",
+            "",
+            "for 'the child', the mode 'crossing' has no row for the plan 'wait'",
+        ),
         ("0.2,wait", "0.2,go", "has several rows for the plan 'go'"),
         ("go,100", "go,NaN", "row 5, column cost: found 'NaN'; expected a finite number"),
         (
             "0.2,creep",
             "0.3,creep",
-            "row 6, column chance: found '0.3'; expected the same in every row of one mode",
+            "row 6, column chance: found '0.3'; expected '0.2', as in row 5 of the same mode",
         ),
         ("0.8", "0.5", "the chances of 'the child' sum to 0.7"),
         ("cost", "price", "expected the columns plan, value (or cost)"),

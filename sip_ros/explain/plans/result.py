@@ -52,14 +52,6 @@ class ScoredExplanation(Explanation):
         if valuation.doubt:
             row[shares.CANNOT_TELL] = 1
 
-    @property
-    def features(self) -> tuple[str, ...]:
-        return self.columns.outline.hidden
-
-    @property
-    def actions(self) -> tuple[str, ...]:
-        return self.columns.outline.actions
-
     def with_floor(self, floor: float) -> "ScoredExplanation":
         return ScoredExplanation(self.valuation, self.features, self.actions, self.scale, floor)
 
@@ -94,7 +86,7 @@ class ScoredExplanation(Explanation):
         if self.valuation.doubt:
             return f"Cannot tell whether anything is worth knowing: {self.valuation.doubt}."
         is_dark = not (self.opacity.any() or self.cannot_tell)
-        if is_dark and self.ceiling - self.total > max(self.error, 2 * shares.SLIGHT * self.scale):
+        if is_dark and self.ceiling - self.total > max(float(self.error), 2 * shares.SLIGHT * self.scale):
             return "None of these features is worth knowing, though something else about the future is."
         return ""
 

@@ -11,7 +11,13 @@ from sip_ros.errors import InputError
 from sip_ros.explain.plans.asking.caller import TRIALS, ActionValues, Caller, Particles, Planner, calling
 from sip_ros.explain.plans.asking.splits import Stratum, draw, draws_for, least_calls, strata_for
 from sip_ros.explain.plans.checks import at_most, named
-from sip_ros.explain.plans.scenarios.sample import MOST_SCENARIOS, Labels, Measured, range_names, read_column
+from sip_ros.explain.plans.scenarios.sample import (
+    MOST_SCENARIOS,
+    Labels,
+    Quantities,
+    range_names,
+    read_column,
+)
 from sip_ros.explain.plans.valuation import Choices, Valuation
 from sip_ros.progress import progress_bar
 
@@ -180,7 +186,7 @@ def _means(answers: Sequence[ActionValues], actions: tuple[str, ...]) -> Floats:
     return np.array([np.mean(values) if values else -np.inf for values in offered])
 
 
-def _ranges(column: Measured) -> Labels:
+def _ranges(column: Quantities) -> Labels:
     values, ordered = column
     cuts = np.unique(
         ordered[len(values) * np.arange(1, _RANGES) // _RANGES].clip(max=values[values < ordered[-1]].max())

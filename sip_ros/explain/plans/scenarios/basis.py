@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sip_ros.arrays import Flags, Floats, Ints
-from sip_ros.explain.plans.scenarios.sample import Labels, Measured, Sample
+from sip_ros.explain.plans.scenarios.sample import Labels, Quantities, Sample
 
 _PER_PIECE = 16  # scenarios between two bends, at least
 _MOST_NUMBERS = 20_000_000  # scenarios × columns
@@ -82,7 +82,7 @@ def basis_of(sample: Sample, detailed: Collection[int] = ()) -> Basis | None:
     return Basis(BlockRows(np.concatenate(parts), widths), features, is_first > 0)
 
 
-def _knots(column: Measured, places: list[list[int]]) -> tuple[Floats, tuple[int, ...]]:
+def _knots(column: Quantities, places: list[list[int]]) -> tuple[Floats, tuple[int, ...]]:
     """Where each function starts to rise, and the sizes of their blocks. Equal numbers make one knot."""
     knots, sizes = {column.ordered[0]: None}, [1]
     for level in places:

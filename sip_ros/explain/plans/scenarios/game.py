@@ -94,7 +94,11 @@ def given(fit: Regression, known: Flags, weights: Floats) -> Coefficients:
     Unknown columns of independent features have zero mean. Others are regressed on the known ones of their groups.
     """
     count, plans = fit.coefficients.shape
-    rows, places, size = [np.zeros((1, plans)), fit.coefficients], known * np.arange(1, count + 1), count + 1
+    rows, places, size = (
+        [np.zeros((1, plans)), fit.coefficients],
+        np.arange(1, count + 1) * known.astype(np.int64),
+        count + 1,
+    )
     shared = np.bincount(fit.groups)[fit.groups] > 1
     tied: dict[frozenset[int], list[int]] = {}
     for column in np.flatnonzero((fit.needs & shared).any(axis=1)).tolist():

@@ -30,12 +30,12 @@ class Labels(NamedTuple):
         )
 
 
-class Measured(NamedTuple):
+class Quantities(NamedTuple):
     values: Floats
     ordered: Floats
 
 
-FeatureValues = Labels | Measured
+FeatureValues = Labels | Quantities
 
 
 class Sample(NamedTuple):
@@ -85,12 +85,12 @@ def read_column(name: str, column: Entries) -> FeatureValues:
         numbers(column, f"the feature {name!r}", "scenarios")  # says where; a NaN is sorted last
     ends = (ordered[1:] != ordered[:-1]).nonzero()[0]
     if column.dtype.kind in "fiu" and len(ends) >= _FEW_NUMBERS:
-        return Measured(np.asarray(column, np.float64), np.asarray(ordered, np.float64))
+        return Quantities(np.asarray(column, np.float64), np.asarray(ordered, np.float64))
     at_most(len(ends) + 1, MOST_VALUES, f"different labels of {name!r}")
     return Labels(np.concatenate((ordered[ends], ordered[-1:])), ordered[ends].searchsorted(column))
 
 
-def range_names(cuts: Floats, column: Measured) -> tuple[str, ...]:
+def range_names(cuts: Floats, column: Quantities) -> tuple[str, ...]:
     """Of the ranges into which these cut a number."""
     low, high = column.ordered[[0, -1]]
     digits = 3 + max(math.floor(math.log10(max(-low, high) / (high - low))), 0)
