@@ -19,7 +19,7 @@ import numpy as np
 from timing import print_header, print_row
 
 import sip_ros
-from sip_ros.advise.fit.expectation import Evidence
+from sip_ros.advise.fit.expectation import PackedTracks
 from sip_ros.advise.fit.parameters import Parameters
 from sip_ros.advise.fit.rewriting import rewritten, rounded
 from sip_ros.advise.fit.tracks import UNKNOWN, column_names, read_tracks
@@ -111,11 +111,11 @@ def predictions(path, test):
     parameters = Parameters(*read_written(path))
     model, numbers = parameters.model, parameters.given
     tracks, names = read_tracks(test, model)[0], column_names(model)
-    whole, real = Evidence(parameters, tracks).log_chances(numbers), tracks.rows > 0
+    whole, real = PackedTracks(parameters, tracks).log_chances(numbers), tracks.rows > 0
     intent, motion = (names.index(name) for name in ("intent", "motion"))
     cells = tracks.cells.copy()
     cells[:, intent] = UNKNOWN
-    (believed,) = Evidence(parameters, tracks._replace(cells=cells)).beliefs(numbers, [intent - 1])
+    (believed,) = PackedTracks(parameters, tracks._replace(cells=cells)).beliefs(numbers, [intent - 1])
     flat, sizes = flatten(model), [len(one.values) for one in model.variables]
     onward = flat.transition[: model.states] @ (
         flat.codes[motion - 1, :, None] == np.arange(sizes[motion - 1])

@@ -15,7 +15,7 @@ from sip_ros.cli.output import print_json, print_table, progress_bar, say
 from sip_ros.errors import InputError
 
 if TYPE_CHECKING:
-    from sip_ros.advise.fit.result import Fit, HeldOut, Rule
+    from sip_ros.advise.fit.result import FittedModel, FittedRule, HeldOut
 
 _LISTED = 20  # rules in a table; --json gives all
 
@@ -99,7 +99,7 @@ def _require_fitted(output: Path) -> None:
             )
 
 
-def _print_json(result: Fit, warnings: list[str], written: list[Path]) -> None:
+def _print_json(result: FittedModel, warnings: list[str], written: list[Path]) -> None:
     for rule in result.rules:
         print_json({"kind": "rule", **asdict(rule)})
     scores = None
@@ -121,7 +121,7 @@ def _print_json(result: Fit, warnings: list[str], written: list[Path]) -> None:
     )
 
 
-def _print_report(result: Fit, written: list[Path]) -> None:
+def _print_report(result: FittedModel, written: list[Path]) -> None:
     changed = sorted((rule for rule in result.rules if rule.after != rule.before), key=_change, reverse=True)
     say(
         f"Fitted {len(changed):,} rules to {result.tracks:,} tracks ({result.rows:,} rows). The largest changes:"
@@ -161,14 +161,14 @@ def _print_held_out(held: HeldOut) -> None:
         )
 
 
-def _change(rule: Rule) -> float:
+def _change(rule: FittedRule) -> float:
     return max(abs(rule.after[name] - chance) for name, chance in rule.before.items())
 
 
-def _title(rule: Rule) -> str:
+def _title(rule: FittedRule) -> str:
     return f"{rule.owner} when {rule.when}" if rule.when else rule.owner
 
 
-def _numbers(rule: Rule) -> str:
+def _numbers(rule: FittedRule) -> str:
     name = max(rule.before, key=lambda name: round(abs(rule.after[name] - rule.before[name]), 9))
     return f"{name} {rule.before[name]:.3g} → {rule.after[name]:.3g}"

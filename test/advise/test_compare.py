@@ -202,3 +202,9 @@ def test_bags_without_actions_or_with_faults(load, tmp_path):
     assert "12 encounters in 10.0 minutes" in shown.stdout
     with pytest.raises(sip_ros.InputError, match=r"no valid belief of 'lane'.*'road'"):
         read_encounters(a_drive(tmp_path / "c.mcap", model="road"), model)
+
+
+def test_a_model_with_a_goal_needs_no_discount(load):
+    model = load(LANE.replace("discount: 0.99", "discount: 1").replace("-10000", "-1e9"))
+    row = compare(model, [model], runs=RUNS)[0]
+    assert (row.value, row.steps) == pytest.approx((-4.5, 4.5), abs=0.02)

@@ -67,7 +67,9 @@ def write(tmp_path):
 def test_chances_and_counts_equal_a_sum_over_every_path(write):
     parameters = Parameters(*read_written(write("m.yaml", GATE)))
     rows = "a,1,wait,0,,yes\na,2,,,,no\na,4,go,1,,yes\n"  # a first reading, no action, and a gap
-    evidence = expectation.Evidence(parameters, read_tracks(write("t.csv", HEAD + rows), parameters.model)[0])
+    evidence = expectation.PackedTracks(
+        parameters, read_tracks(write("t.csv", HEAD + rows), parameters.model)[0]
+    )
     flat = flatten(parameters.model)
     moves, reads = flat.transition.toarray().reshape(2, 4, 4), flat.sensing.toarray().reshape(2, 4, 2)
     total = 0.0
@@ -103,7 +105,7 @@ def test_a_model_is_recovered_with_half_of_the_labels_missing(write, tmp_path):
 def test_a_track_too_long_for_memory_is_smoothed_in_pieces(write, tmp_path, monkeypatch):
     parameters = Parameters(*read_written(write("m.yaml", GATE)))
     tracks = save_tracks(tmp_path / "t.csv", simulated_tracks(parameters.model, 1, 2000, missing=0.5))
-    evidence = expectation.Evidence(parameters, read_tracks(tracks, parameters.model)[0])
+    evidence = expectation.PackedTracks(parameters, read_tracks(tracks, parameters.model)[0])
     whole = evidence.expect(parameters.given)
     monkeypatch.setattr(expectation, "trellis_for", lambda states, rows: trellis_for(states, 50))
     pieces = evidence.expect(parameters.given)

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array, vstack
 
 from sip_ros.advise.compare.closed_loop import ClosedLoop, Totals
 from sip_ros.advise.compare.performance import Performance
-from sip_ros.advise.compare.planning import Solved, plan
+from sip_ros.advise.compare.planning import Planned, plan
 from sip_ros.advise.compare.situations import Encounters, at_once, roots_of
 from sip_ros.advise.compare.tree import STEPS, TERMS, UNFINISHED, VALUE
 from sip_ros.advise.compare.upgrades import upgrades
@@ -49,7 +49,7 @@ def compare(
         _require_same_states(model, other, "policy" if keep_policy else "recorded beliefs")
     if encounters and encounters.firsts.shape[1] != model.states:
         raise InputError(f"the encounters were not read for {model.name}; read them again with it")
-    policies: dict[str, Solved] = {}  # by hash, so that equal models drive alike even if time runs out
+    policies: dict[str, Planned] = {}  # by hash, so that equal models drive alike even if time runs out
     rows, driven = [], []
     for at, each in enumerate(models):
         progress(each.name, at / len(models))
@@ -77,14 +77,14 @@ def compare(
     return rows if others else [rows[0], *sorted(rows[1:], key=lambda row: -row.value)]
 
 
-def _driven(loop: ClosedLoop, solved: Solved, runs: int | None, seed: int) -> Totals:
+def _driven(loop: ClosedLoop, solved: Planned, runs: int | None, seed: int) -> Totals:
     totals = loop.drive(solved.policy, runs, seed)
     # On the same random numbers, a policy that has not changed gives the same totals.
     change = loop.drive(solved.earlier, totals.runs, seed).mean - totals.mean
     return totals._replace(error=np.hypot(totals.error, change))
 
 
-def _performance(model: Model, totals: Totals, solved: Solved, step: float | None) -> Performance:
+def _performance(model: Model, totals: Totals, solved: Planned, step: float | None) -> Performance:
     mean, error = totals.mean.tolist(), totals.error.tolist()
     terms = [term.name for term in model.rewards]
     return Performance(

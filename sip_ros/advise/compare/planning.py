@@ -25,17 +25,17 @@ _NEAR = 0.05  # the widest gap between the bounds at which that is believed at o
 _PATIENCE = 3  # settled rounds in a row that are believed whatever the gap
 
 
-class Solved(NamedTuple):
+class Planned(NamedTuple):
     policy: Layer
     earlier: Layer  # after half of the work. How differently it drives is part of the error
     is_settled: bool
 
 
-def plan(problem: Problem, roots: Roots, seconds: float, seed: int, roaming: bool = False) -> Solved:
+def plan(problem: Problem, roots: Roots, seconds: float, seed: int, roaming: bool = False) -> Planned:
     """With `roaming`, the policy also learns the sharper beliefs to which a better sensor would take it."""
     lower = LowerBound(problem, np.random.default_rng(seed))
     if not len(roots.chances):  # no action can be regretted
-        return Solved(lower.vectors(), lower.vectors(), True)
+        return Planned(lower.vectors(), lower.vectors(), True)
     pool, chances = roots.beliefs, roots.chances / roots.chances.sum()
     lower.start, lower.start_chances = pool, chances  # pruning keeps what is best at these
     upper = UpperBound(lower)
@@ -57,5 +57,5 @@ def plan(problem: Problem, roots: Roots, seconds: float, seed: int, roaming: boo
         settled = settled + 1 if is_whole and low - before <= _SETTLED * regret else 0
         is_settled = settled >= (1 + roaming if high - low <= _NEAR * regret else _PATIENCE)
         if is_settled or not is_whole:
-            return Solved(lower.vectors(), policy, is_settled)
+            return Planned(lower.vectors(), policy, is_settled)
         policy, before, goal = lower.vectors(), low, 2 * lower.backups

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sip_ros.advise.fit.expectation import Evidence
+from sip_ros.advise.fit.expectation import PackedTracks
 from sip_ros.advise.fit.parameters import Parameters
 from sip_ros.advise.fit.tracks import UNKNOWN, Tracks
 from sip_ros.arrays import Floats, Ints
@@ -45,7 +45,10 @@ def calibrate(parameters: Parameters, tracks: Tracks, numbers: Floats) -> list[C
         return []
     cells = tracks.cells.copy()
     cells[:, 1 + np.array(hidden)] = UNKNOWN
-    beliefs, track = Evidence(parameters, tracks._replace(cells=cells)).beliefs(numbers, judged), tracks.track
+    beliefs, track = (
+        PackedTracks(parameters, tracks._replace(cells=cells)).beliefs(numbers, judged),
+        tracks.track,
+    )
     found = []
     for at, belief in zip(judged, beliefs, strict=True):
         known = tracks.cells[:, 1 + at] != UNKNOWN

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sip_ros.advise.fit.parameters import Parameters
-from sip_ros.advise.fit.smoothing import ACTION, FOLLOWS, Chain, Table, sweep, trellis_for
+from sip_ros.advise.fit.smoothing import ACTION, FOLLOWS, CountedTable, Dynamics, sweep, trellis_for
 from sip_ros.advise.fit.tracks import BEGINS, UNKNOWN, Tracks
 from sip_ros.arrays import Floats, Indices, Ints
 from sip_ros.cores import in_threads
@@ -23,7 +23,7 @@ class Expected(NamedTuple):
     parameters: Floats  # counts
 
 
-class Evidence:
+class PackedTracks:
     def __init__(self, parameters: Parameters, tracks: Tracks) -> None:
         self.parameters, model = parameters, parameters.model
         self._sensing = flatten(model).sensing
@@ -79,10 +79,10 @@ class Evidence:
         ]
 
         def count(piece: slice) -> tuple[Floats, Floats]:
-            moves, readings = (Table(*table, np.zeros(len(table[2]))) for table in tables)
+            moves, readings = (CountedTable(*table, np.zeros(len(table[2]))) for table in tables)
             trellis = trellis_for(len(self._codes), piece.stop - piece.start)
             sweep(
-                Chain(moves, readings, self._codes),
+                Dynamics(moves, readings, self._codes),
                 trellis,
                 self._rows[piece],
                 chances[piece],

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sip_ros.advise.fit.expectation import Evidence
+from sip_ros.advise.fit.expectation import PackedTracks
 from sip_ros.advise.fit.parameters import Parameters
 from sip_ros.advise.fit.tracks import BEGINS, RESUMES, UNKNOWN, Tracks, column_names
 from sip_ros.arrays import Floats
@@ -49,7 +49,7 @@ def _example(parameters: Parameters, tracks: Tracks, at: int) -> str:
     for column, (name, variable) in enumerate(columns, 1):
         if (value := track.cells[-1, column]) != UNKNOWN:
             track.cells[-1, column] = UNKNOWN
-            if Evidence(parameters, track).expect(parameters.given).chances[-1] > 0:
+            if PackedTracks(parameters, track).expect(parameters.given).chances[-1] > 0:
                 blamed.append(f"{name}={variable.values[value]}")
             track.cells[-1, column] = value
     place = " at the start of a track" if at == begins else ""

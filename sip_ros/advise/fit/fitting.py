@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from sip_ros.advise.fit.calibration import calibrate
-from sip_ros.advise.fit.expectation import Evidence
+from sip_ros.advise.fit.expectation import PackedTracks
 from sip_ros.advise.fit.faults import impossible_rows, informed_outputs
 from sip_ros.advise.fit.maximisation import MAX_ROUNDS, Estimate, guarded, maximise
 from sip_ros.advise.fit.parameters import Parameters
-from sip_ros.advise.fit.result import Fit, HeldOut, Rule
+from sip_ros.advise.fit.result import FittedModel, FittedRule, HeldOut
 from sip_ros.advise.fit.rewriting import rewritten, rounded
 from sip_ros.advise.fit.tracks import UNKNOWN, Tracks, column_names, read_tracks
 from sip_ros.arrays import Floats
@@ -38,7 +38,7 @@ def fit(
     prior: float = PRIOR,
     seed: int = 0,
     progress: Callable[[str, float], None] = lambda doing, done: None,
-) -> Fit:
+) -> FittedModel:
     """`model` is a YAML file or a built-in name, and the tracks are CSV files.
 
     Without `held_out`, a fifth of the tracks are set aside to judge the fit, and then join the final one.
@@ -58,7 +58,7 @@ def fit(
         def tick() -> None:
             progress("Fitting", 1 - 0.95 ** next(passes))
 
-        return maximise(Evidence(parameters, some), numbers, prior, tick)
+        return maximise(PackedTracks(parameters, some), numbers, prior, tick)
 
     # Tracks in a random order: the first are held out, and the last are the sample.
     place = rng.permutation(recorded.size)[recorded.track]
@@ -83,7 +83,9 @@ def fit(
     impossible, examples = impossible_rows(parameters, recorded, final.expected.chances)
     warnings = [*examples, *_doubts(parameters, recorded, unused, final, judged)]
     note = f"to {recorded.size:,} tracks ({rows:,} rows) of {Path(tracks).name}, with a prior of {prior:g}."
-    return Fit(rewritten(source, changes, note), recorded.size, rows, impossible, rules, judged, warnings)
+    return FittedModel(
+        rewritten(source, changes, note), recorded.size, rows, impossible, rules, judged, warnings
+    )
 
 
 def yaml_path(model: str | os.PathLike[str]) -> Path:
@@ -100,7 +102,7 @@ def yaml_path(model: str | os.PathLike[str]) -> Path:
 def _judged(parameters: Parameters, tracks: Tracks, numbers: Floats) -> HeldOut | None:
     if not tracks.size:
         return None
-    evidence = Evidence(parameters, tracks)
+    evidence = PackedTracks(parameters, tracks)
     before, after = (evidence.log_chances(some) for some in (parameters.given, numbers))
     possible = np.isfinite(before + after)
     sizes = np.bincount(tracks.track, possible & (tracks.rows > 0))
@@ -121,7 +123,7 @@ def _judged(parameters: Parameters, tracks: Tracks, numbers: Floats) -> HeldOut 
 
 def _rules(
     parameters: Parameters, tracks: Tracks, estimate: Estimate, numbers: Floats
-) -> tuple[list[Rule], list[tuple[Text, Decimal]]]:
+) -> tuple[list[FittedRule], list[tuple[Text, Decimal]]]:
     """Every rule, and the numbers to replace: those of the free outcomes that the data reached."""
     informed, visited = informed_outputs(parameters.model, tracks), []
     for factor, written, entries, rows in parameters.parts:
@@ -146,7 +148,7 @@ def _rules(
         line = (
             rule.line if "line" in vars(rule) else then.line
         )  # an outcome that stands alone is no rule of the file
-        rules.append(Rule(line, owner, _when(rule), visits, visits >= _REACHED, before, after))
+        rules.append(FittedRule(line, owner, _when(rule), visits, visits >= _REACHED, before, after))
     changes = [
         change
         for key, some in new.items()

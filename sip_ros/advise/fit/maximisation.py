@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sip_ros.advise.fit.expectation import Evidence, Expected
+from sip_ros.advise.fit.expectation import Expected, PackedTracks
 from sip_ros.advise.fit.parameters import Parameters
 from sip_ros.arrays import Floats
 
@@ -24,7 +24,7 @@ class Estimate(NamedTuple):
     has_converged: bool
 
 
-def maximise(evidence: Evidence, numbers: Floats, prior: float, tick: Callable[[], None]) -> Estimate:
+def maximise(evidence: PackedTracks, numbers: Floats, prior: float, tick: Callable[[], None]) -> Estimate:
     """From these numbers. The file's weigh as much as `prior` visits to each rule."""
     parameters = evidence.parameters
     moving = parameters.is_free & (parameters.given > 0)

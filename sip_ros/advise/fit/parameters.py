@@ -21,13 +21,13 @@ from sip_ros.model.formats.native.rules import Written
 MAX_PRODUCTS = 100_000_000  # flat entries, times the factors in each
 
 
-class Outcome(NamedTuple):
+class RuleOutcome(NamedTuple):
     then: Text | Fields
     places: slice  # among the parameters
     is_free: bool  # it has a choice of parts, and shares no single number with another place in the file
 
 
-class Part(NamedTuple):
+class FactorEntries(NamedTuple):
     """A factor, among all entries."""
 
     factor: Factor
@@ -44,8 +44,8 @@ class Parameters:
 
     def __init__(self, model: Model, document: Fields, written: Mapping[Slot, Written]) -> None:
         self.model, flat = model, flatten(model)
-        self.outcomes: dict[int, Outcome] = {}  # by identity, so that an alias is fitted with its anchor
-        self.parts: list[Part] = []
+        self.outcomes: dict[int, RuleOutcome] = {}  # by identity, so that an alias is fitted with its anchor
+        self.parts: list[FactorEntries] = []
         self._uses, self._given = Counter(map(id, _texts(document, set()))), [1.0]  # the first is a constant
         sums = [
             self._add(one, written.get(one.outputs[0]))
@@ -108,7 +108,9 @@ class Parameters:
     def _add(self, factor: Factor, written: Written | None) -> coo_array:
         """Returns the weight of each parameter in each of the factor's entries."""
         table, first = factor.table, self.parts[-1].entries.stop if self.parts else 0
-        self.parts.append(part := Part(factor, written, slice(first, first + table.nnz), _rows(table)))
+        self.parts.append(
+            part := FactorEntries(factor, written, slice(first, first + table.nnz), _rows(table))
+        )
         if written is None:
             return coo_array(table.data[:, None])
         outcomes = [self._outcome(rule["then"]) for rule in written.rules]
@@ -129,17 +131,17 @@ class Parameters:
         weights, entries, parameters = map(np.concatenate, zip(*found, strict=True))
         return coo_array((weights, (entries, parameters)), shape=(table.nnz, len(given)))
 
-    def _outcome(self, then: Text | Fields) -> Outcome:
+    def _outcome(self, then: Text | Fields) -> RuleOutcome:
         if id(then) not in self.outcomes:
             texts = list(then.values()) if isinstance(then, Fields) else []
             numbers = [number(text) for text in texts] or [1.0]
             is_free = np.count_nonzero(numbers) > 1 and all(self._uses[id(text)] == 1 for text in texts)
             places = slice(len(self._given), len(self._given) + len(numbers))
-            self.outcomes[id(then)] = Outcome(then, places, bool(is_free))
+            self.outcomes[id(then)] = RuleOutcome(then, places, bool(is_free))
             self._given += [one / sum(numbers) for one in numbers]
         return self.outcomes[id(then)]
 
-    def _entries(self, part: Part, joint: Mapping[Role, Ints | Indices]) -> Ints:
+    def _entries(self, part: FactorEntries, joint: Mapping[Role, Ints | Indices]) -> Ints:
         """The factor's entry in each of some joint values."""
         model = self.model
 
@@ -164,7 +166,7 @@ def _rows(table: csr_array) -> Ints:
     return np.repeat(np.arange(table.shape[0]), np.diff(table.indptr))
 
 
-def _find(part: Part, rows: Ints, columns: Ints) -> Ints:
+def _find(part: FactorEntries, rows: Ints, columns: Ints) -> Ints:
     table = part.factor.table
     wanted = rows.astype(np.int64) * table.shape[1] + columns
     return np.asarray(np.searchsorted(part.rows * table.shape[1] + table.indices, wanted), np.int64)

@@ -8,7 +8,7 @@ from sip_ros.atomic import replacing
 
 
 @dataclass(frozen=True)
-class Rule:
+class FittedRule:
     line: int  # the same in both files
     owner: str  # such as "light.next"
     when: str
@@ -32,12 +32,12 @@ class HeldOut:
 
 
 @dataclass(frozen=True)
-class Fit:
+class FittedModel:
     text: str  # the fitted model's file
     tracks: int
     rows: int
     impossible: int  # rows that the rules cannot produce, whatever their numbers
-    rules: list[Rule]
+    rules: list[FittedRule]
     held_out: HeldOut | None
     warnings: list[str]
 

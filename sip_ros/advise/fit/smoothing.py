@@ -16,7 +16,7 @@ STATE_MASK, STATE_VALUE, READING_MASK, READING_VALUE, ACTION, FOLLOWS = range(6)
 _LEAST = 1e-100  # a possible state keeps this chance, however long the evidence has been against it
 
 
-class Table(NamedTuple):
+class CountedTable(NamedTuple):
     """Compressed rows, and the expected count of each entry."""
 
     starts: Indices
@@ -25,9 +25,9 @@ class Table(NamedTuple):
     counts: Floats
 
 
-class Chain(NamedTuple):
-    moves: Table  # row a·(S + 1) + s. From the extra state, every action leads to the start
-    readings: Table  # row a·S + s'; its columns are codes
+class Dynamics(NamedTuple):
+    moves: CountedTable  # row a·(S + 1) + s. From the extra state, every action leads to the start
+    readings: CountedTable  # row a·S + s'; its columns are codes
     codes: Ints  # of the states
 
 
@@ -62,12 +62,16 @@ def trellis_for(states: int, rows: int) -> Trellis:
 
 
 @inlined
-def _actions(chain: Chain, action: int) -> tuple[int, int]:
-    return (action, action + 1) if action >= 0 else (0, (len(chain.readings.starts) - 1) // len(chain.codes))
+def _actions(dynamics: Dynamics, action: int) -> tuple[int, int]:
+    return (
+        (action, action + 1)
+        if action >= 0
+        else (0, (len(dynamics.readings.starts) - 1) // len(dynamics.codes))
+    )
 
 
 @inlined
-def _reads(readings: Table, source: int, mask: int, value: int) -> float:
+def _reads(readings: CountedTable, source: int, mask: int, value: int) -> float:
     if mask == 0:
         return 1.0
     chance = 0.0
@@ -77,26 +81,26 @@ def _reads(readings: Table, source: int, mask: int, value: int) -> float:
 
 
 @inlined
-def _filter(chain: Chain, trellis: Trellis, seen: Ints, at: int) -> float:
+def _filter(dynamics: Dynamics, trellis: Trellis, seen: Ints, at: int) -> float:
     """Make the belief that follows belief `at`, and return the chance of the row."""
-    moves, size = chain.moves, len(chain.codes)
+    moves, size = dynamics.moves, len(dynamics.codes)
     lo, hi = trellis.ends[at], trellis.ends[at + 1]
     end, total = hi, 0.0
-    first, last = _actions(chain, seen[ACTION])
+    first, last = _actions(dynamics, seen[ACTION])
     for action in range(first, last):
         reached = 0
         for j in range(lo, hi):
             source = action * (size + 1) + trellis.states[j]
             for k in range(moves.starts[source], moves.starts[source + 1]):
                 state, flow = moves.columns[k], trellis.forward[j] * moves.chances[k]
-                if chain.codes[state] & seen[STATE_MASK] == seen[STATE_VALUE] and flow > 0:
+                if dynamics.codes[state] & seen[STATE_MASK] == seen[STATE_VALUE] and flow > 0:
                     if trellis.inflow[state] == 0:
                         trellis.reached[reached] = state
                         reached += 1
                     trellis.inflow[state] += flow
         for j in range(reached):
             state = trellis.reached[j]
-            chance = _reads(chain.readings, action * size + state, seen[READING_MASK], seen[READING_VALUE])
+            chance = _reads(dynamics.readings, action * size + state, seen[READING_MASK], seen[READING_VALUE])
             weight, place = trellis.inflow[state] * chance, trellis.place[state]
             trellis.inflow[state] = 0
             if weight > 0:
@@ -113,16 +117,18 @@ def _filter(chain: Chain, trellis: Trellis, seen: Ints, at: int) -> float:
 
 
 @inner
-def _smooth(chain: Chain, trellis: Trellis, evidence: Ints, chances: Floats, after: int, held: int) -> None:
+def _smooth(
+    dynamics: Dynamics, trellis: Trellis, evidence: Ints, chances: Floats, after: int, held: int
+) -> None:
     """Count the steps between the trellis's beliefs 0 to `held`, of which the last is that of row `after` − 1."""
-    moves, readings, size = chain.moves, chain.readings, len(chain.codes)
+    moves, readings, size = dynamics.moves, dynamics.readings, len(dynamics.codes)
     for j in range(trellis.ends[held + 1]):
         trellis.backward[j] = j >= trellis.ends[held]
     for at in range(held - 1, -1, -1):
         row = after - held + at
         lo, hi, end = trellis.ends[at], trellis.ends[at + 1], trellis.ends[at + 2]
         mask, value, scale = evidence[row, READING_MASK], evidence[row, READING_VALUE], 1 / chances[row]
-        first, last = _actions(chain, evidence[row, ACTION])
+        first, last = _actions(dynamics, evidence[row, ACTION])
         for action in range(first, last):
             for j in range(hi, end):
                 state = trellis.states[j]
@@ -151,32 +157,32 @@ def _smooth(chain: Chain, trellis: Trellis, evidence: Ints, chances: Floats, aft
 
 @lean
 def sweep(
-    chain: Chain, trellis: Trellis, evidence: Ints, chances: Floats, slots: Ints, marginals: Floats
+    dynamics: Dynamics, trellis: Trellis, evidence: Ints, chances: Floats, slots: Ints, marginals: Floats
 ) -> None:
     """Add to the counts, and give each row's chance: zero if it is impossible, or resumes its track.
 
     After such a row, the filter begins again from its labels alone. If there are `slots`, nothing is counted, and
     the belief in each state is added to `marginals[row, slots[state]]`.
     """
-    size, held, is_counting = len(chain.codes), 0, slots.shape[1] == 0
+    size, held, is_counting = len(dynamics.codes), 0, slots.shape[1] == 0
     ends, states, forward = trellis.ends, trellis.states, trellis.forward
     for row in range(len(evidence)):
         seen = evidence[row]
         if seen[FOLLOWS] == BEGINS:
             held, ends[1], states[0], forward[0] = 0, 1, size, 1.0
-        chances[row] = 0.0 if seen[FOLLOWS] == RESUMES else _filter(chain, trellis, seen, held)
+        chances[row] = 0.0 if seen[FOLLOWS] == RESUMES else _filter(dynamics, trellis, seen, held)
         is_possible = chances[row] > 0
         held += is_possible
         is_full = ends[held + 1] + size > len(forward)
         if is_counting and (
             not is_possible or is_full or row + 1 == len(evidence) or evidence[row + 1, FOLLOWS] == BEGINS
         ):
-            _smooth(chain, trellis, evidence, chances, row + is_possible, held)
+            _smooth(dynamics, trellis, evidence, chances, row + is_possible, held)
         if not is_possible:
             held = ends[1] = 0
             for state in range(size):
                 states[ends[1]] = state
-                ends[1] += chain.codes[state] & seen[STATE_MASK] == seen[STATE_VALUE]
+                ends[1] += dynamics.codes[state] & seen[STATE_MASK] == seen[STATE_VALUE]
             for j in range(ends[1]):
                 forward[j] = 1 / ends[1]
         elif is_full:
