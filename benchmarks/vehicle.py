@@ -5,6 +5,7 @@ import tempfile
 import time
 from collections import Counter
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -43,7 +44,7 @@ def cpu(job):
 @contextmanager
 def without_the_answer():
     left_out = {
-        "service.vehicle.Vehicle.answer": NO_BELIEFS,
+        "service.vehicle.VehicleWatch.answer": NO_BELIEFS,
         "service.steps.Steps.surprises": None,
         "service.surprise.Surprised.add": None,
         "offline.holds.Holds.add": None,
@@ -56,7 +57,7 @@ def without_the_answer():
 
 def compare(name, job, count):
     pairs = []
-    for _ in range(5):
+    for _ in range(3):
         with without_the_answer():
             before = cpu(job)
         pairs.append((before, cpu(job)))
@@ -130,6 +131,8 @@ def costs(tables, folder):
             compare(
                 f"a belief replayed, of {name}", lambda bag=bag: replay(bag, Setup(tables, Config())), 24_000
             )
+            table = partial(replay, bag, Setup(tables, Config()), [folder / "x.parquet"], hesitations=False)
+            compare("the same to Parquet", table, 24_000)
 
 
 def an_hour(tables):

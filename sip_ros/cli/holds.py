@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from sip_ros.cli.output import print_table
+from sip_ros.explain.vehicle.answer import abridged
 
 
 def print_holds(headings: Sequence[str], rows: Iterable[tuple[Sequence[str], Mapping[str, Any]]]) -> None:
@@ -14,8 +15,12 @@ def print_holds(headings: Sequence[str], rows: Iterable[tuple[Sequence[str], Map
             (
                 *where,
                 seconds_by_cause(hold),
-                ", ".join(hold["holders"]),
-                " ".join((hold["text"], *(each["text"] for each in hold["surprises"][:1]), hold["ending"])),
+                abridged(", ".join(hold["holders"])),
+                abridged(
+                    " ".join(
+                        (hold["text"], *(each["text"] for each in hold["surprises"][:1]), hold["ending"])
+                    )
+                ),
             )
             for where, hold in rows
         ],

@@ -11,6 +11,7 @@ from sip_ros.cli.holds import print_holds, seconds_by_cause
 from sip_ros.cli.options import PATH, json_option
 from sip_ros.cli.output import print_json, print_table, progress_bar, say
 from sip_ros.errors import InputError
+from sip_ros.explain.vehicle.answer import abridged
 
 if TYPE_CHECKING:
     from sip_ros.offline.mining.ranking import Ranking, Row
@@ -106,7 +107,10 @@ def _print_holds(ranking: "Ranking") -> None:
     from sip_ros.offline.holds import Held
 
     say(Held(ranking.summary["holds"], {row["cause"]: row["seconds"] for row in ranking.causes}).text)
-    objects = [f"{row['model']} {row['feature']} {row['object_id']}".strip() for row in ranking.hold_objects]
+    objects = [
+        f"{row['model']} {row['feature']} {abridged(row['object_id'])}".strip()
+        for row in ranking.hold_objects
+    ]
     places = [_place(row) for row in ranking.hold_places]
     for heading, names, rows in (
         ("held by", objects, ranking.hold_objects),

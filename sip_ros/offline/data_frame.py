@@ -51,7 +51,7 @@ def replay_table(
     with Bag(bag) as recording:
         writer = TableWriter(SCHEMA, parts.append, recording.clock, csv=False)
         span = recording.clock.interval(*(None if each is None else str(each) for each in (start, end)))
-        for chunk in play(recording, setup, *span):
+        for chunk in play(recording, setup, *span, vehicle=False):
             tally.add(chunk)
             writer.add(chunk)
         for problem in (*recording.losses, *recording.warnings, *tally.problems()):

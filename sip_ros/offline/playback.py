@@ -22,14 +22,15 @@ _CHUNK_BYTES = 2**24
 _UNCOLLECTED = 1_000_000  # objects
 
 
-def play(bag: Bag, setup: Setup, start: int, end: int) -> Iterator[Chunk]:
+def play(bag: Bag, setup: Setup, start: int, end: int, *, vehicle: bool = True) -> Iterator[Chunk]:
     """What arrived from `start` to `end`, and the ticks of that time, with a last one at `end`.
 
     Ticks fall on multiples of the period, so a part of a bag has the ticks that the whole has. None is made
     while nothing is live, but for the first, which shows that. Anchors are in a fixed frame where the bag has the
-    transforms; where it has not, `bag.warnings` says so at the end.
+    transforms; where it has not, `bag.warnings` says so at the end. Without `vehicle`, no tick has its answer.
     """
     service = Service(setup.explainers, setup.config)
+    service.vehicle.is_wanted = vehicle
     return _chunks(Feed(bag, setup.config, service.names), service, start, end)
 
 

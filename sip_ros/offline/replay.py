@@ -64,7 +64,8 @@ def replay(
     """Each output's extension picks its format. `top` is how many holds, hesitations and differences to keep."""
     clock = bag.clock
     first, last = clock.interval(start, end)
-    chunks = play(bag, setup, first, last)
+    only_tables = not hesitations and all(path.suffix.lower() in TABLE_KINDS for path in outputs)
+    chunks = play(bag, setup, first, last, vehicle=not only_tables)
     for path in outputs:
         if path.suffix.lower() not in (*TABLE_KINDS, *writer.SUFFIXES) and not path.is_dir():
             raise InputError(

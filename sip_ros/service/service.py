@@ -16,7 +16,7 @@ from sip_ros.service.instance import Instance, Source, Unnamed, is_earlier, stam
 from sip_ros.service.learned import LearnedEngine
 from sip_ros.service.plans import MOST_PLANNERS, PlansEngine
 from sip_ros.service.status import NAME_LIMIT, Refused, Status
-from sip_ros.service.vehicle import Vehicle
+from sip_ros.service.vehicle import VehicleWatch
 
 _LATEST_STAMP = 2**31 * SECOND - 1
 _OK = Status.OK  # looking a member up is slow
@@ -69,7 +69,7 @@ class Service:
         self._arrivals: list[int] = []
         self._marked: list[_Marked] = []
         self._ticks: list[Tick] = []
-        self.vehicle = Vehicle(self._patience)
+        self.vehicle = VehicleWatch(self._patience)
         self.serve(explainers, self.config)
 
     @property
@@ -169,7 +169,7 @@ class Service:
         for name in list(self._instances):
             self._end(name)
         self._lists.clear()
-        self.vehicle = Vehicle(self._patience)
+        self.vehicle.clear()
 
     def _complete_ticks(self) -> None:
         self._look_up()

@@ -9,31 +9,35 @@ from sip_ros.explain.vehicle.answer import NO_BELIEFS, Cause, VehicleAnswer
 from sip_ros.explain.vehicle.demands import Actor, Demands, Silence
 from sip_ros.explain.vehicle.facts import warm
 from sip_ros.explain.vehicle.judge import judge
-from sip_ros.service.belief import SECOND
+from sip_ros.service.belief import SECOND, Belief
 from sip_ros.service.entry import Entry, Tick
 from sip_ros.service.results import UNKNOWN_ACTION, Results
 
 LONGEST_SILENCE = 120 * SECOND  # after which the planner is taken to have been switched off
+_new = tuple.__new__  # half the cost of a NamedTuple's own constructor
 
 
 class _Missing(NamedTuple):
+    last: Belief  # that was usable
     since: int
     until: int  # when it is given up, once the service has forgotten it
-    binding: bool
     decisive: bool
     may_have_ended: bool
 
 
-class Vehicle:
+class VehicleWatch:
     def __init__(self, patience: int) -> None:
         """`patience` is how long a belief stays fresh."""
         warm()
+        self.is_wanted = True  # false where nothing reads the answers
         self._patience = patience
+        self.clear()
+
+    def clear(self) -> None:
         self._actors: list[Actor] = []
         self._entries: Sequence[Entry] = ()
+        self._unusable: dict[str, Entry] = {}
         self._missing: dict[str, _Missing] = {}
-        self._unheard: set[str] = set()  # of those, the ones whose last belief was usable
-        self._was_heard = True
         self._plain: VehicleAnswer | None = None  # the last answer, if all its input was usable
 
     @property
@@ -42,85 +46,68 @@ class Vehicle:
 
     def answer(self, time: int, entries: Sequence[Entry]) -> VehicleAnswer:
         """Ticks must come in order. One with an entry that still waits for its lookup is passed over."""
-        actors, unusable, batch = [], [], None
+        if not self.is_wanted:
+            return NO_BELIEFS
+        actors, unusable, batches = [], {}, _Batches()
         for entry in entries:
             instance, _, _, belief, _, _, results, row = entry
             if results is None:
-                unusable.append(entry)
-                continue
-            if results is not batch:
-                batch, demands = results, results.derived(demands_of)
-            if demands and demands.acts[row]:
-                actors.append(Actor(instance, belief.binding, demands, row, belief.anchors))
-        if any(entry.waiting for entry in unusable):
-            return NO_BELIEFS
-        is_heard = len(unusable) < len(entries)
-        had_missing = bool(self._missing)
-        if unusable or had_missing:
-            answer = self._with_silences(time, entries, actors, unusable, is_heard)
-        elif actors == self._actors and is_heard and self._plain is not None:
+                if entry.waiting:
+                    return NO_BELIEFS
+                unusable[instance] = entry
+            elif (demands := batches[results]) and demands.acts[row]:
+                actors.append(_new(Actor, (instance, belief.binding, demands, row, belief.anchors)))
+        if unusable or self._missing or not entries:
+            answer, self._plain = self._with_silences(time, entries, actors, unusable), None
+        elif self._plain is not None and actors == self._actors:
             answer = self._plain  # ticks may be quicker than beliefs
         else:
-            answer = judge(actors, (), is_heard)
-        self._plain = answer if is_heard and not (unusable or had_missing) else None
-        self._actors, self._entries, self._was_heard = actors, entries, is_heard
+            answer = self._plain = judge(actors)
+        self._actors, self._entries, self._unusable = actors, entries, unusable
         return answer
 
     def _with_silences(
-        self, time: int, entries: Sequence[Entry], actors: list[Actor], unusable: list[Entry], is_heard: bool
+        self, time: int, entries: Sequence[Entry], actors: list[Actor], unusable: dict[str, Entry]
     ) -> VehicleAnswer:
-        self._note_missing(time, entries, unusable, is_heard)
-        faults = {
-            entry.instance: "" if entry.instance in self._unheard else entry.status.words
-            for entry in unusable
-        }
-        # An instance that never had a usable belief may still be the one that decides.
-        silences = [
-            Silence(entry.instance, 0.0, entry.status.words, entry.belief.binding, False)
-            for entry in unusable
-            if entry.instance not in self._missing and (entry.belief.binding or not is_heard)
-        ]
-        # Once the service has forgotten one that did not bind, those that act speak for the vehicle without it.
-        silences += [
-            Silence(
-                name,
-                (time - since) / SECOND,
-                faults.get(name, ""),
-                decisive and (binding or name in faults or not actors),
-                may_have_ended,
-            )
-            for name, (since, _, binding, decisive, may_have_ended) in self._missing.items()
-        ]
+        is_heard, missing, silences = len(unusable) < len(entries), self._missing, []
+        if lost := {name: entry for name, entry in unusable.items() if name not in self._unusable}:
+            self._note_missing(time, lost)
+        for name, entry in unusable.items():
+            # An instance that never had a usable belief may still be the one that decides.
+            if name not in missing and (entry.belief.binding or not is_heard):
+                silences.append(Silence(name, 0.0, entry.status.words, entry.belief.binding, False))
+        if absent := missing.keys() - unusable.keys():
+            # A planner that is back has said who is left.
+            has_resumed = is_heard and len(self._unusable) == len(self._entries)
+            back = absent if has_resumed else {entry.instance for entry in entries}
+            for name in absent:
+                if name in back or not missing[name].since <= time < missing[name].until:
+                    del missing[name]
+        for name, (last, since, _, decisive, may_have_ended) in missing.items():
+            shown = unusable.get(name)
+            fault = shown.status.words if shown and shown.belief is not last else ""
+            # Once the service has forgotten one that did not bind, those that act speak for the vehicle without it.
+            decisive = decisive and (last.binding or shown is not None or not actors)
+            silences.append(Silence(name, (time - since) / SECOND, fault, decisive, may_have_ended))
         answer = judge(actors, silences, is_heard)
-        if answer.cause is not Cause.NO_INPUT:
-            self._missing = {name: missing for name, missing in self._missing.items() if name in faults}
+        if absent and answer.cause is not Cause.NO_INPUT:
+            self._missing = {name: each for name, each in missing.items() if name in unusable}
         return answer
 
-    def _note_missing(
-        self, time: int, entries: Sequence[Entry], unusable: list[Entry], is_heard: bool
-    ) -> None:
+    def _note_missing(self, time: int, lost: dict[str, Entry]) -> None:
         before = {entry.instance: entry.belief for entry in self._entries}
-        were_acting = {actor.instance: actor for actor in self._actors}
-        for entry in unusable:
-            name, is_new = entry.instance, entry.belief is not before.get(entry.instance)
-            if actor := were_acting.get(name):
-                decisive = actor.holds_back or (actor.binding and not actor.may_end)
-                since = time if is_new else time - self._patience
-                until = since + LONGEST_SILENCE * bool(
-                    before[name].action
-                )  # an assumed action shows no planner
-                self._missing[name] = _Missing(since, until, actor.binding, decisive, actor.may_end)
-                self._unheard.add(name)
-            if is_new:
-                self._unheard.discard(name)
-        live = {entry.instance: entry.results is None for entry in entries}
-        has_resumed = is_heard and not self._was_heard  # a planner that is back has said who is left
-        self._missing = {
-            name: missing
-            for name, missing in self._missing.items()
-            if live.get(name, not has_resumed and missing.since <= time < missing.until)
-        }
-        self._unheard &= self._missing.keys()
+        for actor in (each for each in self._actors if each.instance in lost):
+            last = before[actor.instance]
+            since = time - self._patience if lost[actor.instance].belief is last else time
+            until = since + LONGEST_SILENCE if last.action else since  # an assumed action shows no planner
+            decisive = actor.holds_back or (actor.binding and not actor.may_end)
+            self._missing[actor.instance] = _Missing(last, since, until, decisive, actor.may_end)
+
+
+class _Batches(dict[Results, Demands | None]):
+    def __missing__(self, results: Results) -> Demands | None:
+        self[results] = demands = results.derived(demands_of)
+        return demands
 
 
 def is_self_contained(tick: Tick) -> bool:

@@ -143,6 +143,12 @@ def test_a_feature_that_means_nothing_is_not_named_as_believed():
     assert fewest_believed(cases, np.array([False, True]), players).values == [(0, 0, 0.9)]
 
 
+def test_a_sentence_cuts_a_uuid_short():
+    (actor,) = actors([light(0)])
+    found = judge([*actors([light(1, binding=True)]), actor._replace(instance="track/" + "0123abcd" * 4)])
+    assert found.text == "Going. It overrules track/0123abcd, which asks to stop."
+
+
 def test_actions_that_move_the_vehicle_alike_are_one():
     inside = light(1, 0.98, INSIDE, "edge")
     assert answer(inside, light(0.02, action="edge")).holders == ("i0", "i1")

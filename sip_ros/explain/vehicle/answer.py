@@ -1,10 +1,13 @@
 """Why the vehicle is held at one moment."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
 from typing import NamedTuple
+
+_UUID = re.compile(r"(?<![0-9a-f])([0-9a-f]{8})(?:-?[0-9a-f]{4}){6}(?![0-9a-f])")
 
 
 class Cause(str, Enum):
@@ -22,6 +25,11 @@ class Fact(NamedTuple):
     chance: float
     words: str  # "the traffic light is red"
     object_id: str = ""  # of the feature's anchor
+
+
+def abridged(text: str) -> str:
+    """With each UUID cut to the digits that are enough to find it."""
+    return _UUID.sub(r"\1", text)
 
 
 class Details(NamedTuple):
@@ -48,9 +56,9 @@ class VehicleAnswer:
     def held(self) -> bool:
         return self.cause is not Cause.NONE
 
-    @property
+    @cached_property
     def text(self) -> str:
-        return self._details.text
+        return abridged(self._details.text)
 
     @property
     def release(self) -> float:

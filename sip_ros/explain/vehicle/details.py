@@ -23,7 +23,6 @@ class Holding(NamedTuple):
     caution: float
     actors: Sequence[Actor]
     holders: Sequence[Actor]
-    chances: Sequence[float]  # each holder's p(all)
     overruled: Sequence[Actor]
 
 
@@ -31,7 +30,7 @@ class _Decision(NamedTuple):
     """One holder, or several that share a decision."""
 
     holder: Actor
-    chance: float
+    chance: float  # p(all)
     cases: Cases
     releases: Flags  # per action
     players: list[tuple[Actor, Feature]]
@@ -124,7 +123,7 @@ def of_no_hold(leader: Actor | None, overruled: Sequence[Actor], is_heard: bool)
 def _decisions(holding: Holding) -> list[_Decision]:
     decisions, last = [], None
     left = {(each.demands, each.row): each for each in holding.actors}
-    for holder, chance in zip(holding.holders, holding.chances, strict=True):
+    for holder in holding.holders:
         _, _, demands, row, _ = holder
         if (demands, row) not in left:  # it was a player of an earlier one
             continue
@@ -138,8 +137,9 @@ def _decisions(holding: Holding) -> list[_Decision]:
             if (words := holder.words) is not last:
                 last, hidden = words, words.hidden
             players = [(holder, hidden[feature]) for feature in cases.features]
-        releases = demands.released(holding.caution)[0][row]
-        decisions.append(_Decision(holder, chance, cases, releases, players, *releasing(cases, releases)))
+        releases, chances = demands.released(holding.caution)
+        found = releasing(cases, releases[row])
+        decisions.append(_Decision(holder, chances[row], cases, releases[row], players, *found))
     return decisions
 
 

@@ -41,9 +41,9 @@ def judge(actors: Sequence[Actor], silences: Sequence[Silence] = (), is_heard: b
 
     action = leader.action if leader else ""
     if holders and leader:
-        chances = [holder.demands.released(caution)[1][holder.row] for holder in holders]
-        cause = Cause.DOUBT if min(chances) >= LEAST_CHANCE - _ROUNDING else Cause.BELIEF
-        hold = details.Holding(leader, caution, actors, holders, chances, overruled)
+        chances = (holder.demands.released(caution)[1][holder.row] for holder in holders)
+        cause = Cause.BELIEF if any(chance < LEAST_CHANCE - _ROUNDING for chance in chances) else Cause.DOUBT
+        hold = details.Holding(leader, caution, actors, holders, overruled)
         describe = partial(details.of_doubt if cause is Cause.DOUBT else details.of_belief, hold)
     elif missed := silences and [s for s in silences if is_held or _is_missed(s, bool(binding), is_heard)]:
         cause, describe, action = (

@@ -35,7 +35,7 @@ class Surprises(NamedTuple):
         return cls(np.zeros(beliefs), np.zeros(beliefs, np.bool_))
 
 
-class _Rows(NamedTuple):
+class _Sparse(NamedTuple):
     """A sparse array with a row a·S + s."""
 
     first: Indices
@@ -45,8 +45,8 @@ class _Rows(NamedTuple):
 
 class _Dynamics(NamedTuple):
     homes: Blocks
-    transition: _Rows
-    sensing: _Rows
+    transition: _Sparse
+    sensing: _Sparse
     readings: int
     acts: Flags  # per home; what follows one in which nothing acts is a new task
 
@@ -54,7 +54,7 @@ class _Dynamics(NamedTuple):
 class Predictor:
     def __init__(self, flat: Flat, homes: Blocks, acts: Flags) -> None:
         transition, sensing = (
-            _Rows(array.indptr.astype(np.int32), array.indices.astype(np.int32), array.data)
+            _Sparse(array.indptr.astype(np.int32), array.indices.astype(np.int32), array.data)
             for array in (flat.transition, flat.sensing)
         )
         self._handle = _hold(_Dynamics(homes, transition, sensing, flat.sensing.shape[1], acts))
