@@ -14,12 +14,9 @@ from vehicles import Part, actors, answer, at_the_crossing, brute_force, built_i
 
 import sip_ros
 from sip_ros.explain.vehicle.answer import Cause
-from sip_ros.explain.vehicle.facts import fewest_believed
 from sip_ros.explain.vehicle.judge import judge
-from sip_ros.explain.vehicle.stance import Cases
-from sip_ros.model.factored import Feature
 from sip_ros.model.flat import flatten
-from sip_ros.tables.game import Game
+from sip_ros.model.formats.native.features_file import with_keys
 
 
 @cache
@@ -133,14 +130,18 @@ def test_a_fact_about_one_object_is_said_once():
     )
 
 
-def test_a_feature_that_means_nothing_is_not_named_as_believed():
-    players = [
-        Feature("exists", ("no", "yes"), (0,)),
-        Feature("place", ("near", "far"), (1,), only_if={"exists": ("yes",)}),
-    ]
-    values = np.array([[0, 0], [0, 1], [1, 0], [1, 1]], np.int32)
-    cases = Cases((0, 1), Game(2), np.full(4, 3), values, np.array([0.9, 0, 0.1, 0]), values[:, 1])
-    assert fewest_believed(cases, np.array([False, True]), players).values == [(0, 0, 0.9)]
+def test_a_dependent_feature_is_named_and_paid_only_after_the_one_that_it_depends_on():
+    keys = {
+        "features": {"intent": {"only_if": {"place": "kerb"}}, "attention": {"only_if": {"place": "kerb"}}}
+    }
+    served = sip_ros.build(with_keys(sip_ros.load_model("pedestrian"), keys), ["ks:1"])
+    found = answer(*(Part(served, at_the_crossing(road)) for road in (0.3, 0.4)))
+    assert [fact.feature for fact in found.facts] == ["place", "place"]
+    assert list(found.shares.values()) == [pytest.approx({"place": 0.21, "intent": 0, "attention": 0})] * 2
+    # Knowing the attention alone would release it, but that means nothing until the place is known.
+    on_the_kerb = answer(Part(served, at_the_crossing(0, 1)))
+    assert [fact.value for fact in on_the_kerb.facts] == ["kerb", "attentive"]
+    assert [fact.value for fact in answer(Part(served, at_the_crossing(0.97))).facts] == ["road"]
 
 
 def test_a_sentence_cuts_a_uuid_short():

@@ -82,8 +82,7 @@ def of_doubt(holding: Holding) -> Details:
 def of_belief(holding: Holding) -> Details:
     decisions = _decisions(holding)
     firmest = min(decisions, key=lambda each: each.chance)
-    players = [feature for _, feature in firmest.players]
-    facts = firmest.facts(fewest_believed(firmest.cases, firmest.releases, players))
+    facts = firmest.facts(fewest_believed(firmest.cases, firmest.releases))
     claims = _listed([f"{each.words} ({firmly(each.chance)})" for each in facts])
     return _details(holding, decisions, f"{_doing(holding.leader)}: it believes that {claims}.", facts)
 

@@ -1,6 +1,5 @@
 """From one holder's cases to its chances of release, and to the few facts that a sentence names."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +7,6 @@ import numpy as np
 from sip_ros.arrays import Flags, Floats, Indices
 from sip_ros.explain.vehicle.stance import UNTOLD, Cases
 from sip_ros.jit import kernel
-from sip_ros.model.factored import Feature
 
 _FAIR = 1 / 3  # of the likeliest release: fewer facts are not preferred if they are less likely than this
 
@@ -24,18 +22,19 @@ class Named(NamedTuple):
 def releasing(cases: Cases, releases: Flags) -> tuple[Floats, Named]:
     """p(G) at each subset, and the likeliest of the smallest cases that release it. `releases` is per action."""
     chances, each = np.zeros(len(cases.game.subsets)), np.zeros(len(cases.features))
-    case = _releasing(cases.subset, cases.values, cases.chance, cases.action, releases, chances, each)
+    counted = releases.take(cases.action) & cases.game.allowed.take(cases.subset)
+    case = _releasing(cases.subset, cases.values, cases.chance, counted, chances, each)
     return chances, _named(cases, case, cases.values[case].tolist(), each)
 
 
-def fewest_believed(cases: Cases, releases: Flags, players: Sequence[Feature]) -> Named:
+def fewest_believed(cases: Cases, releases: Flags) -> Named:
     """In the likeliest state that holds it, the fewest values that would have to be otherwise; the firmest in a tie."""
     whole, released = cases.subset == len(cases.game.subsets) - 1, releases[cases.action]
     case = int(np.where(whole & ~released, cases.chance, -1.0).argmax())
     believed = cases.values[case]
     each = cases.chance[whole] @ (cases.values[whole] == believed)
-    named = _meaningful(players, believed.tolist())
-    changes = (cases.values[whole & released] != believed) & named
+    named, others = believed != UNTOLD, cases.values[whole & released]
+    changes = (others != believed) & (others != UNTOLD) & named
     if len(changes := changes[changes.any(axis=1)]):
         named = changes[((each**changes).prod(axis=1) - 2 * changes.sum(axis=1)).argmax()]
     return _named(cases, case, np.where(named, believed, UNTOLD).tolist(), each)
@@ -44,18 +43,7 @@ def fewest_believed(cases: Cases, releases: Flags, players: Sequence[Feature]) -
 def warm() -> None:
     """Compile, so that the first hold does not wait for it."""
     one = np.zeros(1, np.int32)
-    _releasing(one, one.reshape(1, 1), np.zeros(1), one, np.zeros(1, np.bool_), np.zeros(1), np.zeros(1))
-
-
-def _meaningful(players: Sequence[Feature], values: list[int]) -> Flags:
-    """Not the position of a pedestrian who is believed absent."""
-    held = {each.name: each.values[value] for each, value in zip(players, values, strict=True)}
-    return np.array(
-        [
-            all(held[name] in allowed for name, allowed in each.only_if.items() if name in held)
-            for each in players
-        ]
-    )
+    _releasing(one, one.reshape(1, 1), np.zeros(1), np.zeros(1, np.bool_), np.zeros(1), np.zeros(1))
 
 
 def _named(cases: Cases, case: int, values: list[int], each: Floats) -> Named:
@@ -70,7 +58,6 @@ def _releasing(
     subset: Indices,
     values: Indices,
     chance: Floats,
-    action: Indices,
     releases: Flags,
     chances: Floats,
     each: Floats,
@@ -78,12 +65,12 @@ def _releasing(
     """Return the case, and write the chance of `each` of its values. With nothing told, it stays held."""
     likeliest = 0.0
     for case in range(len(subset)):
-        if subset[case] and releases[action[case]]:
+        if subset[case] and releases[case]:
             chances[subset[case]] += chance[case]
             likeliest = max(likeliest, chance[case])
     best, score = 0, -np.inf
     for case in range(len(subset)):
-        if subset[case] and releases[action[case]] and chance[case] >= _FAIR * likeliest:
+        if subset[case] and releases[case] and chance[case] >= _FAIR * likeliest:
             own = chance[case]
             for value in values[case]:
                 own -= 2 * (value != UNTOLD)

@@ -61,7 +61,8 @@ class TablePolicy:
         states = homes.states(home)[index.places[index.bounds[blocks]]]
         subset = np.repeat(np.arange(len(subsets), dtype=np.int32), afters - firsts)
         told = np.array([[player in players for player in self._players] for players in subsets], np.bool_)
-        values = np.where(told[subset], self.packed.hidden[:, states].T, UNTOLD).astype(np.int32)
+        meant = True if self.packed.applies is None else self.packed.applies[:, states].T
+        values = np.where(told[subset] & meant, self.packed.hidden[:, states].T, UNTOLD).astype(np.int32)
         return _HomeCases(subset, values, self._certain[states])
 
 

@@ -30,7 +30,7 @@ class Cases(NamedTuple):
     features: tuple[int, ...]  # the game's players, by their places among the hidden features
     game: Game
     subset: Indices
-    values: Indices  # (cases, players); UNTOLD outside the subset
+    values: Indices  # (cases, players); UNTOLD outside the subset, and where `only_if` is not met
     chance: Floats
     action: Indices
     rows: tuple[int, ...] = ()  # each player's belief, where several of the batch share one decision
