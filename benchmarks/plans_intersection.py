@@ -2,8 +2,7 @@
 
 The planner is told the exit that the simulator has chosen for one car.
 
-    python benchmarks/plans_intersection.py cycles [DRIVES]   what the next plan gains, by the planner's own values
-    python benchmarks/plans_intersection.py drives [DRIVES]   whole drives, told about one car on every cycle
+    python benchmarks/plans_intersection.py [DRIVES]
 """
 
 import sys
@@ -18,7 +17,6 @@ import sip_ros
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "examples"))
 from intersection_drive import drive
-from intersection_planner import CRASH
 
 
 def brightest(planner, scored):
@@ -61,7 +59,7 @@ def told(planner, scored, names):
     return scored._replace(users=users)
 
 
-def gains_in_cycles(seed):
+def gains_in(seed):
     """Summed over the cycles of an untold drive: the true value of the plan chosen, by what it is told."""
     sums = np.zeros(len(RULES))
 
@@ -75,19 +73,8 @@ def gains_in_cycles(seed):
     return sums
 
 
-def gains_in_drives(seed):
-    """The seconds saved, where a crash costs the planner's own price."""
-    ends = (
-        drive(seed, lambda planner, scored, rule=rule: told(planner, scored, rule(planner, scored)).best())
-        for rule in RULES.values()
-    )
-    return np.array([-seconds - (CRASH + 20 - seconds) * crashed for seconds, crashed in ends])
-
-
-def main(kind="cycles", drives="60"):
-    gains = np.array(
-        [(gains_in_cycles if kind == "cycles" else gains_in_drives)(seed) for seed in range(int(drives))]
-    )
+def main(drives=60):
+    gains = np.array([gains_in(seed) for seed in range(drives)])
     print_header("told about", "gain per drive", "standard error", 'less than the "?" by', "standard error")
     for name, gain in zip(RULES, gains.T, strict=True):
         differences = gain - gains[:, 0], gains[:, 1] - gain
@@ -95,4 +82,4 @@ def main(kind="cycles", drives="60"):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(*map(int, sys.argv[1:]))

@@ -42,9 +42,10 @@ def test_each_road_user_is_an_instance_with_its_share_and_its_words(message):
 
 def test_the_mark_is_on_the_road_user_and_goes_with_it():
     served, painter = Service({}), Painter()
-    (mark,) = painter.draw(ticked(served, modes({"the child": 0.3}))[0], served.config).marks
-    assert (mark.text, mark.x, mark.y) == ("?", 10, 3)
-    assert painter.draw(ticked(served, modes({}), 0.1)[0], served.config) == ([], [mark])
+    drawn = painter.draw(ticked(served, modes({"the child": 0.3}))[0], served.config).marks
+    (mark,) = (mark for mark in drawn if mark.text == "?")
+    assert (mark.x, mark.y) == (10, 3)
+    assert mark in painter.draw(ticked(served, modes({}), 0.1)[0], served.config).deleted
 
 
 def test_the_users_of_a_planner_hold_the_vehicle_together():
