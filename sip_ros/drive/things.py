@@ -81,7 +81,7 @@ class Exit(Thing):
 
     def __init__(self, name: str, frame: Frame, chain: Exogenous) -> None:
         super().__init__(name, frame, chain)
-        self.users = [RoadUser(frame.within(self.BAY), shapes.van, (0.9, 0.88, 0.8), 5.0, 1.3)]
+        self.users = [RoadUser(frame.within(self.BAY), shapes.van, (0.45, 0.36, 0.58), 5.0, 1.3)]
 
     def show(self, pomdp: Pomdp) -> None:
         self.users[0].goal = self.frame.place(0 if pomdp.next["exit"] == "blocked" else self.BAY)

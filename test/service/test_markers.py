@@ -92,6 +92,13 @@ def test_two_instances_asking_about_one_object_give_the_brighter_mark():
     assert (mark.text, mark.z) == ("?", Config.marker_height)
 
 
+def test_a_fact_that_two_instances_need_has_the_chance_that_the_sentence_gives():
+    drawing = draw(belief("a", anchors=LIGHT), belief("b", anchors=LIGHT))
+    (caption,), (sentence,) = at_x(drawing, 5.0, "labels"), of(drawing, "vehicle")
+    assert "25% likely" in words(caption)
+    assert "25% likely" in words(sentence)
+
+
 def test_a_crowd_has_few_captions_and_neighbours_share_one():
     far = draw(*(junction(str(n), 50.0 * n) for n in range(30)))
     assert (len(of(far, "questions")), len(of(far, "labels"))) == (60, 8)

@@ -98,7 +98,7 @@ def _on_objects(objects: dict[Key, list[_Anchored]], config: Config) -> Iterator
                 _question(first.place, first.question._replace(opacity=opacity), scale, config),
             )
         if first.signs.acts and (first.question.fact or opacity >= _CAPTIONED):
-            wanted.append((key, first))
+            wanted.append((key, _with_joint_chance(first, about)))
     wanted.sort(key=lambda item: item[1].rank, reverse=True)
     captions: dict[Key, tuple[_Anchored, list[str]]] = {}
     for key, each in wanted[:_CAPTIONS]:
@@ -115,6 +115,15 @@ def _on_objects(objects: dict[Key, list[_Anchored]], config: Config) -> Iterator
         text = "\n".join(shown) + "\n" * (len(shown) + clearance)
         color, alpha = (each.question.color, 1.0) if each.question.fact else (WHITE, _MINOR)
         yield (LABELS, *key), _text(each.place, text, color, config)._replace(alpha=alpha)
+
+
+def _with_joint_chance(first: _Anchored, about: list[_Anchored]) -> _Anchored:
+    """Instances that each need the same fact of one object are independent, as they are in the sentence."""
+    if (fact := first.question.fact) is None:
+        return first
+    facts = (each.question.fact for each in about)
+    chance = math.prod(other.chance for other in facts if other and other.words == fact.words)
+    return first._replace(question=first.question._replace(fact=fact._replace(chance=chance)))
 
 
 def _caption(question: Question) -> tuple[str, ...]:

@@ -30,7 +30,7 @@ class Question(NamedTuple):
     scale: float
 
 
-class Fault(NamedTuple):
+class Alert(NamedTuple):
     ns: str
     text: str
     color: Color
@@ -43,7 +43,7 @@ class Signs(NamedTuple):
     acts: bool
     holds: bool
     questions: list[Question]
-    fault: Fault | None = None
+    fault: Alert | None = None
 
     @property
     def name(self) -> str:
@@ -69,7 +69,7 @@ def signs_of(tick: Tick, config: Config) -> list[Signs]:
         fault, questions = None, []
         if status != Status.OK:
             ns, sign, tint = _WARNINGS.get(status, ("unexplained", "! ", _RED))
-            fault = Fault(ns, sign + status.words, tint)
+            fault = Alert(ns, sign + status.words, tint)
         if status.is_explained and (any(opacities := _row(entry)) or holds):
             assert entry.results is not None
             dimming = 1.0 if holds else min(1.0, brightest / max(opacities))
