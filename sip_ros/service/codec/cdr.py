@@ -74,7 +74,7 @@ def whole(read: _Reader, data: bytes, spare: int = 3) -> Decoded:
     return message
 
 
-class Rows:
+class PackedList:
     """Messages of one fixed size, still in their bytes. All but the first have the same padding."""
 
     __slots__ = ("_at", "_data", "_first", "_length", "_others", "_read")
@@ -149,7 +149,7 @@ class _Types:
             length = _count(data, (at := at + 7 & -4) - 4)[0] if fixed == ANY_LENGTH else fixed
             first = self._layout(kind, at & 7)
             if length and first and (others := self._layout(kind, at + first.size & 7)):
-                rows = Rows(data, at, length, first, others, one)
+                rows = PackedList(data, at, length, first, others, one)
                 return rows, rows.start(length)
             values = []
             for _ in range(length):

@@ -15,7 +15,7 @@ from sip_ros.explain.forms.keys import JOINT, MEAN, PARTICLES, VARIANCE, WEIGHTS
 from sip_ros.model.wording import choices
 from sip_ros.service.belief import Anchor, Belief, BeliefArray, Header, Point, Stamp
 from sip_ros.service.codec import plan_paths
-from sip_ros.service.codec.cdr import Decoded, Rows
+from sip_ros.service.codec.cdr import Decoded, PackedList
 from sip_ros.service.codec.paths import EACH, Steps, follow, parse_path
 from sip_ros.service.codec.plans import SentPlans, as_beliefs
 
@@ -45,7 +45,7 @@ class Names(NamedTuple):
     features: Sequence[str] = ()
 
 
-class _Path(NamedTuple):
+class _FieldPath(NamedTuple):
     text: str
     steps: Steps
 
@@ -59,7 +59,9 @@ class Input:
     type: str = ""
     frame: str = ""
     prefix: str = ""
-    paths: Mapping[str, _Path] = field(default_factory=dict)  # by key, such as `step` or `features.light`
+    paths: Mapping[str, _FieldPath] = field(
+        default_factory=dict
+    )  # by key, such as `step` or `features.light`
     points: Mapping[str, Point] = field(default_factory=dict)  # the anchors that are fixed
     only: tuple[str, ...] = ()  # what the path `only` must lead to
     constants: Mapping[str, Decoded] = field(default_factory=dict)  # under `plans`
@@ -76,9 +78,9 @@ class Input:
         """Raise InputError if the instances cannot be told. Decoded other mismatch is the `problem` of one belief."""
         header = _header(message.header) if hasattr(getattr(message, "header", None), "stamp") else Header()
         if self.has_plans:
-            return self._plans(_Fields(self.paths, message), header)
+            return self._plans(_Element(self.paths, message), header)
         if not self.is_array:
-            fields = _Fields(self.paths, message)
+            fields = _Element(self.paths, message)
             return self._belief(fields, header, names) if self._is_wanted(fields) else BeliefArray()
         beliefs = [
             self._belief(fields, header, names)
@@ -87,7 +89,7 @@ class Input:
         ]
         return BeliefArray(beliefs, header._replace(frame_id=""))
 
-    def _plans(self, fields: "_Fields", header: Header) -> BeliefArray:
+    def _plans(self, fields: "_Element", header: Header) -> BeliefArray:
         shared = self._belief(fields, header, Names())
         read = {**self.constants, **fields.group("plans", lambda value: value)}
         users = fields.take("plans.users", lambda ids: [_name(one) for one in ids], list[str]())
@@ -107,10 +109,10 @@ class Input:
                 f"a field under `plans` is not a list of the right depth ({error}); correct `inputs`"
             ) from None
 
-    def _is_wanted(self, fields: "_Fields") -> bool:
+    def _is_wanted(self, fields: "_Element") -> bool:
         return not self.only or fields.take("only", _name, "").casefold() in self.only
 
-    def _belief(self, fields: "_Fields", header: Header, names: Names) -> Belief:
+    def _belief(self, fields: "_Element", header: Header, names: Names) -> Belief:
         name = fields.take("instance", _name, "")
         belief = Belief(self.model, instance=name and self.prefix + name, header=header)
         try:
@@ -137,12 +139,12 @@ class Input:
             return belief._replace(problem=str(error))
 
 
-class _Fields:
+class _Element:
     """Those of one instance."""
 
     def __init__(
         self,
-        paths: Mapping[str, _Path],
+        paths: Mapping[str, _FieldPath],
         message: Decoded,
         lists: Mapping[str, tuple[Decoded, Steps]] | None = None,
         place: int = 0,
@@ -166,7 +168,7 @@ class _Fields:
         return {key[len(start) :]: self._read(key, convert) for key in self.paths if key.startswith(start)}
 
 
-def _each(paths: Mapping[str, _Path], message: Decoded) -> Iterator[_Fields]:
+def _each(paths: Mapping[str, _FieldPath], message: Decoded) -> Iterator[_Element]:
     """The first `[*]` of every path stands for the same instance, so that parallel lists work too."""
     lists: dict[str, tuple[Decoded, Steps]] = {}
     for key, path in sorted(paths.items(), key=lambda item: item[0] != "instance"):
@@ -179,15 +181,15 @@ def _each(paths: Mapping[str, _Path], message: Decoded) -> Iterator[_Fields]:
                     raise ValueError(f"it has {count} elements, for {wanted} instances")
             except _MISMATCH as error:
                 raise _unreadable(path, error) from None
-    return (_Fields(paths, message, lists, place) for place in range(len(lists["instance"][0])))
+    return (_Element(paths, message, lists, place) for place in range(len(lists["instance"][0])))
 
 
-def _unreadable(path: _Path, error: Exception) -> InputError:
+def _unreadable(path: _FieldPath, error: Exception) -> InputError:
     cause = f"there is no field {error.name!r}" if isinstance(error, AttributeError) and error.name else error
     return InputError(f"the field {path.text!r} cannot be read ({cause}); correct `inputs`")
 
 
-def _content(fields: _Fields) -> dict[str, Decoded]:
+def _content(fields: _Element) -> dict[str, Decoded]:
     """The belief by name, as `Tables.explain` takes it. Empty if the entry reads a flat one."""
     named = fields.group("features", _plain)
     for feature, labels in fields.group("labels", _list).items():
@@ -213,7 +215,12 @@ def _content(fields: _Fields) -> dict[str, Decoded]:
 def parse_input(name: str, values: Mapping[str, Decoded]) -> Input:
     """From the parameters under `inputs.NAME.`, with that prefix removed."""
     where = f"inputs.{name}"
-    texts, paths, points, only = dict[str, str](), dict[str, _Path](), dict[str, Point](), tuple[str, ...]()
+    texts, paths, points, only = (
+        dict[str, str](),
+        dict[str, _FieldPath](),
+        dict[str, Point](),
+        tuple[str, ...](),
+    )
     constants = {}
     for key, value in values.items():
         group, _, feature = key.partition(".")
@@ -249,7 +256,7 @@ def parse_input(name: str, values: Mapping[str, Decoded]) -> Input:
     return Input(**texts, paths=paths, points=points, only=only, constants=constants)
 
 
-def _require_a_belief(where: str, texts: Mapping[str, str], paths: Mapping[str, _Path]) -> None:
+def _require_a_belief(where: str, texts: Mapping[str, str], paths: Mapping[str, _FieldPath]) -> None:
     groups = {key.partition(".")[0] for key in paths}
     forms = {"probabilities", "features", "chances", "particles", "observation"}
     if not (texts.get("topic") and texts.get("model") and groups & forms):
@@ -270,13 +277,13 @@ def _require_a_belief(where: str, texts: Mapping[str, str], paths: Mapping[str, 
             )
 
 
-def _path(where: str, value: object) -> _Path:
+def _path(where: str, value: object) -> _FieldPath:
     if (steps := parse_path(value)) is None:
         point = "[x, y, z] or " if ".anchors." in where else ""
         raise InputError(
             f"{where}: found {value!r}; expected {point}a field path such as state.data or objects[*].id"
         )
-    return _Path(str(value), steps)
+    return _FieldPath(str(value), steps)
 
 
 def _fixed_point(where: str, value: object) -> Point:
@@ -315,7 +322,7 @@ def _list(value: Decoded) -> Decoded:
 
 def _vector(value: Decoded) -> Floats:
     with suppress(TypeError, ValueError):
-        if not (isinstance(value, tuple | Rows)) and (vector := np.array(value, np.float64)).ndim == 1:
+        if not (isinstance(value, tuple | PackedList)) and (vector := np.array(value, np.float64)).ndim == 1:
             return vector
     raise TypeError("it is not a list of numbers")
 

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from sip_ros.service.codec.cdr import Decoded, Rows
+from sip_ros.service.codec.cdr import Decoded, PackedList
 
 Steps: TypeAlias = tuple[str | int | slice, ...]
 
@@ -32,7 +32,11 @@ def follow(value: Decoded, steps: Steps) -> Decoded:
             if isinstance(value, np.ndarray) and not rest:
                 return value[step]
             plain = tuple(each for each in rest if not isinstance(each, slice))
-            if isinstance(value, Rows) and plain == rest and (column := value.column(plain)) is not None:
+            if (
+                isinstance(value, PackedList)
+                and plain == rest
+                and (column := value.column(plain)) is not None
+            ):
                 return column[step]
             return [follow(value[place], rest) for place in range(len(value))[step]]
     return value
