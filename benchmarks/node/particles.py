@@ -1,7 +1,8 @@
 """Twenty crosswalk instances at 10 Hz, live, in each form of belief. Usage: particles.py TABLES [FORM…]
 
-TABLES is a file from `sip-ros build crosswalk`. The node runs at its default settings, with markers, and is
-measured from outside. `flat` is the baseline. `poses` is a type that is not ours, with a particle in each pose.
+TABLES is a file from `sip-ros build crosswalk`. The node runs at its default settings, and is measured from outside.
+`markers` is `particles` with a subscriber to the markers. `poses` is a type that is not ours, with a particle in each
+pose. `flat` is the baseline.
 """
 
 import itertools
@@ -24,8 +25,8 @@ import sip_ros
 from sip_ros.model.flat import flatten
 from sip_ros.model.simulate import Simulator, final_states
 
-INSTANCES, PARTICLES, STEPS, SECONDS = 20, 200, 30, 20
-FORMS = ("particles", "array", "marginals", "poses", "flat")
+INSTANCES, PARTICLES, STEPS, SECONDS = 20, 200, 30, 10
+FORMS = ("particles", "markers", "array", "marginals", "poses", "flat")
 POSES = """
 /**/explainer:
   ros__parameters:
@@ -116,7 +117,7 @@ def measure(path, form, domain):
         command = explainer(path, *(["--config", config] if form == "poses" else []))
         process = stack.enter_context(Process(command, domain, limit=600))
         planner = stack.enter_context(Process(python(__file__, "--publish", path, form), domain, limit=600))
-        running, deadline = Bench(process, planner, markers=True), time.monotonic() + 120
+        running, deadline = Bench(process, planner, markers=form == "markers"), time.monotonic() + 120
         stack.callback(running.node.destroy_node)
         while running.listen(1).sizes.max(initial=0) < INSTANCES:
             assert planner.alive, planner.output

@@ -102,7 +102,7 @@ class Flattener:
                 part, is_assumed = self._meet(home, [*targets, _Target(cells, sums / mass)], marginals | own)
                 local += mass * part
                 assumed |= is_assumed
-        belief = np.zeros(self._model.states)
+        belief = np.zeros(len(self._homes.members))
         belief[states] = local
         return Flattened(belief, assumed)
 
