@@ -18,6 +18,10 @@ from sip_ros.explain.forms.keys import ASSUMED
 if TYPE_CHECKING:
     from sip_ros.explain.tables import Tables
 
+FIELDS = (
+    *("action", "value", "q", "ceiling", "total", "shares", "subsets", "opacity"),
+    *("error", "standard_error", "cannot_tell"),
+)
 MOST_CASES = 4  # in the table, beside the likeliest that changes the action
 
 
@@ -80,20 +84,7 @@ def command(
 
 
 def _records(tables: Tables, given: Batch, probe: str, what_if: bool) -> Iterator[dict[str, Any]]:
-    fields = [
-        "action",
-        "value",
-        "q",
-        "ceiling",
-        "total",
-        "shares",
-        "subsets",
-        "opacity",
-        "error",
-        "standard_error",
-        "cannot_tell",
-        "assumed_joint",
-    ]
+    fields = [*FIELDS, "assumed_joint"]
     fields += ["policy_gap"] if tables.packed.imported else []
     for first in range(0, len(given.beliefs), 4096):
         batch = given.beliefs[first : first + 4096]
