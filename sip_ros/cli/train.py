@@ -84,6 +84,10 @@ def command(
         raise InputError(f"{kept} holds a run that did not finish; give --resume, or --restart to discard it")
     use_one_thread()
     make, model = sources.environment(source, features, discount)
+    if model is not None and any(feature.only_if for feature in model.hidden):
+        click.echo(
+            "Warning: a network ignores only_if, so its shares will differ from those of tables.", err=True
+        )
     with progress_bar() as bar:
         given = sources.policy_named(policy, model, bar)
         training = Training(make, output, given, settings, resume=resume, device=device)

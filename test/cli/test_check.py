@@ -26,6 +26,11 @@ def check(*arguments, code=0, **options):
     return result.output
 
 
+def test_a_model_with_no_discount_is_refused_unless_it_can_end(tmp_path):
+    assert "can never end" in check(REFERENCE / "tiger.pomdpx", "--discount", "1", "--time", "0", code=2)
+    assert json.loads(check("left", "--discount", "1", "--time", "0", "--json"))["discount"] == 1
+
+
 def test_every_flaw_is_found(tmp_path):
     path = written(tmp_path, "m.yaml", FLAWED)
     report = json.loads(check(path, "--json", "--probe", "ks:1"))

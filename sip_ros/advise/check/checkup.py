@@ -64,6 +64,10 @@ def read_off(model: Model) -> Checkup:
     except InputError as error:
         report["skipped"].append(f"Unreachable states and all that needs solving: {error}.")
         return Checkup(model, report)
+    if model.discount == 1 and model.horizon is None:
+        from sip_ros.solve.problem import values_to_goal
+
+        values_to_goal(model)  # refuses a model that can never end
     reachable = reachable_states(flat)
     unreachable = np.flatnonzero(~reachable)
     report["entries"] = {"transition": int(flat.transition.nnz), "sensing": int(flat.sensing.nnz)}
