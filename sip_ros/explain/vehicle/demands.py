@@ -64,7 +64,7 @@ class Demands:
         return informed
 
 
-class Anchored(Protocol):
+class ObjectOfFeature(Protocol):
     @property
     def feature(self) -> str: ...
 
@@ -79,7 +79,7 @@ class Actor(NamedTuple):
     binding: bool
     demands: Demands
     row: int
-    anchors: Iterable[Anchored] = ()
+    anchors: Iterable[ObjectOfFeature] = ()
 
     @property
     def words(self) -> Model:

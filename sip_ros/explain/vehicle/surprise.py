@@ -35,7 +35,7 @@ class Surprises(NamedTuple):
         return cls(np.zeros(beliefs), np.zeros(beliefs, np.bool_))
 
 
-class _Sparse(NamedTuple):
+class _ByActionAndState(NamedTuple):
     """A sparse array with a row a·S + s."""
 
     first: Indices
@@ -43,10 +43,10 @@ class _Sparse(NamedTuple):
     chances: Floats
 
 
-class _Dynamics(NamedTuple):
+class _FilterArrays(NamedTuple):
     homes: Blocks
-    transition: _Sparse
-    sensing: _Sparse
+    transition: _ByActionAndState
+    sensing: _ByActionAndState
     readings: int
     acts: Flags  # per home; what follows one in which nothing acts is a new task
 
@@ -54,10 +54,10 @@ class _Dynamics(NamedTuple):
 class Predictor:
     def __init__(self, flat: Flat, homes: Blocks, acts: Flags) -> None:
         transition, sensing = (
-            _Sparse(array.indptr.astype(np.int32), array.indices.astype(np.int32), array.data)
+            _ByActionAndState(array.indptr.astype(np.int32), array.indices.astype(np.int32), array.data)
             for array in (flat.transition, flat.sensing)
         )
-        self._handle = _hold(_Dynamics(homes, transition, sensing, flat.sensing.shape[1], acts))
+        self._handle = _hold(_FilterArrays(homes, transition, sensing, flat.sensing.shape[1], acts))
 
     def surprises(self, beliefs: Floats, slots: Ints, steps: Ints, latest: Floats) -> Surprises:
         """Each belief comes some `steps` after its slot's row of `latest`, and replaces it unless that is none."""
@@ -65,12 +65,12 @@ class Predictor:
 
 
 @kernel
-def _hold(dynamics: _Dynamics) -> Handle:
+def _hold(dynamics: _FilterArrays) -> Handle:
     return wrap(dynamics)
 
 
 @inner
-def _predict(model: _Dynamics, offset: int, origin: int, before: Singles, home: int, out: Floats) -> bool:
+def _predict(model: _FilterArrays, offset: int, origin: int, before: Singles, home: int, out: Floats) -> bool:
     """By the rows of the new home. False if this action cannot lead there."""
     homes, (first, states, chances), total = model.homes, model.transition, 0.0
     for row in range(len(out)):
@@ -97,7 +97,7 @@ def _divergence(belief: Singles, predicted: Floats) -> float:
 
 @inner
 def _most_by_a_reading(
-    model: _Dynamics, offset: int, home: int, belief: Singles, predicted: Floats, sums: Floats
+    model: _FilterArrays, offset: int, home: int, belief: Singles, predicted: Floats, sums: Floats
 ) -> float:
     """KL(belief ‖ prediction) − KL(belief ‖ posterior) = E[log2 Z(o | s)] − log2 P(o), at the best o or none.
 
@@ -123,7 +123,7 @@ def _most_by_a_reading(
 def _surprises(
     held: Handle, beliefs: Floats, slots: Ints, steps: Ints, latest: Floats
 ) -> tuple[Floats, Flags]:
-    model: _Dynamics = held.content
+    model: _FilterArrays = held.content
     homes, states = model.homes, beliefs.shape[1]
     before, after, space = np.empty(states, np.float32), np.empty(states, np.float32), np.empty(states)
     bits, unexplained = np.zeros(len(beliefs)), np.zeros(len(beliefs), np.bool_)
