@@ -126,7 +126,7 @@ def test_a_fact_about_one_object_is_said_once():
         actor._replace(anchors=[anchor("light", 0, "signal")]) for actor in actors([light(0.5), light(0.6)])
     ]
     assert judge(both).text == (
-        "Waiting: unsure whether the traffic light is green. If it knew that (30% likely), it would go."
+        "Waiting: unsure whether the traffic light is green. If it knew that (50% likely), it would go."
     )
 
 

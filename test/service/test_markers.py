@@ -95,8 +95,8 @@ def test_two_instances_asking_about_one_object_give_the_brighter_mark():
 def test_a_fact_that_two_instances_need_has_the_chance_that_the_sentence_gives():
     drawing = draw(belief("a", anchors=LIGHT), belief("b", anchors=LIGHT))
     (caption,), (sentence,) = at_x(drawing, 5.0, "labels"), of(drawing, "vehicle")
-    assert "25% likely" in words(caption)
-    assert "25% likely" in words(sentence)
+    assert "50% likely" in words(caption)
+    assert "50% likely" in words(sentence)
 
 
 def test_a_crowd_has_few_captions_and_neighbours_share_one():

@@ -59,20 +59,23 @@ def firmly(chance: float) -> str:
 def of_doubt(holding: Holding) -> Details:
     decisions = _decisions(holding)
     named = [each.fewest for each in decisions]
-    facts = [one for each, some in zip(decisions, named, strict=True) for one in each.facts(some)]
+    needs = [each.facts(each.fewest) for each in decisions]
+    facts = [one for some in needs for one in some]
     held = {holder.instance for holder in holding.holders}
     # A planner's other road users would follow the decision that they share with its holders.
     held |= {each.instance for each in holding.actors if each.demands.asked_caution[each.row] == -math.inf}
     then = [(each.holder, some.action) for each, some in zip(decisions, named, strict=True)]
     then += [(each, each.demands.asked[each.row]) for each in holding.actors if each.instance not in held]
-    # Instances that watch one object may need the same fact, which is then said once.
-    distinct = list(
-        {(each.words, each.object_id or each.instance): each for each in reversed(facts)}.values()
-    )[::-1]
+    # Instances that watch one object may need the same facts, which are then said once, with the least chance.
+    distinct = list({_subject(each): each for each in reversed(facts)}.values())[::-1]
+    chances: dict[frozenset[tuple[str, str]], float] = {}
+    for need, some in zip(needs, named, strict=True):
+        subjects = frozenset(map(_subject, need))
+        chances[subjects] = min(some.chance, chances.get(subjects, 1.0))
     those = {1: "that", 2: "both"}.get(len(distinct), "all that")
     text = (
         f"{_doing(holding.leader)}: unsure whether {_claims(distinct)}. If it knew {those} "
-        f"({wording.percent(math.prod(some.chance for some in named))} likely), it would {_firmest(then)}."
+        f"({wording.percent(math.prod(chances.values()))} likely), it would {_firmest(then)}."
     )
     if len({each.instance for each in distinct}) > 1:
         text += " Knowing about one would not help."
@@ -158,6 +161,10 @@ def _shares(decisions: list[_Decision]) -> dict[str, dict[str, float]]:
         for (actor, feature), share in zip(each.players, found.tolist(), strict=True):
             shares.setdefault(actor.instance, {})[feature.name] = share
     return shares
+
+
+def _subject(fact: Fact) -> tuple[str, str]:
+    return fact.words, fact.object_id or fact.instance
 
 
 def _claims(facts: Sequence[Fact]) -> str:

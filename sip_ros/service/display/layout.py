@@ -118,11 +118,11 @@ def _on_objects(objects: dict[Key, list[_Anchored]], config: Config) -> Iterator
 
 
 def _with_joint_chance(first: _Anchored, about: list[_Anchored]) -> _Anchored:
-    """Instances that each need the same fact of one object are independent, as they are in the sentence."""
+    """A fact that several instances need of one object has the least of their chances, as in the sentence."""
     if (fact := first.question.fact) is None:
         return first
     facts = (each.question.fact for each in about)
-    chance = math.prod(other.chance for other in facts if other and other.words == fact.words)
+    chance = min(other.chance for other in facts if other and other.words == fact.words)
     return first._replace(question=first.question._replace(fact=fact._replace(chance=chance)))
 
 
