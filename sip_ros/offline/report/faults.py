@@ -36,7 +36,7 @@ class Fault:
         return (self.end - self.start + self.unseen) / SECOND
 
 
-class _Event(NamedTuple):
+class _Symptom(NamedTuple):
     time: int
     instance: str
     kind: str
@@ -65,23 +65,23 @@ class Faults:
         events = []
         for time, entries, vehicle in chunk.ticks:
             is_lost = vehicle.cause is Cause.NO_INPUT
-            events += [_Event(time, name, SILENT, _STOPPED, is_lost) for name in vehicle.silent]
+            events += [_Symptom(time, name, SILENT, _STOPPED, is_lost) for name in vehicle.silent]
             if self._silent and self._silent != vehicle.silent:
                 back = [
                     entry.instance for entry in entries if entry.results and entry.instance in self._silent
                 ]
-                events += [_Event(time - self._period, name, SILENT, _STOPPED) for name in back]
+                events += [_Symptom(time - self._period, name, SILENT, _STOPPED) for name in back]
             self._silent = vehicle.silent
         for place in chunk.unexplained:
             entry = chunk.entries[place]
             events.append(
-                _Event(chunk.arrivals[place], entry.instance, entry.status.words, status_text(entry))
+                _Symptom(chunk.arrivals[place], entry.instance, entry.status.words, status_text(entry))
             )
         for results, places, rows in chunk.groups:
             for place in places[results.planner_action[rows] == UNKNOWN_ACTION].tolist():
                 entry, known = chunk.entries[place], ", ".join(results.explainer.actions)
                 text = f"The planner says {entry.belief.action[:NAME_LIMIT]!r}, which is none of {known}."
-                events.append(_Event(chunk.arrivals[place], entry.instance, "unknown action", text))
+                events.append(_Symptom(chunk.arrivals[place], entry.instance, "unknown action", text))
         for event in sorted(events):
             self._note(*event)
 

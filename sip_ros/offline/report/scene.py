@@ -33,7 +33,7 @@ _PATHS = {4: "strip", 5: "lines", 11: "triangles"}
 _MOST_FOLLOWED = 4  # frames that markers are locked to; each costs a transform for every sample
 
 
-class Shape(NamedTuple):
+class Footprint(NamedTuple):
     top: float
     frame: str
     kind: str
@@ -46,7 +46,7 @@ class Shape(NamedTuple):
     points: list[float]
 
 
-Shown: TypeAlias = tuple[int, int, Shape]  # from when, and until when
+Shown: TypeAlias = tuple[int, int, Footprint]  # from when, and until when
 
 
 class Scenery:
@@ -107,7 +107,7 @@ class Scenery:
                     live[key] = (since, min(time + lifetime, end) if lifetime > 0 else end, shape)
         yield from live.values()
 
-    def _placed(self, marker: Any, topic: str, time: int) -> Shape | None:
+    def _placed(self, marker: Any, topic: str, time: int) -> Footprint | None:
         frame, place, turn = (
             self._frame(marker.header.frame_id),
             marker.pose.position,
@@ -160,7 +160,7 @@ def _yaw(pose: Pose) -> float:
     return math.atan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
 
 
-def _flatten(marker: Any, frame: str, pose: Pose) -> Shape | None:
+def _flatten(marker: Any, frame: str, pose: Pose) -> Footprint | None:
     kind = _SOLIDS.get(marker.type) or _PATHS.get(marker.type)
     place, scale = pose.origin, marker.scale
     colour = marker.colors[0] if marker.colors and marker.type in _PATHS else marker.color
@@ -173,4 +173,4 @@ def _flatten(marker: Any, frame: str, pose: Pose) -> Shape | None:
     if kind is None or not math.isfinite(sum((top, x, y, yaw, length, width, *points, *channels))):
         return None
     css = "#" + bytes(round(255 * min(max(channel, 0), 1)) for channel in channels).hex()
-    return Shape(top, frame, kind, css, x, y, yaw, length, width, points)
+    return Footprint(top, frame, kind, css, x, y, yaw, length, width, points)
