@@ -390,6 +390,7 @@ def test_a_moment_with_no_tick_is_as_replay_has_it(report, folder, tmp_path):
     for shown in page.evaluate(VISIT, ["3", "5.15", "17.25", "29.85", "29.95"]):
         *instances, vehicle = printed(bag, folder, "--at", shown["clock"])
         assert (shown["answer"], len(shown["cards"])) == (vehicle["text"], len(instances))
+        assert shown["cause"] == "no beliefs" or shown["cards"]
 
 
 def test_a_planner_without_tables_has_a_row_for_each_road_user(report, tmp_path):

@@ -127,7 +127,7 @@ function makeMap(canvas, drive, view) {
       write(pen, "?", x, y - 6 - size / 2, { colour: holder ? ORANGE : "#ffd91a", size, bold: true, align: "center" });
       pen.globalAlpha = 1;
     }
-    if (vehicle) label("the vehicle", screen(vehicle)[0], screen(vehicle)[1] + 12 + 2.5 * camera.zoom, { colour: "#8fd0ff" }, 3);
+    if (vehicle) label("← the vehicle", screen(vehicle)[0] + 44 + 2 * camera.zoom, screen(vehicle)[1], { colour: "#8fd0ff" }, 1);
   }
 
   function move(change) {

@@ -46,7 +46,7 @@ function makeMoment(list, drive, view) {
   const toggle = track => view.select(track.name === view.selected ? null : track.name);
 
   return function draw() {
-    const vehicle = vehicleAt(drive, view.tick), kind = vehicle.cause || "free";
+    const vehicle = vehicleAt(drive, view.tick), kind = vehicle.cause || (view.live.some(entry => entry.status === OK) ? "free" : "idle");
     cause.className = `cause ${kind}`;
     cause.textContent = document.getElementById(`term-${kind}`).previousElementSibling.textContent;
     meaning.textContent = meaningOf(kind);

@@ -106,7 +106,7 @@ function fillLegend() {
   drive.action.forEach((action, sample) => statusOf(drive, sample) || has(drive, sample, UNKNOWN_ACTION) || named.add(action));
   const entries = [
     ...[...named].slice(0, ACTION_COLOURS.length).map(action => ["action", drive.texts[action], actionColour(drive.texts[action])]),
-    ["stale", "stale", GREY], ["refused", "refused", RED], ["share", "worth knowing", AMBER], ["cannot-tell", "cannot tell", BLUE + "40"],
+    ["assumed", "pale: none reported", ACTION_COLOURS[0] + "55"], ["stale", "stale", GREY], ["refused", "refused", RED], ["share", "worth knowing", AMBER], ["cannot-tell", "cannot tell", BLUE + "40"],
     ["holder", "holds the vehicle", ORANGE, 3], ["best", "not its model's best", INK, 2],
     ...lists.differences.length ? [["difference", "other tables differ", PURPLE, 3]] : [],
   ];

@@ -72,7 +72,7 @@ function makeTimeline(canvas, drive, view, differences) {
       const cell = cellOf(drive, track, sample, feature), lit = drive.opacity[cell] > 0;
       const height = Math.max(drive.share[cell] / track.model.largest * (SHARE_ROW - 2), +lit);
       if (has(drive, sample, CANNOT_TELL)) box(pen, BLUE + "40", left, floor - SHARE_ROW + 2, width, SHARE_ROW - 2);
-      if (height > 0) box(pen, lit ? AMBER : UNLIT, left, floor - height, width, height);
+      if (height > 0) box(pen, lit ? AMBER + (has(drive, sample, ACTING) ? "" : "60") : UNLIT, left, floor - height, width, height);
     });
   }
 
