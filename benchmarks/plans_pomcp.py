@@ -2,7 +2,7 @@
 
 Each particle also has a `colour`, which affects nothing.
 
-    python benchmarks/plans_pomcp.py [BELIEFS] [BUDGET] [SIMULATIONS]
+    python benchmarks/plans_pomcp.py tiger|rocks2|rocks3 BELIEFS BUDGET SIMULATIONS
 """
 
 import itertools
@@ -21,7 +21,6 @@ from pomdp_py.problems.tiger import tiger_problem as tiger
 import sip_ros
 
 DISCOUNT, PARTICLES = 0.95, 200
-SIZE, ROCKS = 3, {(0, 2): 0, (1, 0): 1, (2, 1): 2}
 
 
 class Tiger:
@@ -39,17 +38,19 @@ class Tiger:
 
 
 class RockSample:
-    name, depth, exploration = f"RockSample({SIZE}, {len(ROCKS)})", 10, 10
+    exploration = 10
 
-    def __init__(self):
-        places = [*itertools.product(range(SIZE), repeat=2), (SIZE, 0)]
-        kinds = list(itertools.product(("good", "bad"), repeat=len(ROCKS)))
-        self.states = [rocks.State(place, kind, place[0] == SIZE) for place in places for kind in kinds]
+    def __init__(self, size, spots, depth):
+        self.name, self.size, self.depth = f"RockSample({size}, {len(spots)})", size, depth
+        located = {spot: k for k, spot in enumerate(spots)}
+        places = [*itertools.product(range(size), repeat=2), (size, 0)]
+        kinds = list(itertools.product(("good", "bad"), repeat=len(located)))
+        self.states = [rocks.State(place, kind, place[0] == size) for place in places for kind in kinds]
         problem = rocks.RockSampleProblem(
-            SIZE, len(ROCKS), self.states[0], ROCKS, pomdp_py.Particles(self.states)
+            size, len(located), self.states[0], located, pomdp_py.Particles(self.states)
         )
         self.agent = agent = problem.agent
-        self.features = {f"rock{k}": (lambda state, k=k: state.rocktypes[k]) for k in range(len(ROCKS))}
+        self.features = {f"rock{k}": (lambda state, k=k: state.rocktypes[k]) for k in range(len(located))}
         actions = sorted(agent.policy_model.get_all_actions(), key=str)
         readings = [rocks.Observation(quality) for quality in ("good", "bad", None)]
         moves = np.zeros((len(actions), len(self.states), len(self.states)))
@@ -82,9 +83,9 @@ class RockSample:
         )
 
     def draw(self, rng):
-        is_bad = rng.random((PARTICLES, len(ROCKS))) < rng.uniform(0.02, 0.98, len(ROCKS))
+        is_bad = rng.random((PARTICLES, len(self.features))) < rng.uniform(0.02, 0.98, len(self.features))
         return np.ravel_multi_index(
-            (rng.integers(SIZE**2), *is_bad.T.astype(int)), (SIZE**2, *[2] * len(ROCKS))
+            (rng.integers(self.size**2), *is_bad.T.astype(int)), (self.size**2, *[2] * len(self.features))
         )
 
 
@@ -122,7 +123,14 @@ def measure(problem, beliefs, budget, simulations):
     print_row(problem.name, beliefs, *np.sum(rows, axis=0).tolist(), (time.process_time() - began) / beliefs)
 
 
-def main(beliefs=12, budget=600, simulations=300):
+PROBLEMS = {
+    "tiger": Tiger,
+    "rocks2": lambda: RockSample(2, [(0, 1), (1, 1)], depth=6),
+    "rocks3": lambda: RockSample(3, [(0, 2), (1, 0), (2, 1)], depth=10),
+}
+
+
+def main(problem, beliefs, budget, simulations):
     random.seed(0)
     print_header(
         "problem",
@@ -134,9 +142,8 @@ def main(beliefs=12, budget=600, simulations=300):
         'tables show a "?"',
         "CPU s each",
     )
-    for problem in (Tiger(), RockSample()):
-        measure(problem, beliefs, budget, simulations)
+    measure(PROBLEMS[problem](), beliefs, budget, simulations)
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(sys.argv[1], *map(int, sys.argv[2:]))

@@ -151,7 +151,9 @@ def _share(tallies: list[_Draws], noise: float, confidence: float) -> tuple[floa
     share, variance = max(float(weights @ [gain.mean() for gain in gains]), 0.0), float(variances.sum())
     if variance == 0:
         return share, 0.0, 0.0
-    freedom = 1 / ((variances / variance) ** 2 / (draws - 1)).sum()  # Welch's
+    # Welch's, as if the strata were equally noisy: with their own variances, one outlier leaves a single degree.
+    parts = weights**2 / draws
+    freedom = parts.sum() ** 2 / (parts**2 / (draws - 1)).sum()
     # Random splits vary by more than the planner's noise: by what the particles in a part happen to be. The feature's
     # split had such luck too, and repeating it does not average that out.
     told, shuffled = np.transpose([_upper_variance(np.array(tally.gains)) for tally in tallies])
