@@ -4,24 +4,10 @@ from pathlib import Path
 
 import click
 
-from sip_ros.cli.explain import print_one
+from sip_ros.cli.explain import FIELDS, print_one
 from sip_ros.cli.options import FILE, json_option
 from sip_ros.cli.output import asked, print_json, print_table
 from sip_ros.cli.records import records
-
-_FIELDS = (
-    "action",
-    "value",
-    "q",
-    "ceiling",
-    "total",
-    "shares",
-    "subsets",
-    "opacity",
-    "error",
-    "standard_error",
-    "cannot_tell",
-)
 
 
 @click.command()
@@ -44,7 +30,7 @@ def command(path: Path, scale: float | None, as_json: bool) -> None:
 
     rows = []
     for cycle, found in explain_file(path, scale):
-        (record,), knew = records(Explanation(found.columns, found.rows[None]), _FIELDS), found.if_it_knew()
+        (record,), knew = records(Explanation(found.columns, found.rows[None]), FIELDS), found.if_it_knew()
         record["cases"] = {name: [case._asdict() for case in cases] for name, cases in knew.cases.items()}
         record["if_it_knew"] = knew.sentence
         if as_json:

@@ -8,6 +8,7 @@ nothing is worth knowing gets nothing.
 from typing import NamedTuple
 
 from sip_ros.explain.vehicle.answer import Cause, Fact
+from sip_ros.model import wording
 from sip_ros.service.config import Config
 from sip_ros.service.display.sentences import labels
 from sip_ros.service.entry import Entry, Tick
@@ -75,7 +76,7 @@ def signs_of(tick: Tick, config: Config) -> list[Signs]:
             dimming = 1.0 if holds else min(1.0, brightest / max(opacities))
             color = config.binding_color if holds else config.marker_color
             scale = config.binding_scale if holds or (entry.belief.binding and not holders) else 1.0
-            features = zip(entry.results.derived(_names), opacities, strict=True)
+            features = zip(_names_of(entry.results, entry.row), opacities, strict=True)
             questions = [
                 Question(feature, label, opacity * dimming, facts.get((name, feature)), color, scale)
                 for (feature, label), opacity in features
@@ -96,6 +97,12 @@ def _row(entry: Entry) -> list[float]:
 
 def _opacities(results: Results) -> list[list[float]]:
     return list(results.answer.opacity.tolist())
+
+
+def _names_of(results: Results, row: int) -> list[tuple[str, str]]:
+    if results.answer.words:  # a planner's road user
+        return [(feature.name, wording.label(feature)) for feature in results.words(row).hidden]
+    return results.derived(_names)
 
 
 def _names(results: Results) -> list[tuple[str, str]]:
