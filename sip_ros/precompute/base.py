@@ -41,14 +41,21 @@ class Base:
         self._job, self.sampler, self.lower, self.precision = job, job.sampler, job.lower, job.coarsest
         self.solved_to: float | None = None  # the error that met the target
         self._search, self._errors, self._is_aimed = FarSearch(self.lower, job.work), list[float](), False
+        self._is_near = False
         self._draw_roots()
 
-    def work(self, began: float, report: Callable[[float], None]) -> None:
-        """For the base's part of the time. `report` is told how near the target is, from 0 to 1."""
+    def work(self, began: float, end: float, report: Callable[[float], None]) -> None:
+        """For its part of the time until `end`. `report` is told how near the target is, from 0 to 1."""
         job, lower, deadline = self._job, self.lower, math.inf
         for turn in itertools.count(1):
-            part = tuning.BASE_TIME if job.affordable < tuning.CONVINCING else tuning.BASE_TIME_ALONE
-            deadline = min(deadline, began + part * job.seconds)
+            # Leave the audit, the holdout and a convincing round their time.
+            rest = (
+                tuning.AUDIT_TIME
+                + tuning.HOLDOUT_TIME
+                + tuning.WORK_TIME * tuning.CONVINCING / job.affordable
+            )
+            until = max(began + tuning.BASE_TIME * job.seconds, end - rest * job.seconds)
+            deadline = min(deadline, began + tuning.NEAR_TIME * job.seconds if self._is_near else until)
             if self.solved_to is not None or lower.is_full or time.monotonic() >= deadline:
                 return
             guide = self.sampler.imported if turn % 3 else None
@@ -95,6 +102,7 @@ class Base:
             if lower.tolerance > max(self._errors[-4:]) / max(200, 10 * lower.problem.horizon):
                 lower.tighten(min(max(2.0, 1.5 * error / target), 8.0))
             return
+        self._is_near = self._job.affordable < tuning.AMPLE
         for recorded in self.sampler.recalled(tuning.ROOTS):  # the vehicle goes there, so they get more care
             lower.mend(recorded, tuning.FOLLOWING, lower.tolerance / 8, 4 * tuning.ROOTS)
         worst = fresh.take(np.argsort(-gaps, kind="stable")[: tuning.SEARCHED])

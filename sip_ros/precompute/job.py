@@ -17,7 +17,7 @@ from sip_ros.precompute import tuning
 from sip_ros.precompute.beliefs import Sampler
 from sip_ros.solve.pomdp.walk import Pool
 from sip_ros.solve.problem import Problem
-from sip_ros.solve.vectors.layer import Layer
+from sip_ros.solve.vectors.layer import COUNT, Layer
 from sip_ros.tables.game import MAX_FEATURES, Game, game_for
 from sip_ros.tables.index import index_of, revealed
 from sip_ros.tables.packed import Outline, Solved
@@ -66,7 +66,8 @@ class Job:
     @property
     def affordable(self) -> float:
         """The beliefs that a first round has time for."""
-        return self.work / (self.lower.cost() * (2 + len(self.parts) * (self.length - 1)))
+        cost = self.lower.cost(self.lower.layer.cells[:, COUNT].mean())
+        return self.work / (cost * (2 + len(self.parts) * (self.length - 1)))
 
     def sample(self, base: Layer, most: int = 512) -> Pool:
         """As many fresh beliefs as can be looked up in a moment."""

@@ -32,7 +32,7 @@ def refine(job: Job, began: float, report: Progress) -> Refined:
         shown = max(shown, done, (time.monotonic() - began) / seconds)
         report(doing, min(shown, 0.95))
 
-    base.work(began, lambda done: show("Solving", 0.4 * done))
+    base.work(began, deadline, lambda done: show("Solving", 0.4 * done))
     audit, holdout, pressed = base.audit(), None, base.solved_to is None
     if pressed and job.game.features > 1 and time.monotonic() < deadline:
         holdout = job.solved(base=job.lower.vectors(), sample=job.sampler.draw(tuning.HELD_OUT))

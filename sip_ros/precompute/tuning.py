@@ -10,11 +10,12 @@ BASE_ERROR = 0.4  # the part of it that the base may use up; the levels add the 
 ROUGH = 4  # times the precision: a base with more error is not worth learning again in every level
 
 # Parts of the time limit.
-BASE_TIME, BASE_TIME_ALONE = 0.6, 0.8  # the second where the levels will take next to none
+BASE_TIME = 0.5  # at least; it gets more where the levels will be quick
+NEAR_TIME = 0.4  # once it has passed an audit, the error of slow levels is the larger, and they get the rest
 AUDIT_TIME = HOLDOUT_TIME = 0.05  # each measures an unfinished base; a longer one would hardly move the error
 FINISH_TIME = 0.07  # for the opacity scales and `why`
 GRACE_TIME = 0.2  # past the deadline before the first round hurries, which ruins it
-WORK = 1e8  # instructions per second of the limit, about a twentieth of it. Unlike time, a count never varies
+WORK, WORK_TIME = 1e8, 0.05  # instructions per second of the limit, and their time. A count never varies
 
 # Beliefs to train and test on.
 VAST = 64  # hidden states of one home: past this, random beliefs cover nothing, so runs from the start lead
@@ -44,6 +45,7 @@ CLOSED = 4  # times the precision: a plan that gains less moves no share by a te
 
 # The levels.
 FEWEST_TRAINED, CONVINCING = 64, 512  # beliefs in a round: fewer than the second cannot show a rare error
+AMPLE = 4096  # levels that can afford so many in a first round are not slow
 PRESSED = 8  # times fewer beliefs in the first round, after a base that ran out of time
 PATIENCE = 16  # see `Effort`. The stored base gets six times that, since every subset reads it
 THOROUGH = 3  # once Q is finished, the value is tested this many times as long; else narrow plans are missed
