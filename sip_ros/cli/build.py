@@ -8,8 +8,9 @@ import click
 from sip_ros.cli.destination import require_destination
 from sip_ros.cli.inputs import beliefs_to_build_on
 from sip_ros.cli.options import FILE, PATH, json_option, model_options, name_option
-from sip_ros.cli.output import number, print_json, print_table, progress_bar, say
+from sip_ros.cli.output import number, print_json, print_table, say
 from sip_ros.file_kinds import Kind
+from sip_ros.progress import progress_bar
 
 ENDINGS = {
     "precision": "It reached the precision of {}.",

@@ -12,8 +12,9 @@ import click
 
 from sip_ros.cli.destination import require_destination
 from sip_ros.cli.options import FILE, json_option, model_options
-from sip_ros.cli.output import number, print_json, print_table, progress_bar, say
+from sip_ros.cli.output import number, print_json, print_table, say
 from sip_ros.errors import InputError
+from sip_ros.progress import progress_bar
 
 if TYPE_CHECKING:
     from sip_ros.advise.check.checkup import Findings

@@ -12,9 +12,10 @@ import click
 
 from sip_ros.cli.bag_options import warn
 from sip_ros.cli.options import FILE, PATH, json_option, model_options
-from sip_ros.cli.output import plain, print_json, print_table, progress_bar, say
+from sip_ros.cli.output import plain, print_json, print_table, say
 from sip_ros.errors import InputError
 from sip_ros.file_kinds import BAGS, kind_of
+from sip_ros.progress import progress_bar
 
 if TYPE_CHECKING:
     from sip_ros.advise.compare.limits import Verdict

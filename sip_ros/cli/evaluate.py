@@ -9,10 +9,11 @@ import click
 from sip_ros.atomic import replacing
 from sip_ros.cli.destination import require_destination
 from sip_ros.cli.options import FOLDER, json_option, reading_options
-from sip_ros.cli.output import print_json, print_table, progress_bar, say
+from sip_ros.cli.output import print_json, print_table, say
 from sip_ros.errors import InputError
 from sip_ros.file_kinds import Kind
 from sip_ros.model.load import BUILT_IN, load_model
+from sip_ros.progress import progress_bar
 from sip_ros.study.registry import EXPERIMENTS
 from sip_ros.study.results import Table
 

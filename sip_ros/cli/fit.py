@@ -11,8 +11,9 @@ import click
 from sip_ros.cli.bag_options import warn
 from sip_ros.cli.destination import require_destination, require_place
 from sip_ros.cli.options import FILE, json_option
-from sip_ros.cli.output import print_json, print_table, progress_bar, say
+from sip_ros.cli.output import print_json, print_table, say
 from sip_ros.errors import InputError
+from sip_ros.progress import progress_bar
 
 if TYPE_CHECKING:
     from sip_ros.advise.fit.result import FittedModel, FittedRule, HeldOut

@@ -6,8 +6,6 @@ from typing import Any
 
 import click
 
-from sip_ros.progress import progress_bar as progress_bar
-
 LONG = 200  # rows; Rich would take half a millisecond for each
 
 

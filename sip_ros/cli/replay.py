@@ -6,7 +6,8 @@ import click
 from sip_ros.cli.bag_options import load_others, print_findings, range_options, settings_options, warn
 from sip_ros.cli.destination import require_place
 from sip_ros.cli.options import PATH, json_option
-from sip_ros.cli.output import print_json, progress_bar, say
+from sip_ros.cli.output import print_json, say
+from sip_ros.progress import progress_bar
 
 if TYPE_CHECKING:
     from sip_ros.explain.vehicle.answer import VehicleAnswer

@@ -5,7 +5,7 @@ import click
 from sip_ros.cli.bag_options import load_others, print_findings, range_options, settings_options
 from sip_ros.cli.destination import require_place
 from sip_ros.cli.options import FILE, PATH, json_option
-from sip_ros.cli.output import progress_bar
+from sip_ros.progress import progress_bar
 
 
 @click.command()

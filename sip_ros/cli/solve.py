@@ -6,8 +6,9 @@ import click
 
 from sip_ros.cli.destination import require_destination
 from sip_ros.cli.options import FILE, json_option, model_options
-from sip_ros.cli.output import print_json, print_table, progress_bar
+from sip_ros.cli.output import print_json, print_table
 from sip_ros.file_kinds import Kind
+from sip_ros.progress import progress_bar
 
 
 @click.command()

@@ -10,10 +10,11 @@ import click
 
 from sip_ros.cli.destination import require_destination
 from sip_ros.cli.options import FILE, Command, json_option, reading_options
-from sip_ros.cli.output import number, plain, print_json, print_table, progress_bar, say
+from sip_ros.cli.output import number, plain, print_json, print_table, say
 from sip_ros.errors import InputError
 from sip_ros.file_kinds import Kind
 from sip_ros.learn.settings import CurvePoint, Settings
+from sip_ros.progress import progress_bar
 
 UNFAITHFUL = 0.8
 PHASES = {"policy": ("Learning a policy", "return"), "meta": ("Meta-CDQL", "faithful")}

@@ -10,8 +10,9 @@ import click
 
 from sip_ros.cli.belief_text import parse_text
 from sip_ros.cli.options import json_option, reading_options
-from sip_ros.cli.output import number, print_json, print_table, progress_bar, say
+from sip_ros.cli.output import number, print_json, print_table, say
 from sip_ros.errors import InputError
+from sip_ros.progress import progress_bar
 
 if TYPE_CHECKING:
     from sip_ros.explain.tables import Tables

@@ -22,7 +22,7 @@ from sip_ros.explain.shares import FLOOR
 from sip_ros.explain.vehicle.stance import OneFeatureStance, distinct
 from sip_ros.explain.words.counterfactual import if_it_knew
 from sip_ros.learn.deployed import readout
-from sip_ros.learn.deployed.header import DIGEST, FORMAT, VERSION, Component, Header, Worded, is_intact
+from sip_ros.learn.deployed.header import DIGEST, FORMAT, VERSION, Component, Metadata, Worded, is_intact
 from sip_ros.learn.deployed.history import Limits, read_history
 from sip_ros.learn.deployed.readout import Outputs
 from sip_ros.learn.deployed.stepped import Stepped
@@ -44,7 +44,7 @@ class Network:
     remembers = True
     predictor = None
 
-    def __init__(self, session: InferenceSession, header: Header) -> None:
+    def __init__(self, session: InferenceSession, header: Metadata) -> None:
         self._session, self.header, self._limits = session, header, Limits(header)
         self.name, self.model_hash = header.name, header.model_hash
         self.actions, self.probes = tuple(header.actions), tuple(header.scales)
@@ -232,7 +232,7 @@ def load_network(path: str | os.PathLike[str]) -> Network:
         )
     fields["features"] = [Worded(*feature) for feature in fields["features"]]
     fields["entries"] = [Component(*entry) for entry in fields["entries"]]
-    return Network(session, Header(**fields))
+    return Network(session, Metadata(**fields))
 
 
 def open_session(data: bytes) -> InferenceSession:

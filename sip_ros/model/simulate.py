@@ -113,12 +113,12 @@ class Simulator:
             states = after
 
     @cached_property
-    def _moves(self) -> _Sampler:
-        return _Sampler(self.flat.transition)
+    def _moves(self) -> _RowDrawer:
+        return _RowDrawer(self.flat.transition)
 
     @cached_property
-    def _reads(self) -> _Sampler:
-        return _Sampler(self.flat.sensing)
+    def _reads(self) -> _RowDrawer:
+        return _RowDrawer(self.flat.sensing)
 
     @cached_property
     def _forward(self) -> list[csr_array]:
@@ -134,7 +134,7 @@ class Simulator:
         ]
 
 
-class _Sampler:
+class _RowDrawer:
     """Draws a column from each of some rows."""
 
     def __init__(self, array: csr_array) -> None:

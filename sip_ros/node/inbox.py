@@ -33,7 +33,7 @@ class _NeverExecuted(ReentrantCallbackGroup):
 
 
 @dataclass
-class _Topic:
+class _Subscribed:
     name: str
     subscription: Subscription
     decoder: Decoder
@@ -47,7 +47,7 @@ class _Topic:
 
 @dataclass(slots=True)
 class _Letter:
-    topic: _Topic
+    topic: _Subscribed
     sender: Hashable
     data: bytes
     content: Message | None = None  # once decoded
@@ -81,7 +81,7 @@ class Inbox:
         self._node = node
         self._service = service
         self._group = _NeverExecuted()
-        self._topics: dict[str, _Topic] = {}
+        self._topics: dict[str, _Subscribed] = {}
         self._ignored: set[str] = set()
         self._turn = 0
         self._cost = 0.0  # seconds of CPU per byte of input, lately
@@ -158,7 +158,7 @@ class Inbox:
         for topic in list(self._topics.values()):
             self._unsubscribe(topic)
 
-    def _collect(self, topic: _Topic, clock: float) -> list[_Letter]:
+    def _collect(self, topic: _Subscribed, clock: float) -> list[_Letter]:
         """The messages that wait, with the newest of each publisher decoded."""
         config = self._service.config
         letters: list[_Letter] = []
@@ -187,7 +187,7 @@ class Inbox:
                 letter.decode(self._service)
         return letters
 
-    def _survey(self, topic: _Topic, clock: float) -> None:
+    def _survey(self, topic: _Subscribed, clock: float) -> None:
         """Follow the topic's publishers, and say so if they have never been heard."""
         config, publishers = self._service.config, self._node.get_publishers_info_by_topic(topic.name)
         topic.surveyed = clock
@@ -233,9 +233,9 @@ class Inbox:
             return
         self._problems.pop(name, None)
         senders, now = Senders(partial(self._node.count_publishers, name)), time.monotonic()
-        self._topics[name] = _Topic(name, subscription, decoder, reliable, senders, now, now)
+        self._topics[name] = _Subscribed(name, subscription, decoder, reliable, senders, now, now)
 
-    def _unsubscribe(self, topic: _Topic) -> None:
+    def _unsubscribe(self, topic: _Subscribed) -> None:
         self._dropped += topic.senders.lost
         self._node.destroy_subscription(topic.subscription)
         del self._topics[topic.name]

@@ -42,7 +42,7 @@ class _Encounter:
 
 
 @dataclass
-class _Run:
+class _Episode:
     """Of one instance."""
 
     step: int
@@ -156,7 +156,7 @@ class _Reader:
                     yield time, belief.instance or channel.name, belief
 
     def _read(self, bag: Bag, all_act: bool) -> _Found:
-        runs: dict[str, _Run] = {}
+        runs: dict[str, _Episode] = {}
         met, lengths = [], []
         for time, name, belief in self._beliefs(bag):
             run, acts = runs.get(name), all_act or bool(belief.action)
@@ -169,7 +169,7 @@ class _Reader:
                 continue
             self.has_rows = True
             if run is None:
-                run = runs[name] = _Run(belief.step, time, time)
+                run = runs[name] = _Episode(belief.step, time, time)
             elif 0 < belief.step == run.step:  # it names an action only now
                 run.watching.pop()
             elif belief.step <= run.step + 1 and time > run.began:

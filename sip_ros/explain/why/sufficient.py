@@ -16,7 +16,7 @@ from operator import mul, sub
 from typing import Literal, NamedTuple
 
 from sip_ros.errors import InputError
-from sip_ros.explain.words.why import Sentences
+from sip_ros.explain.words.why import WhyWords
 from sip_ros.model import wording
 from sip_ros.model.factored import Model
 from sip_ros.solve.scenarios import Occupancies, Scenarios
@@ -71,7 +71,7 @@ class Reasoner:
 
     def __init__(self, model: Model, scenarios: Scenarios) -> None:
         self._model, self._actions = model, model.actions
-        self._sentences = Sentences(model, scenarios)
+        self._sentences = WhyWords(model, scenarios)
         self._names = [model.rewards[term].name for term in scenarios.term]
         self._reward: list[float] = scenarios.reward.tolist()
         self._excess: list[float] = scenarios.excess.tolist()

@@ -20,7 +20,7 @@ MOST_NAMED = 4  # in one list
 MOST_CONCEDED = 2
 
 
-class Sentences:
+class WhyWords:
     def __init__(self, model: Model, scenarios: Scenarios) -> None:
         self.words = ScenarioWords(model, scenarios)
         self._term: list[int] = scenarios.term.tolist()

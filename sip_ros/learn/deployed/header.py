@@ -27,7 +27,7 @@ class Component(NamedTuple):
     values: list[str]
 
 
-class Header(NamedTuple):
+class Metadata(NamedTuple):
     name: str
     model_hash: str
     discount: float

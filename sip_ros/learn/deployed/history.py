@@ -10,7 +10,7 @@ import numpy as np
 from sip_ros.arrays import Flags, Floats, Ints
 from sip_ros.errors import InputError
 from sip_ros.explain.influence.trajectory import place
-from sip_ros.learn.deployed.header import Header
+from sip_ros.learn.deployed.header import Metadata
 from sip_ros.model.wording import choices, spelled
 
 _KEYS = ("observation", "action")  # others, such as "belief", are ignored
@@ -19,7 +19,7 @@ _KEYS = ("observation", "action")  # others, such as "belief", are ignored
 class Limits:
     """The observations that training covered. A network's answer to any other would be a guess."""
 
-    def __init__(self, header: Header) -> None:
+    def __init__(self, header: Metadata) -> None:
         self.header = header
         self._low, self._high = np.array([entry[:2] for entry in header.entries], np.float64).T
         self._final = np.array(header.final, np.float64)
@@ -94,7 +94,7 @@ def _numbers(seen: object) -> Floats:
         raise InputError("its observation must be a list of numbers") from None
 
 
-def _by_name(header: Header, seen: Mapping[str, object] | str, first: bool) -> list[int]:
+def _by_name(header: Metadata, seen: Mapping[str, object] | str, first: bool) -> list[int]:
     names = [entry.name for entry in header.entries]
     if not all(names) or (isinstance(seen, str) and len(names) > 1):
         raise InputError(f"its observation must be a list of {len(names)} numbers")

@@ -12,7 +12,7 @@ import onnx
 import torch
 
 from sip_ros.arrays import Floats
-from sip_ros.learn.deployed.header import DIGEST, FORMAT, UNSEALED, Component, Header, Worded, sealed
+from sip_ros.learn.deployed.header import DIGEST, FORMAT, UNSEALED, Component, Metadata, Worded, sealed
 from sip_ros.learn.environments.coding import Coding
 from sip_ros.learn.environments.contract import Checked
 from sip_ros.learn.model_env import plainly_final
@@ -55,13 +55,13 @@ def traced(meta: Meta) -> bytes:
     return data.getvalue()
 
 
-def with_header(graph: bytes, header: Header) -> bytes:
+def with_header(graph: bytes, header: Metadata) -> bytes:
     model = onnx.load_from_string(graph)
     onnx.helper.set_model_props(model, {FORMAT: json.dumps(header._asdict()), DIGEST: UNSEALED})
     return sealed(model.SerializeToString())
 
 
-def header_of(envs: Checked, meta: Meta, seen: Floats) -> Header:
+def header_of(envs: Checked, meta: Meta, seen: Floats) -> Metadata:
     """Every probe's scale is still 1. `seen` are observations from training."""
     task, model, coding = envs.task, envs.task.model, meta.shape.coding
     low, high = np.array(coding.low), np.array(coding.high)
@@ -90,7 +90,7 @@ def header_of(envs: Checked, meta: Meta, seen: Floats) -> Header:
         if np.ptp(flat.observed[flat.start > 0]) == 0:
             opening = [-1] * len(model.sensors) + flat.codes[observed, flat.start.argmax()].tolist()
     probes = {stage.name: [stage.head, GIVEN][: 1 + stage.myopic] for stage in meta.stages[1:]}
-    return Header(
+    return Metadata(
         task.name,
         "" if model is None else model_hash(model),
         float(task.discount),

@@ -22,7 +22,7 @@ _MAX_AXES = 60
 _COST_OF_ENTRY = 8  # in numbers: what it takes to store and sort one
 
 
-class _Layer(NamedTuple):
+class _Masked(NamedTuple):
     """The last entry for each cell, among those with one mask. Cells are sorted."""
 
     axes: tuple[int, ...]
@@ -120,7 +120,7 @@ class Overrides:
         return np.frombuffer(self._entries, np.int64).reshape(-1, 3)
 
     @cached_property
-    def _layers(self) -> list[_Layer]:
+    def _layers(self) -> list[_Masked]:
         cells, masks = self._table[:, 0], self._table[:, 1]
         order = np.lexsort((cells, masks))
         order = order[np.append((np.diff(cells[order]) != 0) | (np.diff(masks[order]) != 0), True)]
@@ -128,7 +128,7 @@ class Overrides:
         for ranks in np.split(order, np.flatnonzero(np.diff(masks[order])) + 1):
             mask = int(masks[ranks[0]])
             axes = tuple(axis for axis in range(len(self.shape)) if mask >> axis & 1)
-            layers.append(_Layer(axes, cells[ranks], ranks))
+            layers.append(_Masked(axes, cells[ranks], ranks))
         return layers
 
     @cached_property
@@ -151,7 +151,7 @@ class Overrides:
         """The values of `count` cells, given their positions along every used axis."""
         return self.values[self._winners(self._layers, positions, count)]
 
-    def _winners(self, layers: Sequence[_Layer], positions: Mapping[int, Ints], count: int) -> Ints:
+    def _winners(self, layers: Sequence[_Masked], positions: Mapping[int, Ints], count: int) -> Ints:
         winners = np.zeros(count, np.int64)
         for axes, known, ranks in layers:
             cells = np.zeros(count, np.int64)
@@ -204,7 +204,7 @@ class Overrides:
         return csr_array((values[kept], where), shape=(height, width))
 
     @staticmethod
-    def _wild(layer: _Layer, axes: Sequence[int]) -> list[int]:
+    def _wild(layer: _Masked, axes: Sequence[int]) -> list[int]:
         return [axis for axis in axes if axis not in layer.axes]
 
     def _candidates(self, rows: Sequence[int]) -> Ints:
