@@ -84,7 +84,11 @@ class Engine:
         self._free.append(slot)
 
     def input_of(self, belief: Belief) -> Numbers | Flattened:
-        if isinstance(belief.content, Mapping) and isinstance(self.explainer, Tables):
+        if (
+            belief.content is not None
+            and isinstance(belief.content, Mapping)
+            and isinstance(self.explainer, Tables)
+        ):
             try:
                 return self.explainer.flattener.flatten(belief.content)
             except InputError as error:

@@ -94,5 +94,20 @@ def _belief(data: bytes, at: int) -> tuple[Belief, int]:
     for _ in range(length):
         at = at + 7 + _count(data, at)[0] & -4
         at = (at + 7 + _count(data, at)[0] & -8) + 28
-    fields = (model, probabilities, instance, header, model_hash, step, action, observation, binding, anchors)
-    return make(Belief, (*fields, None, "")), at
+    return make(
+        Belief,
+        (
+            model,
+            probabilities,
+            instance,
+            header,
+            model_hash,
+            step,
+            action,
+            observation,
+            binding,
+            anchors,
+            None,
+            "",
+        ),
+    ), at
