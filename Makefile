@@ -35,6 +35,12 @@ ROS_PACKAGES := --requirement requirements/$(or $(STACK),kilted).txt
 CMAKE_ENV := PATH="$(VENV)/bin:$$PATH" AMENT_PREFIX_PATH="$(VENV)" CMAKE_PREFIX_PATH="$(VENV)"
 endif
 
+# The longest tests show little about a library's version, and would take CI past its time.
+ifeq ($(STACK),oldest)
+TESTS := $(addprefix --ignore=test/,study drive learn/test_training.py cli/test_evaluate.py offline/test_report.py \
+  precompute/test_properties.py precompute/test_stakes.py explain/test_true_sentences.py test_packaging.py test_manual_names.py)
+endif
+
 ifeq ($(STACK),jazzy)
 DEVELOP := requirements/test.txt
 EXTRAS := bags

@@ -27,6 +27,7 @@
   <exec_depend>rosidl_runtime_py</exec_depend>
   <exec_depend>rosidl_default_runtime</exec_depend>
   <exec_depend>std_srvs</exec_depend>
+  <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
   <!-- Numba comes from pip: Ubuntu 22.04's is too old, and 24.04 has none. See docs/install.md. -->

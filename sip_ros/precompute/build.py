@@ -71,7 +71,7 @@ def build(
         base=base.layer, imported=imported, levels=layers, falls_back=falls_back, sample=sample
     )
     record, ratings = rated(job, refined, solved, seed)
-    found = find_reasons(job, solved, record.stopped_by == "precision") if reasons else {}
+    found = find_reasons(job, solved) if reasons else {}
     report("Done", 1.0)
     vectors = {field.name: getattr(solved, field.name) for field in fields(solved)}
     return Tables(Packed(**vectors, record=record, ratings=ratings, reasons=found))

@@ -29,7 +29,7 @@ class _UnsettledError(Exception):
     pass
 
 
-def find_reasons(job: Job, solved: Solved, is_precise: bool) -> dict[str, Array]:
+def find_reasons(job: Job, solved: Solved) -> dict[str, Array]:
     """The arrays that `why.reasons` reads, or none if they would cost too much."""
     stored, model, sampler = solved.policy, job.model, job.sampler
     lower, scenarios, actions = sampler.lower, find_scenarios(model), len(model.actions)
@@ -42,9 +42,9 @@ def find_reasons(job: Job, solved: Solved, is_precise: bool) -> dict[str, Array]
     if room < least or fitting < least * actions:
         return {}
 
-    # Far from convergence, the graph of the solver's own vectors loses much less than that of the stored ones.
+    # The graph of the solver's own vectors loses much less than that of the stored ones.
     policy = stored
-    if solved.imported is None and not is_precise:
+    if solved.imported is None:
         finer = lower.vectors()
         policy = finer if finer.cells[:, COUNT].sum() <= room else stored
     is_thinned = policy.cells[:, COUNT].sum() > room
