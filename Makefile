@@ -35,19 +35,21 @@ ROS_PACKAGES := --requirement requirements/$(or $(STACK),kilted).txt
 CMAKE_ENV := PATH="$(VENV)/bin:$$PATH" AMENT_PREFIX_PATH="$(VENV)" CMAKE_PREFIX_PATH="$(VENV)"
 endif
 
-# The longest tests show little about a library's version, and would take CI past its time.
+# The other stacks run what depends most on them; all tests on all three would take CI past its time.
 ifeq ($(STACK),oldest)
-TESTS := $(addprefix --ignore=test/,study drive learn/test_training.py cli/test_evaluate.py offline/test_report.py \
-  precompute/test_properties.py precompute/test_stakes.py explain/test_true_sentences.py test_packaging.py test_manual_names.py)
+EXTRAS := bags,plot
+TESTS := $(addprefix test/,solve tables service advise/test_fit.py precompute/test_reference.py explain/test_tables.py \
+  explain/test_forms.py explain/test_notebook.py model/test_native.py offline/test_replay.py offline/test_foreign_bags.py)
 endif
 
 ifeq ($(STACK),jazzy)
 DEVELOP := requirements/test.txt
 EXTRAS := bags
-TESTS := test/node test/demo test/offline/test_live.py test/service/test_wire.py test/service/test_encoding.py
+TESTS := $(addprefix test/node/test_,explainer.py hearing.py senders.py transport.py named_beliefs.py) \
+  test/service/test_wire.py test/service/test_encoding.py
 endif
 
-.PHONY: help demo test test-here test-jazzy test-oldest prepare-jazzy prepare-oldest
+.PHONY: help demo test test-here test-others test-jazzy test-oldest prepare-jazzy prepare-oldest
 .PHONY: bounds lint format messages develop kernels clean same-ros
 .DELETE_ON_ERROR:
 
@@ -57,7 +59,10 @@ help:
 demo: messages ## play a drive with 20 POMDPs and explain it live; options go in ARGS
 	@$(BIN)/sip-ros demo $(ARGS)
 
-test: test-here $(if $(ARGS)$(ROS_DISTRO),,test-jazzy test-oldest) ## run the tests; with pytest's options in ARGS, on one stack only
+test: test-here $(if $(ARGS)$(ROS_DISTRO),,test-others) ## run the tests; with pytest's options in ARGS, on one stack only
+
+test-others:
+	+@$(MAKE) --no-print-directory test-jazzy && $(MAKE) --no-print-directory test-oldest
 
 test-here: develop kernels
 	$(PYTEST) $(TESTS) $(ARGS)
