@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sip_ros.explain.explainer import OWN_ACTION, Explainer
 from sip_ros.explain.plans.live.cycle import CyclePart
 from sip_ros.service.belief import SECOND, Belief, BeliefArray, Message, Undecodable
+from sip_ros.service.codec.cdr import make
 from sip_ros.service.codec.foreign import Names
 from sip_ros.service.config import Config
 from sip_ros.service.engine import Engine
@@ -20,7 +21,6 @@ from sip_ros.service.vehicle import VehicleWatch
 
 _LATEST_STAMP = 2**31 * SECOND - 1
 _OK = Status.OK  # looking a member up is slow
-_make = tuple.__new__  # a third of the cost of a NamedTuple's own constructor
 
 
 @dataclass
@@ -185,7 +185,7 @@ class Service:
         for engine in self._engines.values():
             for results, places in engine.finish():
                 for row, place in enumerate(places):
-                    entries[place] = _make(Entry, entries[place][:6] + (results, row))  # noqa: RUF005 (quicker)
+                    entries[place] = make(Entry, entries[place][:6] + (results, row))  # noqa: RUF005 (quicker)
                 for row in results.status.nonzero()[0].tolist():
                     entry, status = entries[places[row]], Status(results.status[row])
                     reason = entry.reason
@@ -311,7 +311,7 @@ class Service:
                 engine.add(values, step, (instance.slot, time, action, advance, bool(reason), place))
         except Refused as refusal:
             status, reason = refusal.status, refusal.text
-        self._keep(instance, _make(Entry, (name, time, frame, belief, status, reason, None, 0)), now)
+        self._keep(instance, make(Entry, (name, time, frame, belief, status, reason, None, 0)), now)
 
     def _admit(self, belief: Belief, name: str, instance: Instance, now: int) -> Engine:
         if instance.is_disputed(now, self._patience):

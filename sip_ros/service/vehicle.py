@@ -10,11 +10,11 @@ from sip_ros.explain.vehicle.demands import Actor, Demands, Silence
 from sip_ros.explain.vehicle.facts import warm
 from sip_ros.explain.vehicle.judge import judge
 from sip_ros.service.belief import SECOND, Belief
+from sip_ros.service.codec.cdr import make
 from sip_ros.service.entry import Entry, Tick
 from sip_ros.service.results import UNKNOWN_ACTION, Results
 
 LONGEST_SILENCE = 120 * SECOND  # after which the planner is taken to have been switched off
-_new = tuple.__new__  # half the cost of a NamedTuple's own constructor
 
 
 class _Missing(NamedTuple):
@@ -56,7 +56,7 @@ class VehicleWatch:
                     return NO_BELIEFS
                 unusable[instance] = entry
             elif (demands := batches[results]) and demands.acts[row]:
-                actors.append(_new(Actor, (instance, belief.binding, demands, row, belief.anchors)))
+                actors.append(make(Actor, (instance, belief.binding, demands, row, belief.anchors)))
         if unusable or self._missing or not entries:
             answer, self._plain = self._with_silences(time, entries, actors, unusable), None
         elif self._plain is not None and actors == self._actors:
