@@ -12,6 +12,7 @@ from pathlib import Path
 from sip_ros.errors import InputError
 from sip_ros.model.factored import Model
 from sip_ros.model.formats.source import is_xml
+from sip_ros.model.wording import listed
 from sip_ros.user_code import blaming, named_function, names_function
 
 BUILT_IN = ("left", "cross", "light", "pedestrian")
@@ -104,7 +105,7 @@ def model_path(source: str | os.PathLike[str]) -> Path:
     if os.fspath(source) in BUILT_IN + EXAMPLES:
         return _FOLDER / f"{os.fspath(source)}.yaml"
     path = Path(source)
-    kinds = f"{', '.join(EXTENSIONS[:-1])} or {EXTENSIONS[-1]}"
+    kinds = listed(EXTENSIONS, "or")
     if not path.exists():
         names = ", ".join(BUILT_IN + EXAMPLES)
         raise InputError(f"{path}: no such file; give a {kinds} file, file.py:function, or one of {names}")

@@ -26,6 +26,18 @@ def words(name: str) -> str:
     return re.sub(r"_+|(?<=[^\W\d])-(?=[^\W\d])", " ", name).strip() or name
 
 
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, this leaves the other letters as they are."""
+    return text[:1].upper() + text[1:]
+
+
+def listed(parts: Sequence[str], conjunction: str = "and", most: int | None = None) -> str:
+    """Such as "a, b and c" or, with more than the most, "a, b and 4 more"."""
+    if most is not None and len(parts) > most:
+        parts = [*parts[: most - 1], f"{len(parts) - most + 1} more"]
+    return f" {conjunction} ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
+
+
 def label(feature: Feature) -> str:
     """A noun phrase: "the far lane"."""
     return feature.label or words(feature.name)
@@ -98,8 +110,8 @@ def choices(found: str, known: Sequence[str]) -> str:
     """The fix for an unknown name: the nearest known one, if any is near, and the first few of them all."""
     lowered = {name.lower(): name for name in known[:1000]}
     near = difflib.get_close_matches(found.lower()[:100], lowered, n=1)
-    listed = ", ".join(name[:60] for name in known[:_LISTED]) + (", …" if len(known) > _LISTED else "")
-    return f"did you mean {lowered[near[0]]!r}? The choices are {listed}" if near else f"use one of {listed}"
+    some = ", ".join(name[:60] for name in known[:_LISTED]) + (", …" if len(known) > _LISTED else "")
+    return f"did you mean {lowered[near[0]]!r}? The choices are {some}" if near else f"use one of {some}"
 
 
 def _is_verb(name: str) -> bool:

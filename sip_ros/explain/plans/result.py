@@ -14,7 +14,7 @@ from sip_ros.explain.result import Columns, Explanation
 from sip_ros.explain.words.counterfactual import IfItKnew, if_it_knew
 from sip_ros.jit import lean
 from sip_ros.model.factored import Feature, Model
-from sip_ros.model.wording import choices, doing, words
+from sip_ros.model.wording import capitalised, choices, doing, words
 from sip_ros.tables.game import Game, Subset
 from sip_ros.tables.packed import Outline
 
@@ -75,7 +75,7 @@ class ScoredExplanation(Explanation):
         )
         found = if_it_knew(model, taken, self.opacity, chances, chosen, bool(self.cannot_tell))
         if remark := self.remark:
-            return found._replace(sentence=f"{(now := doing(model, taken))[:1].upper()}{now[1:]}. {remark}")
+            return found._replace(sentence=f"{capitalised(doing(model, taken))}. {remark}")
         return found
 
     @property

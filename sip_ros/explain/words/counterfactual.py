@@ -60,7 +60,7 @@ def if_it_knew(
     else:
         rest = CANNOT_TELL if cannot_tell else nothing
     doing = wording.doing(model, action)
-    return IfItKnew(model.actions[action], cases, f"{doing[:1].upper()}{doing[1:]}. {rest}")
+    return IfItKnew(model.actions[action], cases, f"{wording.capitalised(doing)}. {rest}")
 
 
 def doubt(feature: Feature, action: int, chances: Floats, choices: Indices, verb: str = "is") -> str:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from sip_ros.arrays import Flags
@@ -49,7 +47,7 @@ class ScenarioWords:
         if scenario == self.usual[number] and 1 < len(own) <= MOST_CASES + 1:
             others = [self._said[other] for other in own if other in self._said]
             if len(others) == len(own) - 1:
-                return f"steps without {listed(others, 'or')}"
+                return f"steps without {wording.listed(others, 'or')}"
         holds = (self._scenarios.codes[number] == scenario).reshape(self._model.shape(term.parents))
         condition = _condition(self._model, term.parents, holds)
         if len(own) == 2 and self.usual[number] not in (None, scenario) and not alone:
@@ -57,10 +55,6 @@ class ScenarioWords:
         if condition:
             return condition + ("" if alone else f" ({name})")
         return f"a reward of {self._scenarios.reward[scenario]:g}" + ("" if alone else f" for {name}")
-
-
-def listed(parts: Sequence[str], conjunction: str = "and") -> str:
-    return parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} {conjunction} {parts[-1]}"
 
 
 def _condition(model: Model, slots: tuple[Slot, ...], holds: Flags) -> str:
@@ -84,7 +78,7 @@ def _condition(model: Model, slots: tuple[Slot, ...], holds: Flags) -> str:
         if list(tests) == [ACTION] and len(tests[ACTION]) == 1:
             cases.append(wording.doing(model, tests[ACTION][0]))
         elif tests:
-            cases.append(f'"{listed([_test(model, *test) for test in tests.items()])}"')
+            cases.append(f'"{wording.listed([_test(model, *test) for test in tests.items()])}"')
     condition = " or ".join(cases)
     return condition if len(condition) <= LONGEST_CONDITION else ""
 
@@ -101,4 +95,4 @@ def _test(model: Model, slot: Slot, values: list[int]) -> str:
         for feature in model.features:
             if feature.variables == (slot.position,) and feature.codes is None:
                 subject, said = wording.label(feature), [wording.phrase(feature, value) for value in values]
-    return f"{subject} is {'not ' if negated else ''}{listed(said, 'or')}"
+    return f"{subject} is {'not ' if negated else ''}{wording.listed(said, 'or')}"

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cache, partial
 
-from sip_ros.explain.words.scenarios import ScenarioWords, listed
+from sip_ros.explain.words.scenarios import ScenarioWords
 from sip_ros.model import wording
 from sip_ros.model.factored import Model
 from sip_ros.solve.scenarios import Occupancies, Scenarios
@@ -85,7 +85,7 @@ class WhyWords:
         doing, smaller = self._doing[action], "has {} smaller advantage{}"
         gains = [self._difference(scenario, action, other, counts) for scenario in pros[:MOST_NAMED]]
         case = _some(gains, len(pros), smaller) if pros else "is better only by a hair"
-        lines = [f"Why not {self._verb[other]}? {doing[:1].upper()}{doing[1:]} {case}."]
+        lines = [f"Why not {self._verb[other]}? {wording.capitalised(doing)} {case}."]
         if cons:
             losses = [self._difference(scenario, other, action, counts) for scenario in cons[:MOST_CONCEDED]]
             case = _some(losses, len(cons), smaller)
@@ -130,7 +130,9 @@ def shortfall(loss: float) -> str:
 def _some(parts: list[str], total: int, rest: str, conjunction: str = "and") -> str:
     """`rest` stands for those that are not named. It takes their number, and the ending of a plural."""
     more = total - len(parts)
-    return listed([*parts, rest.format(f"{more:,}", "s" * (more > 1))] if more else parts, conjunction)
+    return wording.listed(
+        [*parts, rest.format(f"{more:,}", "s" * (more > 1))] if more else parts, conjunction
+    )
 
 
 def _template(name: str, scenarios: slice, wanted: int, action: int, counts: Occupancies) -> str:
