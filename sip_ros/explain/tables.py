@@ -21,7 +21,7 @@ from sip_ros.explain.influence.trajectory import place
 from sip_ros.explain.influence.what_if import Outcomes, Smoothing, cases, influences
 from sip_ros.explain.result import Explanation
 from sip_ros.explain.shares import FAULT, FLOOR
-from sip_ros.explain.value.interaction import Interactions, interactions
+from sip_ros.explain.value.interaction import Interactions, interactions, together
 from sip_ros.explain.value.probed import Probed
 from sip_ros.explain.vehicle.policy import TablePolicy, TableStance
 from sip_ros.explain.vehicle.surprise import Predictor
@@ -174,9 +174,8 @@ class Tables:
         return [np.eye(1, self.states)[0], vague / vague.sum()]
 
     def elaborate(self, row: Floats, found: Explanation) -> tuple[str, str]:
-        several = np.count_nonzero(found.opacity) > 1
-        together = interactions(self.packed.game, self.model.hidden, found).sentence if several else ""
-        return together, self.why(row, brief=True).text
+        _, joint = together(self.packed.game, self.model.hidden, found)
+        return joint, self._reasons.why(row, found, None, True).text
 
     def describe_fault(self, belief: ArrayLike) -> str:
         return describe_fault(np.asarray(belief, np.float64), self.packed)

@@ -12,6 +12,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -125,11 +126,11 @@ class Model:
     step_seconds: float | None = None
     caution: Mapping[str, float] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def states(self) -> int:
         return math.prod(len(variable.values) for variable in self.variables)
 
-    @property
+    @cached_property
     def hidden(self) -> tuple[Feature, ...]:
         """The players, among which the value of information is shared."""
         return tuple(feature for feature in self.features if not feature.observed)

@@ -4,6 +4,7 @@ import difflib
 import math
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from sip_ros.model.factored import Feature, Model, RewardTerm, Role, Slot
 
@@ -21,6 +22,7 @@ _DOING = {
 _LISTED = 12
 
 
+@lru_cache(maxsize=4096)  # a live display words the same few names on every tick
 def words(name: str) -> str:
     """`far_lane` and `far-lane` as "far lane"."""
     return re.sub(r"_+|(?<=[^\W\d])-(?=[^\W\d])", " ", name).strip() or name

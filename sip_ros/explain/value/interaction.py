@@ -29,40 +29,55 @@ class Interactions(NamedTuple):
     sentence: str
 
 
+class _Group(NamedTuple):
+    """Places among the subsets."""
+
+    needed: int  # all that it needs
+    whole: int  # that and itself
+    halves: list[tuple[int, int]]  # for each feature: what is needed with that one, and with the others
+
+
 def interactions(game: Game, features: Sequence[Feature], explanation: Explanation) -> Interactions:
-    if game.orders or not _groups(game):
+    if not (groups := _groups(game)):
         return Interactions({}, (), "")
-    values, groups = [0.0, *explanation.subsets.tolist()], _groups(game)
-    indices = (_index_matrix(game) @ values).tolist()
-    by_name = {
-        "+".join(features[k].name for k in group): index for group, index in zip(groups, indices, strict=True)
-    }
-    value_of = dict(zip(map(frozenset, game.subsets), values, strict=True))
-    error, bright = float(explanation.error), explanation.opacity.tolist()
-    for (subset, whole), index in zip(groups.items(), indices, strict=True):
-        if index <= error or not all(bright[k] for k in subset):
+    indices = (_index_matrix(game)[:, 1:] @ explanation.subsets).tolist()
+    names = ["+".join(features[k].name for k in group) for group in groups]
+    return Interactions(dict(zip(names, indices, strict=True)), *together(game, features, explanation))
+
+
+def together(
+    game: Game, features: Sequence[Feature], explanation: Explanation
+) -> tuple[tuple[str, ...], str]:
+    """The features that matter only together, if any, and the sentence."""
+    lit = {k for k, opacity in enumerate(explanation.opacity.tolist()) if opacity}
+    if len(lit) < 2:
+        return (), ""
+    values, error = [0.0, *explanation.subsets.tolist()], float(explanation.error)
+    for at, (group, (needed, whole, halves)) in enumerate(_groups(game).items()):
+        worth = values[whole] - values[needed]
+        if worth < OF_TOTAL * values[-1] or not lit.issuperset(group):
             continue
-        before = value_of[given := whole.difference(subset)]
-        worth = value_of[whole] - before
-        parts = max(value_of[given | {k}] + value_of[whole - {k}] for k in subset) - 2 * before
-        if worth >= OF_TOTAL * values[-1] and worth > MUCH_MORE * parts + error:
-            *first, last = (wording.label(features[k]) for k in subset)
-            listed = f"{', '.join(first)} and {last}"
-            sentence = (
-                f"{listed[0].upper()}{listed[1:]} matter only together: knowing "
-                f"{'both' if len(subset) == 2 else 'all of them'} is worth {worth:.3g}, against "
+        parts = max([values[one] + values[others] for one, others in halves]) - 2 * values[needed]
+        if worth > max(MUCH_MORE * parts + error, 0) and (index := _index_matrix(game)[at] @ values) > error:
+            labels = wording.listed([wording.label(features[k]) for k in group])
+            return tuple(features[k].name for k in group), (
+                f"{wording.capitalised(labels)} matter only together: knowing "
+                f"{'both' if len(group) == 2 else 'all of them'} is worth {worth:.3g}, against "
                 f"{round(max(parts, 0), 2 - math.floor(math.log10(worth))):g} apart (interaction {index:+.3g})."
             )
-            return Interactions(by_name, tuple(features[k].name for k in subset), sentence)
-    return Interactions(by_name, (), "")
+    return (), ""
 
 
 @lru_cache(maxsize=16)
-def _groups(game: Game) -> dict[Subset, frozenset[int]]:
-    """Each group of two or more features, and the allowed subset that it makes with all that it needs."""
-    wholes = itertools.compress(game.subsets, game.allowed)
-    groups = {tuple(sorted(set(whole) - game.needed_by(whole))): frozenset(whole) for whole in wholes}
-    return {group: whole for group, whole in groups.items() if len(group) > 1}
+def _groups(game: Game) -> dict[Subset, _Group]:
+    """Those of two or more features, each from an allowed subset; none where subsets are sampled."""
+    place, groups = {frozenset(subset): at for at, subset in enumerate(game.subsets)}, {}
+    for subset in () if game.orders else itertools.compress(game.subsets, game.allowed):
+        whole, needed = frozenset(subset), frozenset(game.needed_by(subset))
+        if len(own := tuple(sorted(whole - needed))) > 1:
+            halves = [(place[needed | {k}], place[whole - {k}]) for k in own]
+            groups[own] = _Group(place[needed], place[whole], halves)
+    return groups
 
 
 @lru_cache(maxsize=16)

@@ -1,21 +1,21 @@
 """The release, its shares, the facts and the sentence, for each cause."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from sip_ros.arrays import Flags, Floats
+from sip_ros.arrays import Flags
 from sip_ros.explain.forms.keys import ASSUMED
 from sip_ros.explain.vehicle.answer import NO_BELIEFS, Details, Fact
-from sip_ros.explain.vehicle.demands import Actor, Silence
-from sip_ros.explain.vehicle.facts import Named, fewest_believed, releasing
+from sip_ros.explain.vehicle.demands import Actor, Demands, Silence
+from sip_ros.explain.vehicle.facts import Named, fewest_believed, fewest_releasing, release_chances
 from sip_ros.explain.vehicle.release import release_shares
 from sip_ros.explain.vehicle.stance import Cases
 from sip_ros.model import wording
 from sip_ros.model.factored import Feature
 
-_MOST_SPELLED = 3  # facts or instances in one sentence
+_listed = partial(wording.listed, most=3)  # facts or instances in one sentence
 
 
 class Holding(NamedTuple):
@@ -31,19 +31,25 @@ class _Decision(NamedTuple):
 
     holder: Actor
     chance: float  # p(all)
-    cases: Cases
-    releases: Flags  # per action
-    players: list[tuple[Actor, Feature]]
-    chances: Floats  # p at each subset
-    fewest: Named
+    releases: Flags  # (beliefs, actions), of its whole batch
+    sharers: list[tuple[Actor, int]]  # for each player, its instance and its row; empty for one holder
 
-    def facts(self, named: Named) -> list[Fact]:
-        found = []
+    def cases(self) -> tuple[Cases, Flags]:
+        """With the actions that release it."""
+        return self.holder.demands.stance.cases(self.holder.row), self.releases[self.holder.row]
+
+    def player(self, cases: Cases, player: int) -> tuple[Actor, Feature]:
+        actor, row = self.sharers[player] if self.sharers else (self.holder, self.holder.row)
+        return actor, actor.demands.words(row).hidden[cases.features[player]]
+
+    def facts(self, fewest: Callable[[Cases, Flags], Named]) -> tuple[Named, list[Fact]]:
+        cases, releases = self.cases()
+        named, found = fewest(cases, releases), []
         for player, value, chance in named.values:
-            actor, feature = self.players[player]
+            actor, feature = self.player(cases, player)
             objects = (each.object_id for each in actor.anchors if each.feature == feature.name)
             found.append(fact(actor.instance, feature, value, chance, next(objects, "")))
-        return found
+        return named, found
 
 
 def fact(instance: str, feature: Feature, value: int, chance: float, object_id: str = "") -> Fact:
@@ -58,8 +64,7 @@ def firmly(chance: float) -> str:
 
 def of_doubt(holding: Holding) -> Details:
     decisions = _decisions(holding)
-    named = [each.fewest for each in decisions]
-    needs = [each.facts(each.fewest) for each in decisions]
+    named, needs = zip(*[each.facts(fewest_releasing) for each in decisions], strict=True)
     facts = [one for some in needs for one in some]
     held = {holder.instance for holder in holding.holders}
     # A planner's other road users would follow the decision that they share with its holders.
@@ -84,8 +89,7 @@ def of_doubt(holding: Holding) -> Details:
 
 def of_belief(holding: Holding) -> Details:
     decisions = _decisions(holding)
-    firmest = min(decisions, key=lambda each: each.chance)
-    facts = firmest.facts(fewest_believed(firmest.cases, firmest.releases))
+    _, facts = min(decisions, key=lambda each: each.chance).facts(fewest_believed)
     claims = _listed([f"{each.words} ({firmly(each.chance)})" for each in facts])
     return _details(holding, decisions, f"{_doing(holding.leader)}: it believes that {claims}.", facts)
 
@@ -123,25 +127,18 @@ def of_no_hold(leader: Actor | None, overruled: Sequence[Actor], is_heard: bool)
 
 
 def _decisions(holding: Holding) -> list[_Decision]:
-    decisions, last = [], None
-    left = {(each.demands, each.row): each for each in holding.actors}
+    """A sentence may need only one of them, so their cases are left for later."""
+    decisions, taken = [], set[tuple[Demands, int]]()
     for holder in holding.holders:
-        _, _, demands, row, _ = holder
-        if (demands, row) not in left:  # it was a player of an earlier one
-            continue
-        cases = demands.stance.cases(row)
-        if cases.rows:
-            players = [
-                (left.pop((demands, other), holder), demands.words(other).hidden[feature])
-                for other, feature in zip(cases.rows, cases.features, strict=True)
-            ]
-        else:
-            if (words := holder.words) is not last:
-                last, hidden = words, words.hidden
-            players = [(holder, hidden[feature]) for feature in cases.features]
+        demands, row, sharers = holder.demands, holder.row, []
+        if rows := demands.stance.sharers(row):
+            if (demands, row) in taken:
+                continue
+            taken.update((demands, other) for other in rows)
+            actors = {each.row: each for each in holding.actors if each.demands is demands}
+            sharers = [(actors.get(other, holder), other) for other in rows]
         releases, chances = demands.released(holding.caution)
-        found = releasing(cases, releases[row])
-        decisions.append(_Decision(holder, chances[row], cases, releases[row], players, *found))
+        decisions.append(_Decision(holder, chances[row], releases, sharers))
     return decisions
 
 
@@ -153,12 +150,12 @@ def _details(holding: Holding, decisions: list[_Decision], text: str, facts: lis
 
 
 def _shares(decisions: list[_Decision]) -> dict[str, dict[str, float]]:
-    chances = [each.chances for each in decisions]
+    told = [each.cases() for each in decisions]
+    found = release_shares([cases.game for cases, _ in told], [release_chances(*each) for each in told])
     shares: dict[str, dict[str, float]] = {}
-    for each, found in zip(
-        decisions, release_shares([each.cases.game for each in decisions], chances), strict=True
-    ):
-        for (actor, feature), share in zip(each.players, found.tolist(), strict=True):
+    for each, (cases, _), its in zip(decisions, told, found, strict=True):
+        for player, share in enumerate(its.tolist()):
+            actor, feature = each.player(cases, player)
             shares.setdefault(actor.instance, {})[feature.name] = share
     return shares
 
@@ -199,11 +196,4 @@ def _firmest(actions: Sequence[tuple[Actor, int]]) -> str:
 
 
 def _doing(leader: Actor) -> str:
-    doing = wording.doing(leader.words, leader.demands.named[leader.row])
-    return doing[:1].upper() + doing[1:]
-
-
-def _listed(parts: Sequence[str]) -> str:
-    if len(parts) > _MOST_SPELLED:
-        parts = [*parts[: _MOST_SPELLED - 1], f"{len(parts) - _MOST_SPELLED + 1} more"]
-    return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
+    return wording.capitalised(wording.doing(leader.words, leader.demands.named[leader.row]))

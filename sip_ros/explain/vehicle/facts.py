@@ -1,14 +1,19 @@
 """From one holder's cases to its chances of release, and to the few facts that a sentence names."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from sip_ros.arrays import Flags, Floats, Indices
 from sip_ros.explain.vehicle.stance import UNTOLD, Cases
-from sip_ros.jit import kernel
+from sip_ros.jit import inner, lean
 
 _FAIR = 1 / 3  # of the likeliest release: fewer facts are not preferred if they are less likely than this
+_UNNAMED = -1.0
+
+_Chooser = Callable[[Indices, Indices, Floats, Flags, Floats], int]
+"""Given which cases release it, returns one, and writes the chance of each of its values that is to be named."""
 
 
 class Named(NamedTuple):
@@ -19,64 +24,94 @@ class Named(NamedTuple):
     action: int  # the policy's, if it were told them
 
 
-def releasing(cases: Cases, releases: Flags) -> tuple[Floats, Named]:
-    """p(G) at each subset, and the likeliest of the smallest cases that release it. `releases` is per action."""
-    chances, each = np.zeros(len(cases.game.subsets)), np.zeros(len(cases.features))
+def release_chances(cases: Cases, releases: Flags) -> Floats:
+    """p(G) at each subset. `releases` is per action. With nothing told, it stays held."""
+    chances = np.zeros(len(cases.game.subsets))
+    _add_released(cases.subset, cases.chance, cases.action, releases, cases.game.allowed, chances)
+    return chances
+
+
+def fewest_releasing(cases: Cases, releases: Flags) -> Named:
+    """The likeliest of the smallest cases that release it."""
     counted = releases.take(cases.action) & cases.game.allowed.take(cases.subset)
-    case = _releasing(cases.subset, cases.values, cases.chance, counted, chances, each)
-    return chances, _named(cases, case, cases.values[case].tolist(), each)
+    return _named(cases, _releasing, counted)
 
 
 def fewest_believed(cases: Cases, releases: Flags) -> Named:
     """In the likeliest state that holds it, the fewest values that would have to be otherwise; the firmest in a tie."""
-    whole, released = cases.subset == len(cases.game.subsets) - 1, releases[cases.action]
-    case = int(np.where(whole & ~released, cases.chance, -1.0).argmax())
-    believed = cases.values[case]
-    each = cases.chance[whole] @ (cases.values[whole] == believed)
-    named, others = believed != UNTOLD, cases.values[whole & released]
-    changes = (others != believed) & (others != UNTOLD) & named
-    if len(changes := changes[changes.any(axis=1)]):
-        named = changes[((each**changes).prod(axis=1) - 2 * changes.sum(axis=1)).argmax()]
-    return _named(cases, case, np.where(named, believed, UNTOLD).tolist(), each)
+    return _named(cases, _believed, releases.take(cases.action))
 
 
 def warm() -> None:
     """Compile, so that the first hold does not wait for it."""
-    one = np.zeros(1, np.int32)
-    _releasing(one, one.reshape(1, 1), np.zeros(1), np.zeros(1, np.bool_), np.zeros(1), np.zeros(1))
+    one, number, flag = np.zeros(1, np.int32), np.zeros(1), np.zeros(1, np.bool_)
+    _add_released(one, number, one, flag, flag, number)
+    for choose in (_releasing, _believed):
+        choose(one, one.reshape(1, 1), number, flag, number)
 
 
-def _named(cases: Cases, case: int, values: list[int], each: Floats) -> Named:
-    told = [
-        named for named in zip(range(len(values)), values, each.tolist(), strict=True) if named[1] != UNTOLD
-    ]
+def _named(cases: Cases, choose: _Chooser, releases: Flags) -> Named:
+    each = np.empty(len(cases.features))
+    case = choose(cases.subset, cases.values, cases.chance, releases, each)
+    told = [(k, cases.values.item(case, k), chance) for k, chance in enumerate(each.tolist()) if chance >= 0]
     return Named(told, cases.chance.item(case), cases.action.item(case))
 
 
-@kernel
-def _releasing(
-    subset: Indices,
-    values: Indices,
-    chance: Floats,
-    releases: Flags,
-    chances: Floats,
-    each: Floats,
-) -> int:
-    """Return the case, and write the chance of `each` of its values. With nothing told, it stays held."""
+@lean
+def _add_released(
+    subset: Indices, chance: Floats, action: Indices, releases: Flags, allowed: Flags, chances: Floats
+) -> None:
+    for case in range(len(subset)):
+        if subset[case] and allowed[subset[case]] and releases[action[case]]:
+            chances[subset[case]] += chance[case]
+
+
+@inner
+def _marginals(subset: Indices, values: Indices, chance: Floats, of: int, each: Floats) -> None:
+    for player in range(len(each)):
+        each[player] = 0.0
+        for case in range(len(subset)):
+            if subset[case] == subset[-1] and values[case, player] == values[of, player]:
+                each[player] += chance[case]
+        if values[of, player] == UNTOLD:
+            each[player] = _UNNAMED
+
+
+@lean
+def _releasing(subset: Indices, values: Indices, chance: Floats, releases: Flags, each: Floats) -> int:
     likeliest = 0.0
     for case in range(len(subset)):
         if subset[case] and releases[case]:
-            chances[subset[case]] += chance[case]
             likeliest = max(likeliest, chance[case])
     best, score = 0, -np.inf
     for case in range(len(subset)):
         if subset[case] and releases[case] and chance[case] >= _FAIR * likeliest:
             own = chance[case]
-            for value in values[case]:
-                own -= 2 * (value != UNTOLD)
+            for player in range(len(each)):
+                own -= 2 * (values[case, player] != UNTOLD)
             if own > score:
                 best, score = case, own
-    for case in range(len(subset)):
-        for player in range(len(each) if subset[case] == len(chances) - 1 else 0):
-            each[player] += chance[case] * (values[case, player] == values[best, player])
+    _marginals(subset, values, chance, best, each)
     return best
+
+
+@lean
+def _believed(subset: Indices, values: Indices, chance: Floats, releases: Flags, each: Floats) -> int:
+    held, most = 0, -1.0
+    for case in range(len(subset)):
+        if subset[case] == subset[-1] and not releases[case] and chance[case] > most:
+            held, most = case, chance[case]
+    _marginals(subset, values, chance, held, each)
+    nearest, score = -1, -np.inf
+    for case in range(len(subset)):
+        if subset[case] == subset[-1] and releases[case]:
+            firmness, changes = 1.0, 0
+            for player in range(len(each)):
+                if each[player] >= 0 and UNTOLD != values[case, player] != values[held, player]:
+                    firmness, changes = firmness * each[player], changes + 1
+            if changes and firmness - 2 * changes > score:
+                nearest, score = case, firmness - 2 * changes
+    for player in range(len(each) if nearest >= 0 else 0):
+        if not UNTOLD != values[nearest, player] != values[held, player]:
+            each[player] = _UNNAMED
+    return held

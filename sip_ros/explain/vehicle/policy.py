@@ -11,7 +11,7 @@ from sip_ros.explain.influence.what_if import revealed_q
 from sip_ros.explain.value.handle import Handle
 from sip_ros.explain.value.lookup import ProbeTables, block_range, hold, workspace_for
 from sip_ros.explain.vehicle.caution import home_cautions
-from sip_ros.explain.vehicle.stance import UNTOLD, Cases, Cautions
+from sip_ros.explain.vehicle.stance import UNTOLD, Cases, Cautions, Stance
 from sip_ros.explain.vehicle.surprise import Predictor
 from sip_ros.jit import kernel, without_dispatch
 from sip_ros.model.flat import flatten
@@ -66,7 +66,7 @@ class TablePolicy:
         return _HomeCases(subset, values, self._certain[states])
 
 
-class TableStance:
+class TableStance(Stance):
     def __init__(self, policy: TablePolicy, beliefs: Floats) -> None:
         self._policy, self._beliefs = policy, np.ascontiguousarray(beliefs, np.float64)
 

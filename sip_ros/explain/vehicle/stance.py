@@ -33,7 +33,6 @@ class Cases(NamedTuple):
     values: Indices  # (cases, players); UNTOLD outside the subset, and where `only_if` is not met
     chance: Floats
     action: Indices
-    rows: tuple[int, ...] = ()  # each player's belief, where several of the batch share one decision
 
 
 class Stance(Protocol):
@@ -45,6 +44,10 @@ class Stance(Protocol):
 
     def cases(self, row: int) -> Cases: ...
 
+    def sharers(self, row: int) -> tuple[int, ...]:
+        """Each player's belief, where several of the batch share one decision; otherwise none."""
+        return ()
+
 
 def distinct(beliefs: int, actions: int, caution: Floats | None = None) -> Cautions:
     """For a planner with no model of how the vehicle moves. Its least cautious action is the ordinary one."""
@@ -54,7 +57,7 @@ def distinct(beliefs: int, actions: int, caution: Floats | None = None) -> Cauti
     return Cautions(same, levels, levels.min(axis=1), np.zeros(shape, np.bool_), np.ones(beliefs, np.bool_))
 
 
-class OneFeatureStance:
+class OneFeatureStance(Stance):
     """For a policy of which only the action under each single feature is known.
 
     The one player is the feature that is likeliest to change the action.

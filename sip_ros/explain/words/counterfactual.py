@@ -26,6 +26,21 @@ class IfItKnew(NamedTuple):
 
 
 def if_it_knew(
+    model: Model, action: int, opacity: Floats, chances: Floats, choices: Indices, cannot_tell: bool
+) -> IfItKnew:
+    """`chances` and `choices` have a row per hidden feature and a column per value."""
+    cases = {
+        feature.name: [
+            Case(feature.values[value], chance, model.actions[choice])
+            for chance, value, choice in _possible(*row)
+        ]
+        for feature, *row in zip(model.hidden, chances.tolist(), choices.tolist(), strict=True)
+    }
+    said = sentence(model, action, opacity, chances, choices, cannot_tell)
+    return IfItKnew(model.actions[action], cases, said)
+
+
+def sentence(
     model: Model,
     action: int,
     opacity: Floats,
@@ -33,23 +48,18 @@ def if_it_knew(
     choices: Indices,
     cannot_tell: bool,
     nothing: str = NOTHING,
-) -> IfItKnew:
-    """`chances` and `choices` have a row per hidden feature and a column per value.
-
-    The sentence is about the brightest "?" that would change the action, at its likeliest such value.
-    """
-    hidden, bright = model.hidden, opacity.tolist()
-    possible = [_possible(*row) for row in zip(chances.tolist(), choices.tolist(), strict=True)]
-    cases = {
-        feature.name: [
-            Case(feature.values[value], chance, model.actions[choice]) for chance, value, choice in row
-        ]
-        for feature, row in zip(hidden, possible, strict=True)
-    }
-    asked = sorted((k for k in range(len(hidden)) if bright[k] > 0), key=lambda k: -bright[k])
-    changes = [(k, *change) for k in asked if (change := _likeliest_change(possible[k], action))]
-    if changes:
-        k, chance, value, choice = next((change for change in changes if change[1] >= UNLIKELY), changes[0])
+) -> str:
+    """About the brightest "?" that would change the action, at its likeliest such value."""
+    hidden, bright, found = model.hidden, opacity.tolist(), None
+    asked = sorted([k for k, one in enumerate(bright) if one > 0], key=bright.__getitem__, reverse=True)
+    for k in asked:
+        if change := _likeliest_change(_possible(chances[k].tolist(), choices[k].tolist()), action):
+            if change[0] >= UNLIKELY:
+                found = k, change
+                break
+            found = found or (k, change)
+    if found:
+        k, (chance, value, choice) = found
         rest = (
             f"If it knew {wording.label(hidden[k])} was {wording.phrase(hidden[k], value)} "
             f"({wording.percent(chance)} likely), it would {wording.verb(model, choice)}."
@@ -59,8 +69,7 @@ def if_it_knew(
         rest = f"It is {doubted}, but knowing that alone would not change this step."
     else:
         rest = CANNOT_TELL if cannot_tell else nothing
-    doing = wording.doing(model, action)
-    return IfItKnew(model.actions[action], cases, f"{wording.capitalised(doing)}. {rest}")
+    return f"{wording.capitalised(wording.doing(model, action))}. {rest}"
 
 
 def doubt(feature: Feature, action: int, chances: Floats, choices: Indices, verb: str = "is") -> str:
@@ -76,4 +85,4 @@ def _possible(chances: list[float], choices: list[int]) -> list[_Outcome]:
 
 
 def _likeliest_change(possible: list[_Outcome], action: int) -> _Outcome | None:
-    return max((outcome for outcome in possible if outcome[2] != action), default=None)
+    return max([outcome for outcome in possible if outcome[2] != action], default=None)

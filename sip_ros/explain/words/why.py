@@ -115,8 +115,9 @@ class WhyWords:
                 f"a chance of {show(rival_plain)}" if is_chance else f"{show(rival_plain)} steps on average"
             )
             return f"avoids {name} (otherwise {amount})"
-        digits = next((more for more in range(9) if show(own_plain, more) != show(rival_plain, more)), 0)
-        first, second = show(own_plain, digits), show(rival_plain, digits)
+        for digits in (*range(9), 0):  # the fewest that tell them apart
+            if (first := show(own_plain, digits)) != (second := show(rival_plain, digits)):
+                break
         if once:
             return f"makes {name} {'more' if own > rival else 'less'} likely ({first}, against {second})"
         figures = f"a chance of {first}" if is_chance else f"{first} steps on average"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sip_ros.explain.explainer import NO_ACTION, Explainer
-from sip_ros.explain.words.counterfactual import NOTHING, doubt, if_it_knew
+from sip_ros.explain.words.counterfactual import NOTHING, doubt, sentence
 from sip_ros.model.wording import doing, label
 from sip_ros.service.belief import SECOND
 from sip_ros.service.entry import Entry, Tick
@@ -36,9 +36,7 @@ def put_into_words(entry: Entry) -> Sentences:
     if (action := int(results.acted[row])) >= 0:
         cases = outcomes.chance[row], outcomes.choice[row]
         nothing = of_one_user(results, row) if results.answer.words else NOTHING
-        knew = if_it_knew(
-            results.words(row), action, found.opacity, *cases, bool(found.cannot_tell), nothing
-        ).sentence
+        knew = sentence(results.words(row), action, found.opacity, *cases, bool(found.cannot_tell), nothing)
     return Sentences(knew, *explainer.elaborate(results.inputs[row], found))
 
 

@@ -40,7 +40,7 @@ class CycleStance:
         return chances
 
     def cases(self, row: int) -> Cases:
-        cycle, rows, users, actions = self._placed[self._of_row[row]]
+        cycle, _, _, actions = self._placed[self._of_row[row]]
         (chances, regrets, plans), count = cycle.joint, len(cycle.players)
         game, weighted, found = game_of(count), chances[..., None] * regrets, []
         for number, subset in enumerate(game.subsets):
@@ -51,14 +51,10 @@ class CycleStance:
             choices = actions[plans[weighted.sum(axis=others).argmax(axis=-1)]]
             found.append((np.full(chance.size, number), values, chance.ravel(), np.ravel(choices)))
         subsets, values, chance, choices = map(np.concatenate, zip(*found, strict=True))
+        subsets, values, choices = (np.ascontiguousarray(one, np.int32) for one in (subsets, values, choices))
+        return Cases((0,) * count, game, subsets, values, chance, choices)
+
+    def sharers(self, row: int) -> tuple[int, ...]:
+        cycle, rows, users, _ = self._placed[self._of_row[row]]
         row_of = dict(zip(users.tolist(), rows.tolist(), strict=True))
-        players = tuple(row_of.get(player, row) for player in cycle.players)
-        return Cases(
-            (0,) * count,
-            game,
-            subsets.astype(np.int32),
-            values.astype(np.int32),
-            chance,
-            choices.astype(np.int32),
-            players,
-        )
+        return tuple(row_of.get(player, row) for player in cycle.players)
