@@ -1,21 +1,19 @@
-"""How every kernel is compiled and cached.
+"""The decorators of kernels. `kernels/` compiles and stores them."""
 
-Some of this is private to Numba, whose version is therefore capped. docs/development.md gives what each part gains.
-"""
-
-import hashlib
-import sys
-from collections.abc import Callable, Sequence
-from functools import cache
-from pathlib import Path
-from types import ModuleType
+import gc
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from types import FunctionType
 from typing import TypeVar, cast
 
 import numba
-import numpy as np
-from numba.core.base import BaseContext
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
-from numba.core.runtime import rtsys
+
+from sip_ros import clock
+from sip_ros.kernels.pipeline import Pipeline
+from sip_ros.kernels.store import Store
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -34,8 +32,8 @@ def lean(function: Function) -> Function:
 
 
 def inner(function: Function) -> Function:
-    """A `lean` kernel that only kernels may call. Python's way in takes longer to compile than the rest of it."""
-    return _compile(function, _nrt=False, no_cpython_wrapper=True)
+    """A `lean` kernel that only kernels may call. It compiles far sooner, and is never copied into its callers."""
+    return _compile(function, _nrt=False, no_cpython_wrapper=True, forceinline=False)
 
 
 def inlined(function: Function) -> Function:
@@ -50,38 +48,56 @@ def without_dispatch(function: Function, *example: object) -> Function:
     return cast(Function, cast(CPUDispatcher, function).compile(tuple(map(numba.typeof, example))))
 
 
+@contextmanager
+def compiling() -> Iterator[None]:
+    """Time limits wait for the compiler. So does the garbage collector, which would take a tenth of its time."""
+    with global_compiler_lock, clock.stopped():
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            yield
+        finally:
+            if was_collecting:
+                gc.enable()
+
+
 def _compile(function: Function, **options: bool) -> Function:
-    # Numba notices a change to a kernel's own file, but not to the kernels and constants that it imports.
-    # The name selects the cache entry, so it carries a digest of them all.
-    function.__qualname__ += "_" + _digest(function.__module__)
-    try:
-        compiled = numba.njit(cache=True, **_OPTIONS, **options)(function)
-    except RuntimeError:  # neither the install nor the home folder can be written
-        compiled = numba.njit(**_OPTIONS, **options)(function)
-    if isinstance(compiled, CPUDispatcher):  # unless the JIT is off
-        _load_without_compiler(compiled)
-        compiled.__class__ = _InnerKernel if options.get("no_cpython_wrapper") else _Kernel
+    compiled = numba.njit(pipeline_class=Pipeline, **_OPTIONS, **options)(function)
+    if not isinstance(compiled, CPUDispatcher):  # the JIT is off
+        return function
+    if options.get("no_cpython_wrapper"):
+        compiled.__class__ = _InnerKernel
+    else:
+        compiled.__class__ = Kernel
+        compiled.store = compiled._cache = Store(cast(FunctionType, function))
+        compiled.options = options
     return cast(Function, compiled)
 
 
-def _load_without_compiler(compiled: CPUDispatcher) -> None:
-    """Numba starts its whole compiler before it reads the cache, which takes as long as the rest of a command.
+class Kernel(CPUDispatcher):  # type: ignore[misc]
+    """One that Python may call."""
 
-    Cached code needs only the memory allocator.
-    """
-    store = compiled._cache
-    if not hasattr(store, "_load_overload"):  # nothing is cached
-        return
+    store: Store
+    options: dict[str, bool]
 
-    def load(signature: object, context: BaseContext) -> object:
-        rtsys.initialize(context)
-        with store._guard_against_spurious_io_errors():
-            return store._load_overload(signature, context)
+    def compile(self, signature: object) -> object:
+        with compiling():
+            return super().compile(signature)
 
-    store.load_overload = load
+    @property
+    def _numba_type_(self) -> numba.types.Type:
+        """What another kernel calls in its place."""
+        return numba.typeof(self._inner)
+
+    @cached_property
+    def _inner(self) -> object:
+        return _compile(self.py_func, no_cpython_wrapper=True, forceinline=True, **self.options)
 
 
-class _Kernel(CPUDispatcher):  # type: ignore[misc]
+class _InnerKernel(CPUDispatcher):  # type: ignore[misc]
+    def __call__(self, *_: object) -> None:
+        raise TypeError(f"only kernels can call {self.__name__}: declare it `lean` to call it from Python")
+
     def get_call_template(self, given: Sequence[numba.types.Type], named: object) -> object:
         """Numba would compile again for every width of integer, and every constant, that a kernel passes."""
         kinds = numba.types
@@ -89,38 +105,3 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
             kinds.int64 if isinstance(k, kinds.Integer) and k.signed else kinds.unliteral(k) for k in given
         ]
         return super().get_call_template(tuple(widest), named)
-
-
-class _InnerKernel(_Kernel):
-    def __call__(self, *_: object) -> None:
-        raise TypeError(f"only kernels can call {self.__name__}: declare it `lean` to call it from Python")
-
-
-@cache
-def _digest(name: str) -> str:
-    """Of a module's source, its constants, and the modules of ours from which it has imported compiled code."""
-    module = sys.modules[name]
-    digest = hashlib.sha256(Path(module.__file__ or "").read_bytes())
-    constants = [(key, value) for key, value in vars(module).items() if key.isupper() and _is_plain(value)]
-    digest.update(repr([numba.config.BOUNDSCHECK or 0, *constants]).encode())
-    used = {_home(value) for value in vars(module).values() if _is_compiled(value)}
-    for other in sorted(used - {name}):
-        if other.startswith("sip_ros."):
-            digest.update(_digest(other).encode())
-    return digest.hexdigest()[:10]
-
-
-def _is_plain(value: object) -> bool:
-    """Whether a kernel could read it as a constant. Such a value is printed alike in every process."""
-    if isinstance(value, tuple):
-        return all(map(_is_plain, value))
-    return isinstance(value, int | float | str | np.generic | np.ndarray)
-
-
-def _is_compiled(value: object) -> bool:
-    is_record = isinstance(value, type) and issubclass(value, tuple)
-    return is_record or isinstance(value, ModuleType) or hasattr(value, "py_func")
-
-
-def _home(value: object) -> str:
-    return str(value.__name__ if isinstance(value, ModuleType) else value.__module__)

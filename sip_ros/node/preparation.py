@@ -8,6 +8,7 @@ import numpy as np
 from sip_ros.explain.explainer import Explainer
 from sip_ros.explain.plans.explain import explain_modes, explain_scenarios
 from sip_ros.explain.tables import Tables
+from sip_ros.kernels.ahead import compile_imported
 from sip_ros.service.belief import Belief
 from sip_ros.service.config import Config
 from sip_ros.service.display.fields import explanation_fields
@@ -28,6 +29,7 @@ def check_probe(library: Library, probe: str) -> None:
 def prepare(config: Config, library: Library, reload: bool) -> Library:
     if reload and (config.tables or library.files):  # with no tables at all, it explains scored plans
         library = load_library(config.tables, probe=config.probe, previous=library)
+    compile_imported()
     _rehearse_plans()
     rehearsed = {name: _rehearse(explainer, config) for name, explainer in library.explainers.items()}
     return replace(library, rehearsed=rehearsed)

@@ -1,19 +1,18 @@
 """Solving a model from its start belief, with a bound on each side."""
 
 import math
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 
+from sip_ros import clock
 from sip_ros.model.factored import Model
 from sip_ros.model.policy import Policy
 from sip_ros.solve.policies import to_policy
 from sip_ros.solve.pomdp.lower import SEEKING, LowerBound
 from sip_ros.solve.pomdp.upper import UpperBound
-from sip_ros.solve.pomdp.warm_up import warm_up_model
 from sip_ros.solve.problem import Problem, pose, require_settings
 from sip_ros.solve.vectors.layer import COUNT, Layer
 
@@ -56,24 +55,7 @@ def solve(
     By default that is 0.001% of the span of the rewards, and at most 0.01% of what seeing everything would add.
     """
     require_settings(model, precision, seconds, seed)
-    _compile()
-    return _solve(model, seconds, precision, seed, watch or (lambda *_: None))
-
-
-@cache
-def _compile() -> None:
-    """So that a first run does not spend its time limit in the compiler."""
-    upper = UpperBound(lower := LowerBound(pose(warm_up_model()), np.random.default_rng(0)))
-    lower.work(lower.start, SEEKING)
-    upper.inform(0.0)
-    upper.search(lower.start, 0)
-    upper.at(lower.start)
-    lower.at(lower.start)
-    lower.vectors()
-
-
-def _solve(model: Model, seconds: float, precision: float | None, seed: int, watch: Watcher) -> Solution:
-    began = time.monotonic()
+    began = clock.now()
     problem = pose(model)
     lower = LowerBound(problem, np.random.default_rng(seed))
     upper, start = UpperBound(lower), lower.start
@@ -83,7 +65,9 @@ def _solve(model: Model, seconds: float, precision: float | None, seed: int, wat
         low, high = (informed + float(lower.start_chances @ bound.at(start)) for bound in (lower, upper))
         usual = min(1e-5 * problem.span, max(1e-4 * (informed - low), 1e-6 * problem.grain))
         is_precise = high - low <= (precision or usual)
-        watch(elapsed := time.monotonic() - began, low, high)
+        elapsed = clock.now() - began
+        if watch:
+            watch(elapsed, low, high)
         if is_precise or elapsed >= seconds or lower.is_full:
             break
         if low - mark > 0.01 * (high - low):
@@ -93,7 +77,7 @@ def _solve(model: Model, seconds: float, precision: float | None, seed: int, wat
             lower.tighten()
         # The upper bound gets a small share of the work while the lower one rises, and most of it afterwards.
         turns += (lower.backups - before) * (0.5 if lower.backups > 4 * marked + 2000 else 0.01)
-        while upper.steps < turns and time.monotonic() - began < seconds:
+        while upper.steps < turns and clock.now() - began < seconds:
             if not upper.inform(10 * usual):
                 gaps = lower.start_chances * (upper.at(start) - lower.at(start)) if is_split else 0
                 upper.search(start, int(np.argmax(gaps)))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sip_ros.arrays import Floats, Indices, Ints, Singles
-from sip_ros.jit import inlined
+from sip_ros.jit import inlined, inner
 from sip_ros.solve.pomdp.backup import FILL, Scratch, SparseBelief, spread
 from sip_ros.solve.pomdp.branches import Branches
 from sip_ros.solve.vectors.blocks import Blocks, mass
@@ -89,7 +89,7 @@ def enter(step: Branches, work: Scratch, path: Path, depth: int, branch: int) ->
     path.marks[depth, CELL], path.marks[depth, SIZE] = step.cell[branch], hi - lo
 
 
-@inlined
+@inner
 def advance(step: Branches, work: Scratch, path: Path, depth: int, action: int, onto: int) -> bool:
     """Act at `depth` and write the outcome at `onto`. False if the belief had ruled the outcome out."""
     motion, origin = step.motion, action * len(work.value)
@@ -121,7 +121,7 @@ def reveal(path: Path, depth: int, codes: Indices) -> None:
     path.marks[depth, SIZE] = size
 
 
-@inlined
+@inner
 def consult(layer: Layer, path: Path, depth: int) -> tuple[float, int]:
     """A policy's value and action at this depth."""
     cell = path.marks[depth, CELL]

@@ -3,12 +3,12 @@
 Workers are added as the work grows, each with its own random stream, so the number of cores changes nothing.
 """
 
-import time
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from sip_ros import clock
 from sip_ros.arrays import Indices, Singles
 from sip_ros.cores import in_threads
 from sip_ros.solve.pomdp.backup import FALLBACK
@@ -45,11 +45,11 @@ def work_together(
     before = layer.cells[:, COUNT].tolist()
 
     def run(search: Search) -> Finds | None:
-        if time.monotonic() >= deadline:
+        if clock.now() >= deadline:
             return None
         own, done, gained = Layer(layer.data.copy(), layer.cells.copy()), 0, 0
         search.work.notes[:, FALLBACK] = -1
-        while done < budget and time.monotonic() < deadline:
+        while done < budget and clock.now() < deadline:
             more, better = trials(search, own, PIECE)
             own, done, gained = widened(own, lengths, crowded(own)), done + more, gained + better
         cells = [(matrix(own, cell, length), before[cell]) for cell, length in enumerate(lengths)]

@@ -1,0 +1,108 @@
+"""Compiling listed kernels before their first call, on several cores. Those already on disk cost nothing."""
+
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cache
+
+from numba.core.errors import NumbaError
+from numba.core.registry import cpu_target
+
+from sip_ros.cores import cores
+from sip_ros.errors import InputError
+from sip_ros.jit import Kernel, compiling
+from sip_ros.kernels.signatures import Listed, described, listed, named
+
+MOST_PROCESSES = 8  # each takes about 300 MB, and the longest kernel is an eighth of the work
+PATIENCE = 1800  # seconds, after which a process is taken to be stuck
+
+
+def compile_all() -> None:
+    if not _can_save(rows := _missing(listed())):
+        raise InputError(
+            "there is nowhere to keep compiled kernels: set NUMBA_CACHE_DIR to a folder of yours"
+        )
+    _compile_together(rows)
+
+
+@cache
+def compile_for_build() -> None:
+    _compile_together(_missing(row for row in listed() if row.for_build))
+
+
+def compile_imported() -> None:
+    """Every kernel that this process has imported, on one core."""
+    for row in _missing(row for row in listed() if row.kernel.rpartition(".")[0] in sys.modules):
+        _compile(row)
+
+
+def _missing(rows: Iterable[Listed]) -> list[Listed]:
+    return [row for row in rows if (kernel := _kernel(row)) and not kernel.store.has(row.arguments)]
+
+
+def _can_save(rows: list[Listed]) -> bool:
+    return all((kernel := _kernel(row)) and kernel.store.can_save() for row in rows)
+
+
+def _kernel(row: Listed) -> Kernel | None:
+    """None if it is gone, if its module needs an extra that is absent, or if the JIT is off."""
+    with suppress(ImportError, AttributeError):
+        return kernel if isinstance(kernel := named(row.kernel), Kernel) else None
+    return None
+
+
+def _compile(row: Listed) -> None:
+    with suppress(ImportError, AttributeError, TypeError, NumbaError):  # the list is out of date
+        if kernel := _kernel(row):
+            kernel.compile(tuple(described(row.arguments)))
+
+
+def _compile_together(rows: list[Listed]) -> None:
+    """Numba compiles under one lock, so this takes processes. They are forked, which saves each a second."""
+    can_share = sys.platform == "linux" and _can_save(rows)
+    queue, filling = os.pipe()
+    os.write(filling, b"".join(place.to_bytes(2, "big") for place in range(len(rows))))
+    os.close(filling)
+
+    def work() -> None:
+        while place := os.read(queue, 2):
+            _compile(rows[int.from_bytes(place, "big")])
+
+    children = []
+    try:
+        with compiling():
+            for _ in range(min(cores(), len(rows), MOST_PROCESSES) - 1 if can_share else 0):
+                cpu_target.target_context.refresh()
+                with suppress(OSError):  # then the others do its part
+                    children.append(_forked(work))
+            work()
+            while children:
+                _wait(children[-1])
+                children.pop()
+    finally:
+        os.close(queue)
+        for child in children:
+            os.kill(child, signal.SIGKILL)
+            _wait(child)
+
+
+def _forked(work: Callable[[], None]) -> int:
+    with warnings.catch_warnings():
+        # Python warns of locks that other threads hold. The child needs only the compiler's, which is ours.
+        warnings.simplefilter("ignore", DeprecationWarning)
+        if child := os.fork():
+            return child
+    try:
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.alarm(PATIENCE)
+        work()
+    finally:
+        os._exit(0)
+
+
+def _wait(child: int) -> None:
+    with suppress(ChildProcessError):  # the program reaps its children itself
+        os.waitpid(child, 0)
