@@ -12,10 +12,12 @@ import numpy as np
 from sip_ros.arrays import Floats, Indices, Ints, Singles
 from sip_ros.jit import inlined, inner
 from sip_ros.solve.pomdp.branches import Branches
+from sip_ros.solve.problem import Motion
 from sip_ros.solve.vectors.layer import Layer, best, entry
 
 NEGLIGIBLE = 1e-20  # smaller weights are dropped, before they become slow denormal numbers
 NOISE = 3e-7  # of a regret: a smaller gain may be float32's rounding
+LONG_RUN = 16  # consecutive next states, from which one test for them all pays
 FILL, CHOICE, FALLBACK, LIVE = range(4)
 
 
@@ -65,15 +67,46 @@ def reward(step: Branches, point: SparseBelief, action: int) -> float:
 
 
 @inlined
+def _run_of(motion: Motion, lo: int, hi: int) -> tuple[int, int]:
+    """The range of states that these moves lead to, if it is long and has no gap. Otherwise an empty one."""
+    if hi - lo >= LONG_RUN and motion.targets[hi - 1] - motion.targets[lo] == hi - lo - 1:
+        return int(motion.targets[lo]), int(motion.targets[hi - 1]) + 1
+    return 0, 0
+
+
+@inlined
+def _add(weight: float, source: Floats, target: Floats) -> None:
+    for k in range(len(source)):
+        target[k] += weight * source[k]
+
+
+@inlined
+def _dot(one: Floats, other: Floats) -> float:
+    a = b = c = d = 0.0  # four sums at once hide the latency of the multiply-add
+    for k in range(len(one) // 4):
+        a, b = a + one[4 * k] * other[4 * k], b + one[4 * k + 1] * other[4 * k + 1]
+        c, d = c + one[4 * k + 2] * other[4 * k + 2], d + one[4 * k + 3] * other[4 * k + 3]
+    for k in range(len(one) // 4 * 4, len(one)):
+        a += one[k] * other[k]
+    return a + b + c + d
+
+
+@inlined
 def spread(step: Branches, work: Scratch, point: SparseBelief, action: int) -> int:
     """Write the unnormalised next belief of each branch that can follow. Returns how many are LIVE."""
     motion, origin = step.motion, action * len(work.value)
     work.ticks[-1] += 1
     tick = work.ticks[action] = work.ticks[-1]
-    reached = live = 0
+    reached, live, stamped = 0, 0, (0, 0)
     for j in range(point.size):
         source = origin + point.states[point.rows[j]]
-        for k in range(motion.starts[source], motion.starts[source + 1]):
+        lo, hi = motion.starts[source], motion.starts[source + 1]
+        first, last = run = _run_of(motion, lo, hi)
+        if last and run == stamped:
+            _add(point.weights[j], motion.chances[lo:hi], work.value[first:last])
+            continue
+        stamped = run
+        for k in range(lo, hi):
             state = motion.targets[k]
             if work.state_stamp[state] != tick:
                 work.state_stamp[state], work.value[state], work.reached[reached] = tick, 0.0, state
@@ -94,7 +127,7 @@ def spread(step: Branches, work: Scratch, point: SparseBelief, action: int) -> i
     return live
 
 
-@inlined
+@inner
 def look_ahead(step: Branches, layer: Layer, work: Scratch, point: SparseBelief, action: int) -> float:
     """Q(c, a), with `layer` as the next value."""
     future = 0.0
@@ -151,10 +184,15 @@ def assemble(
     motion, origin = step.motion, action * len(work.value)
     work.ticks[-1] += 1
     tick = work.ticks[-1]
-    column[0] = action
+    column[0], stamped = action, (0, 0)
     for row in range(len(states)):
         source, future = origin + states[row], 0.0
-        for k in range(motion.starts[source], motion.starts[source + 1]):
+        lo, hi = motion.starts[source], motion.starts[source + 1]
+        first, last = run = _run_of(motion, lo, hi)
+        if last and run == stamped:
+            future, hi = _dot(motion.chances[lo:hi], work.value[first:last]), lo
+        stamped = run
+        for k in range(lo, hi):
             state = motion.targets[k]
             if work.state_stamp[state] != tick:
                 value = 0.0

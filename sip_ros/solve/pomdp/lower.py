@@ -88,11 +88,16 @@ class LowerBound:
         self._tried = self._gained = 0
         return settled
 
-    def mend(self, roots: Pool, exploration: Exploration, tolerance: float, backups: int) -> bool:
-        """Back up this many beliefs at a tolerance of their own. True if any gained."""
-        gained = run_trials(self.search, self.layer, self.layer, roots, exploration, tolerance, backups)[1]
-        self.make_room()
-        return gained > 0
+    def mend(self, roots: Pool, exploration: Exploration, tolerance: float, backups: int) -> int:
+        """Back up this many beliefs at a tolerance of their own. Returns how many gained."""
+        gained = 0
+        while backups > 0:
+            done, more = run_trials(
+                self.search, self.layer, self.layer, roots, exploration, tolerance, backups
+            )
+            backups, gained = backups - done, gained + more
+            self.make_room()
+        return gained
 
     def tighten(self, factor: float = 2.0) -> None:
         self.tolerance = max(self.tolerance / factor, 1e-12 * self.problem.grain)
