@@ -14,6 +14,7 @@ import time
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from threading import Event
 from unittest.mock import patch
 
 import numpy as np
@@ -48,8 +49,8 @@ def speed(source=TEST / "cases" / "crosswalk.yaml", built=None):
     problem = pose(model)
     situations = at_once(problem.flat.start[None])
     roots = roots_of(situations.beliefs, problem.blocks, problem.blocks, problem.is_final)
-    policy = plan(problem, roots, 30.0, 0).policy
-    loop = ClosedLoop(model, problem, problem.blocks, situations, 1000)
+    policy = plan(problem, roots, 30.0, 0, False, Event()).policy
+    loop = ClosedLoop(model, problem, problem.blocks, situations, 1000, Event())
     loop.drive(policy, 1, 0)
     totals, ours = timed(lambda: loop.drive(policy, 2**15, 0))
     print_header("simulator", "runs", "steps", "error", "µs per run", "times as long", "for the same error")

@@ -1,6 +1,8 @@
 """A policy driven in a model's world, until its totals are known well enough."""
 
+from concurrent.futures import CancelledError
 from dataclasses import replace
+from threading import Event
 from typing import NamedTuple
 
 import numpy as np
@@ -41,7 +43,7 @@ class ClosedLoop:
     """The world and the filter are the model's. A policy has a cell for each block of `homes`."""
 
     def __init__(
-        self, model: Model, problem: Problem, homes: Blocks, situations: Situations, last: int
+        self, model: Model, problem: Problem, homes: Blocks, situations: Situations, last: int, stop: Event
     ) -> None:
         flat = problem.flat
         is_final = final_states(flat)
@@ -54,7 +56,7 @@ class ClosedLoop:
         self._tree = Tree(step, scratch_for(step), occurs, stack, np.zeros((1, 3)), last)
         self._roots = roots_of(situations.beliefs, problem.blocks, homes, is_final)
         self._watching = np.stack([situations.watched, situations.idle], axis=1)[self._roots.situation]
-        self._situations = len(situations.watched)
+        self._situations, self._stop = len(situations.watched), stop
 
     def drive(self, policy: Layer, runs: int | None, seed: int) -> Totals:
         """With no number of runs, as many as make the errors small, within a fixed amount of work."""
@@ -79,6 +81,8 @@ class ClosedLoop:
         for batch, stream in zip(
             batches, np.random.default_rng(seed).integers(1, MODULUS, BATCHES), strict=True
         ):
+            if self._stop.is_set():
+                raise CancelledError
             while True:
                 self._tree.stack.stream[0], totals = stream, np.zeros((len(parts), width))
                 if (done := descend(self._tree, policy, roots.beliefs, parts, self._watching, totals)) >= 0:

@@ -1,7 +1,9 @@
 """Solve some models, drive each in closed loop, and say how it went."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from threading import Event
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
@@ -9,9 +11,10 @@ from scipy.sparse import csr_array, vstack
 from sip_ros.advise.compare.closed_loop import ClosedLoop, Totals
 from sip_ros.advise.compare.performance import Performance
 from sip_ros.advise.compare.planning import Planned, plan
-from sip_ros.advise.compare.situations import Encounters, at_once, roots_of
+from sip_ros.advise.compare.situations import Encounters, Situations, at_once, roots_of
 from sip_ros.advise.compare.tree import STEPS, TERMS, UNFINISHED, VALUE
 from sip_ros.advise.compare.upgrades import upgrades
+from sip_ros.cores import cores
 from sip_ros.errors import InputError
 from sip_ros.model.archive import model_hash
 from sip_ros.model.factored import Model
@@ -19,6 +22,7 @@ from sip_ros.solve.problem import Problem, pose, require_settings
 
 SECONDS = 30.0
 MAX_STEPS = 1000
+_MOST_AT_ONCE = 4  # models; each may take a gigabyte
 
 
 def compare(
@@ -44,31 +48,48 @@ def compare(
     if max_steps < 1 or (runs is not None and runs < 1):
         raise InputError("the numbers of runs and of steps must be at least 1")
     models = [model, *(others or upgrades(model))]
-    base = pose(model)
     for other in others if keep_policy or encounters else ():
         _require_same_states(model, other, "policy" if keep_policy else "recorded beliefs")
     if encounters and encounters.firsts.shape[1] != model.states:
         raise InputError(f"the encounters were not read for {model.name}; read them again with it")
-    policies: dict[str, Planned] = {}  # by hash, so that equal models drive alike even if time runs out
+    # By hash, so that equal models drive alike even if time runs out.
+    keys = {each: model_hash(each) for each in models}
+    alike = {keys[each]: each for each in reversed(models)}
+    problems, stop = {key: pose(each) for key, each in alike.items()}, Event()
+    planned_for = {each: keys[model if keep_policy else each] for each in models}
+    for each in models:
+        _require_as_much_observed(each, problems[keys[each]], problems[planned_for[each]])
+
+    def situations(problem: Problem) -> Situations:
+        return encounters.situations if encounters else at_once(problem.flat.start[None])
+
+    def solve(key: str) -> Planned:
+        problem = problems[key]
+        beliefs = csr_array(
+            vstack([situations(problem).beliefs, *([encounters.firsts] if encounters else [])])
+        )
+        roots = roots_of(beliefs, problem.blocks, problem.blocks, problem.is_final)
+        return plan(problem, roots, seconds, seed, keep_policy or bool(encounters), stop)
+
+    def drive(each: Model) -> Totals:
+        problem, homes = problems[keys[each]], problems[planned_for[each]].blocks
+        loop = ClosedLoop(each, problem, homes, situations(problem), max_steps, stop)
+        return _driven(loop, policies[planned_for[each]].result(), runs, seed)
+
     rows, driven = [], []
-    for at, each in enumerate(models):
-        progress(each.name, at / len(models))
-        problem = pose(each) if at else base
-        situations = encounters.situations if encounters else at_once(problem.flat.start[None])
-        planned, planned_for = (model, base) if keep_policy else (each, problem)
-        if (key := model_hash(planned)) not in policies:
-            beliefs = (
-                csr_array(vstack([situations.beliefs, encounters.firsts]))
-                if encounters
-                else situations.beliefs
-            )
-            roots = roots_of(beliefs, problem.blocks, problem.blocks, problem.is_final)
-            policies[key] = plan(problem, roots, seconds, seed, roaming=keep_policy or bool(encounters))
-        _require_as_much_observed(each, problem, planned_for)
-        loop = ClosedLoop(each, problem, planned_for.blocks, situations, max_steps)
-        driven.append(_driven(loop, policies[key], runs, seed))
-        step = each.step_seconds or (encounters.step_seconds if encounters else None)
-        rows.append(_performance(each, driven[-1], policies[key], step))
+    with ThreadPoolExecutor(min(cores(), _MOST_AT_ONCE)) as pool:
+        try:
+            # All solving is queued first, so a drive waits only for some that has begun.
+            policies = {key: pool.submit(solve, key) for key in dict.fromkeys(planned_for.values())}
+            drives = [pool.submit(drive, each) for each in models]
+            for at, (each, totals) in enumerate(zip(models, drives, strict=True)):
+                progress(each.name, at / len(models))
+                step = each.step_seconds or (encounters.step_seconds if encounters else None)
+                driven.append(totals.result())
+                rows.append(_performance(each, driven[-1], policies[planned_for[each]].result(), step))
+        finally:  # or Ctrl-C would wait for them
+            stop.set()
+            pool.shutdown(cancel_futures=True)
     if encounters:
         rows = [
             _per_hour(row, rows[0], totals, driven[0], encounters)

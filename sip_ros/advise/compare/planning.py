@@ -4,7 +4,9 @@
 The work here is counted in backups, so only the time limit can make two runs differ.
 """
 
+import math
 import time
+from threading import Event
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +20,9 @@ from sip_ros.solve.vectors.layer import Layer
 
 _FIRST = 2048  # backups in the first round. Each later one doubles the work
 _SEARCHING = 0.1  # steps of the upper bound's search per backup; it finds the plans that begin badly
+_SEARCHED = (
+    8192  # backups past which those grow only as the root, since each step makes the later ones slower
+)
 # As parts of the regret, which is what seeing everything would add:
 _SETTLED = 0.001  # the most that the last round may have gained
 _FINEST = 2e-5  # smaller gains would only add vectors, which slow every run
@@ -31,7 +36,7 @@ class Planned(NamedTuple):
     is_settled: bool
 
 
-def plan(problem: Problem, roots: Roots, seconds: float, seed: int, roaming: bool = False) -> Planned:
+def plan(problem: Problem, roots: Roots, seconds: float, seed: int, roaming: bool, stop: Event) -> Planned:
     """With `roaming`, the policy also learns the sharper beliefs to which a better sensor would take it."""
     lower = LowerBound(problem, np.random.default_rng(seed))
     if not len(roots.chances):  # no action can be regretted
@@ -43,13 +48,18 @@ def plan(problem: Problem, roots: Roots, seconds: float, seed: int, roaming: boo
     deadline = time.monotonic() + seconds
     policy, before, settled, goal = lower.vectors(), -np.inf, 0, _FIRST + 4 * len(chances)
     regret = 0.0
+
+    def has_time() -> bool:
+        return time.monotonic() < deadline and not stop.is_set()
+
     while True:
-        while lower.backups < goal and time.monotonic() < deadline and not lower.is_full:
+        while lower.backups < goal and has_time() and not lower.is_full:
             if roaming:
                 lower.work(pool, ROAMING, deadline=deadline)
             if lower.work(pool, SEEKING, deadline=deadline) and lower.tolerance > _FINEST * regret:
                 lower.tighten()
-            while upper.steps < _SEARCHING * lower.backups and time.monotonic() < deadline:
+            steps = _SEARCHING * min(lower.backups, math.sqrt(_SEARCHED * lower.backups))
+            while upper.steps < steps and has_time():
                 if not upper.inform(1e-3 * problem.grain):
                     upper.search(pool, int(lower.rng.choice(len(chances), p=chances)))
         low, high = (float(chances @ bound.at(pool)) for bound in (lower, upper))
