@@ -34,24 +34,21 @@ def milliseconds(job, repeats=30):
 def accuracy(problems="400"):
     """20 users with 3 modes, of which 3 matter, and 12 plans. A mode's effect on a plan has unit spread."""
     print_header(
-        *("cost", "scenarios", "noise", 'false "?"', "error covers", 'some "?"'),
+        *("cost", "features", "scenarios", "noise", 'false "?"', "error covers", 'some "?"'),
         *("right top user", "the same, given the true effects", "right top user, if 20% ahead"),
     )
-    for worst, count, noise in [
-        (0, 64, 0.25),
-        (0, 64, 0.5),
-        (0, 64, 1.0),
-        (0, 256, 0.5),
-        (1, 256, 0.25),
-        (1, 256, 0.5),
-        (1, 256, 1.0),
+    sums, minima = [(64, 0.25), (64, 0.5), (64, 1.0), (256, 0.5)], [(256, 0.25), (256, 0.5), (256, 1.0)]
+    for worst, numeric, count, noise in [
+        *((False, False, *size) for size in sums),
+        *((True, False, *size) for size in minima),
+        *((worst, True, 256, 0.5) for worst in (False, True)),
     ]:
         rows = []
         for seed in range(1000, 1000 + int(problems)):
             traffic = Traffic(seed, worst=worst)
-            truth, (values, modes) = traffic.shares(), traffic.scenarios(count, noise)
+            truth, (values, modes) = traffic.shares(), traffic.scenarios(count, noise, numeric)
             found = sip_ros.explain_scenarios(values, modes)
-            traffic.chances = np.array([np.bincount(one, minlength=3) / count for one in modes.values()])
+            traffic.chances = np.mean(np.int64([*modes.values()])[:, :, None] == np.arange(3), axis=1)
             second, top = np.sort(truth)[-2:]
             is_right = found.shares.argmax() == truth.argmax()
             false, covers = (
@@ -69,9 +66,8 @@ def accuracy(problems="400"):
                     is_right if second < 0.8 * top else np.nan,
                 )
             )
-        print_row(
-            "minimum" if worst else "sum", count, noise, *(f"{x:.2%}" for x in np.nanmean(rows, axis=0))
-        )
+        kinds = "minimum" if worst else "sum", "numbers" if numeric else "labels"
+        print_row(*kinds, count, noise, *(f"{x:.2%}" for x in np.nanmean(rows, axis=0)))
 
 
 def speed():

@@ -66,12 +66,14 @@ class Traffic:
         shares[self.mattering] = brute_force(joint, self.base + values)
         return shares
 
-    def scenarios(self, count, noise=0.5):
-        """The values, and each user's mode."""
+    def scenarios(self, count, noise=0.5, numeric=False):
+        """The values, and each user's mode; if `numeric`, plus a random fraction, so that its effect has steps."""
         modes = np.array([self.rng.choice(len(row), count, p=row) for row in self.chances])
         terms = self.terms[np.arange(len(modes))[:, None], modes]
         values = self.base + (terms.min(axis=0) if self.worst else terms.sum(axis=0))
-        return values + self.rng.normal(0, noise, values.shape), dict(zip(self.names, modes, strict=True))
+        values += self.rng.normal(0, noise, values.shape)
+        told = modes + self.rng.random(modes.shape) if numeric else modes
+        return values, dict(zip(self.names, told, strict=True))
 
 
 def linear_gaussian(slopes, offset, covariance=None):

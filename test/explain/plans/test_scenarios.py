@@ -139,3 +139,12 @@ def test_a_plan_that_always_wins_or_is_alone_leaves_nothing_to_know():
 def test_bad_input_is_named(values, feature, weights, message):
     with pytest.raises(InputError, match=message):
         explain_scenarios(values, {"car": feature}, weights)
+
+
+def test_the_error_allows_for_numbers_whose_effect_has_steps():
+    covered = []
+    for seed in range(8000, 8040):
+        traffic = Traffic(seed, users=10, modes=4, plans=10, worst=True)
+        found = explain_scenarios(*traffic.scenarios(256, 0.3, numeric=True))
+        covered.append(np.abs(found.shares - traffic.shares()).max() <= found.error)
+    assert np.mean(covered) >= 0.95

@@ -50,21 +50,40 @@ class Basis(NamedTuple):
     is_first: Flags  # of each block, whether it is its feature's labels or straight line
 
 
-def basis_of(sample: Sample, detailed: Collection[int] = ()) -> Basis | None:
-    """None if no feature varies. Only the `detailed` features bend at more than their quartiles."""
+def basis_of(sample: Sample) -> Basis | None:
+    """With bends at the quartiles. None if no feature varies."""
+    return _basis(sample, range(len(sample.features)), 1)
+
+
+def refined(basis: Basis, sample: Sample, features: Collection[int]) -> Basis:
+    """With further blocks at its end, in which these numbers bend as finely as the sample allows."""
     count = len(sample.weights)
-    pieces = min(count // _PER_PIECE, _MOST_NUMBERS // (count * max(len(detailed), 1))) if detailed else 0
-    places = [
-        [round(quantile * (count - 1)) for quantile in quantiles]
-        for level, quantiles in enumerate(_BENDS)
-        if 4 << level <= max(pieces, 4)
-    ]
-    alike: dict[tuple[bool, tuple[int, ...]], list[tuple[int, Floats | Ints, Floats]]] = defaultdict(list)
-    for feature, column in enumerate(sample.features.values()):
-        if isinstance(column, Labels):
-            alike[True, (len(column.values) - 1,)].append((feature, column.codes, np.empty(0)))
+    pieces = min(count // _PER_PIECE, (_MOST_NUMBERS - basis.blocks.rows.size) // (count * len(features)))
+    levels = sum(4 << level <= pieces for level in range(len(_BENDS)))
+    if levels < 2 or (fine := _basis(sample, features, levels)) is None:
+        return basis
+    # A feature's first blocks are the same as before.
+    rank = np.arange(len(fine.features)) - np.flatnonzero(fine.is_first)[fine.is_first.cumsum() - 1]
+    is_new = rank >= np.bincount(basis.features)[fine.features]
+    old, new = basis.blocks, fine.blocks.where(is_new)
+    return Basis(
+        BlockRows(np.concatenate((old.rows, new.rows)), np.append(old.sizes, new.sizes)),
+        np.append(basis.features, fine.features[is_new]),
+        np.append(basis.is_first, fine.is_first[is_new]),
+    )
+
+
+def _basis(sample: Sample, chosen: Collection[int], levels: int) -> Basis | None:
+    count, given = len(sample.weights), list(sample.features.values())
+    places = [[round(quantile * (count - 1)) for quantile in quantiles] for quantiles in _BENDS[:levels]]
+    alike: dict[tuple[bool, tuple[int, ...]], list[tuple[int, Floats | Ints, list[float]]]] = defaultdict(
+        list
+    )
+    for feature in chosen:
+        if isinstance(column := given[feature], Labels):
+            alike[True, (len(column.values) - 1,)].append((feature, column.codes, []))
         else:
-            knots, sizes = _knots(column, places if feature in detailed else places[:1])
+            knots, sizes = _knots(column, places)
             alike[False, sizes].append((feature, column.values, knots))
     parts, owners = [], []
     for (is_labels, sizes), members in alike.items():
@@ -82,14 +101,15 @@ def basis_of(sample: Sample, detailed: Collection[int] = ()) -> Basis | None:
     return Basis(BlockRows(np.concatenate(parts), widths), features, is_first > 0)
 
 
-def _knots(column: Quantities, places: list[list[int]]) -> tuple[Floats, tuple[int, ...]]:
+def _knots(column: Quantities, places: list[list[int]]) -> tuple[list[float], tuple[int, ...]]:
     """Where each function starts to rise, and the sizes of their blocks. Equal numbers make one knot."""
-    knots, sizes = {column.ordered[0]: None}, [1]
+    number = column.ordered.item
+    knots, sizes, highest = {number(0): None}, [1], number(-1)
     for level in places:
         before = len(knots)
-        knots |= {column.ordered[at]: None for at in level if column.ordered[at] < column.ordered[-1]}
+        knots |= {knot: None for knot in map(number, level) if knot < highest}
         sizes += [len(knots) - before] * (len(knots) > before)
-    return np.array(list(knots)), tuple(sizes)
+    return list(knots), tuple(sizes)
 
 
 def _orthonormal(rows: Floats, weights: Floats) -> Floats:

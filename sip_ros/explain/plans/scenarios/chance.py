@@ -12,6 +12,7 @@ import numpy as np
 from sip_ros.arrays import Floats
 from sip_ros.explain.plans.scenarios.basis import BlockRows
 
+LENIENT = 0.05  # no effect is kept that has more chance than this
 _MOST_DIRECTIONS = 12  # of the residuals; plans are alike, so further ones hold little but noise
 _CHUNK = 2**16  # numbers at a time, which then stay in the cache
 _RIDGE = 0.2  # of the mean variance: directions that hardly vary are not blown up
@@ -47,13 +48,14 @@ class ChanceTest:
         """
         covariance = (directions * self._leverage) @ directions.T
         evenness = (covariance**2).sum() / max(covariance.trace() ** 2, 1e-200)
-        squares = np.zeros((len(left.rows), len(right.blocks.rows)))
-        step = max(_CHUNK // left.rows.size, 1)
+        # Nearly all the time of a large fit goes here, and a test needs few digits.
+        weighted, lefts, rights = (
+            one.astype(np.float32) for one in (directions * self._weights, left.rows, right.blocks.rows)
+        )
+        squares, step = np.zeros((len(lefts), len(rights))), max(_CHUNK // lefts.size, 1)
         for first in range(0, len(directions), step):
-            products = (directions[first : first + step, None] * self._weights * left.rows).reshape(
-                -1, left.rows.shape[1]
-            )
-            squares += ((products @ right.blocks.rows.T) ** 2).reshape(-1, *squares.shape).sum(axis=0)
+            products = (weighted[first : first + step, None] * lefts).reshape(-1, lefts.shape[1])
+            squares += ((products @ rights.T) ** 2).reshape(-1, *squares.shape).sum(axis=0)
         return self._chance(squares, self.side(left, (directions**2).sum(axis=0), evenness), right)
 
     def of_pairs(self, left: BlockRows, right: Moments) -> Floats:
@@ -80,6 +82,7 @@ class ChanceTest:
         mean = np.maximum(left.mean[:, None] * right.mean, 1e-100)
         tails = left.variance[:, None] * right.variance * (self._leverage @ self._leverage)
         unit = np.maximum(2 * left.square[:, None] * right.square + tails, 1e-200) / mean
-        chances, high = np.ones(mean.shape), found > mean  # the others are of no interest
+        # The others have more than the LENIENT chance, unless the law is too skewed to trust.
+        chances, high = np.ones(mean.shape), found > mean + np.minimum(1.5 * np.sqrt(mean * unit), 4 * mean)
         chances[high] = gammaincc((mean / unit)[high], (found / unit)[high])
         return chances

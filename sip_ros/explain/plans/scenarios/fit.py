@@ -4,20 +4,19 @@ A *term* is one block of the basis, or a product of blocks of different features
 that is a minimum over road users. Terms are added a round at a time, the simplest first.
 """
 
+import math
 from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from sip_ros.arrays import Flags, Floats, Ints
-from sip_ros.explain.plans.scenarios.basis import Basis, BlockRows
-from sip_ros.explain.plans.scenarios.chance import ChanceTest
+from sip_ros.explain.plans.scenarios.basis import Basis, BlockRows, basis_of, refined
+from sip_ros.explain.plans.scenarios.chance import LENIENT, ChanceTest
+from sip_ros.explain.plans.scenarios.sample import Sample
 
 FALSE_ENTRY = 0.002  # the chance that a feature without effect gets in, by each of the three ways in
-_FALSE_TERMS, _LENIENT = (
-    0.5,
-    0.05,
-)  # among features that are in: the false terms of a round, and each one's chance
+_FALSE_TERMS = 0.5  # in a round, among features that are in
 _MOST_COLUMNS, _MOST_ROUNDS = 256, 12
 _SPARE = 4  # scenarios beyond the columns, for an exact fit to be no accident
 _EXACT = 1e-6  # of a plan's spread: what is left of it in single precision
@@ -34,21 +33,24 @@ class Regression(NamedTuple):
     needs: Flags  # (columns, features): what must be known to compute each column
     residuals: Floats  # (plans, scenarios)
     groups: Ints  # of each feature. Those of different groups are independent, as far as the sample shows
-    bent: set[int]  # the numbers for which a straight line did not do
 
 
-def fit_effects(values: Floats, weights: Floats, basis: Basis, features: int) -> Regression:
-    fitter = _Fitter(values, weights, basis, features)
+def fit_effects(values: Floats, sample: Sample) -> Regression | None:
+    """None if no feature varies."""
+    if (basis := basis_of(sample)) is None:
+        return None
+    fitter, bent = _Fitter(values, sample.weights, basis, len(sample.features)), set[int]()
     fitter.try_sum()
     for _ in range(_MOST_ROUNDS):
         if not (fitter.residuals.any() and fitter.grow()):
             break
+        used = [block for term in fitter.terms for block in term if not basis.is_first[block]]
+        if bending := sorted(set(basis.features[used].tolist()) - bent):  # a straight line did not do
+            bent.update(bending)
+            fitter.use(basis := refined(basis, sample, bending))
     groups = fitter.add_ties()
-    needs = np.repeat(fitter.needs(), [len(rows) for rows in fitter.terms.values()], axis=0)
-    bent = {
-        int(basis.features[block]) for term in fitter.terms for block in term if not basis.is_first[block]
-    }
-    return Regression(fitter.columns, fitter.coefficients, needs, fitter.residuals, groups, bent)
+    needs = np.repeat(fitter.needs, [len(rows) for rows in fitter.terms.values()], axis=0)
+    return Regression(fitter.columns, fitter.coefficients, needs, fitter.residuals, groups)
 
 
 def solve(gram: Floats, moments: Floats) -> Floats:
@@ -58,22 +60,24 @@ def solve(gram: Floats, moments: Floats) -> Floats:
 
 class _Fitter:
     def __init__(self, values: Floats, weights: Floats, basis: Basis, features: int) -> None:
-        self._values, self._weights, self._basis, self._features = values, weights, basis, features
-        self._test = ChanceTest(weights)
-        self._all = self._test.side(basis.blocks)
+        self._values, self._weights, self._features = values, weights, features
+        self._test, self._roots = ChanceTest(weights), np.sqrt(weights)
         self._firsts = np.flatnonzero(basis.is_first)
         self._first_of = dict(zip(basis.features[self._firsts].tolist(), self._firsts.tolist(), strict=True))
-        self._siblings = np.bincount(basis.features)[basis.features]  # blocks of the same feature
         self._rounding = _EXACT**2 * (values**2 @ weights)
         self.terms: dict[Term, Floats] = {}
+        self.needs: Flags = np.zeros((0, features), np.bool_)  # by term
         self.columns, self.coefficients = np.empty((0, len(weights))), np.empty((0, len(values)))
         self.residuals = values
+        self.use(basis)
 
-    def needs(self) -> Flags:
-        needs = np.zeros((len(self.terms), self._features), np.bool_)
-        for row, term in zip(needs, self.terms, strict=True):
-            row[self._basis.features[list(term)]] = True
-        return needs
+    def use(self, basis: Basis) -> None:
+        """The blocks so far must keep their places."""
+        self._basis, self._all = basis, self._test.side(basis.blocks)
+        self._siblings = np.bincount(basis.features)[basis.features]  # blocks of the same feature
+        self._entry = FALSE_ENTRY / np.where(
+            basis.is_first, np.minimum(self._siblings, 2), 2 * self._siblings
+        )
 
     def try_sum(self) -> None:
         """Where the values are exactly a sum over the features, no test is needed, and a few scenarios do."""
@@ -90,17 +94,14 @@ class _Fitter:
 
     def _extensions(self, directions: Floats) -> list[Term]:
         """The blocks, and the products of a block and a term, that beat chance."""
-        terms, needs = [(), *self.terms], np.vstack((np.zeros(self._features, np.bool_), self.needs()))
+        terms, is_needed = [(), *self.terms], self.needs[:, self._basis.features]
         left = BlockRows.of([np.ones((1, len(self._weights))), *self.terms.values()])
         chances = self._test.of_products(directions, left, self._all)
-        chances[needs[:, self._basis.features]] = 1.0
-        is_in: Flags = np.any(needs[:, self._basis.features], axis=0)
+        chances[1:][is_needed] = 1.0
+        is_in: Flags = np.any(is_needed, axis=0)
         limits = np.empty(chances.shape)
-        limits[0] = FALSE_ENTRY / np.where(
-            self._basis.is_first, np.minimum(self._siblings, 2), 2 * self._siblings
-        )
-        limits[1:] = limits[0] / len(terms)
-        limits[:, is_in] = min(_LENIENT, _FALSE_TERMS / max(len(terms) * is_in.sum(), 1))
+        limits[0], limits[1:] = self._entry, self._entry / len(terms)
+        limits[:, is_in] = min(LENIENT, _FALSE_TERMS / max(len(terms) * is_in.sum(), 1))
         found = [
             (tuple(sorted((*terms[term], block))), term == 0 or is_in[block])
             for term, block in _passing(chances, limits)
@@ -112,7 +113,7 @@ class _Fitter:
 
     def _pairs(self, directions: Floats) -> list[Term]:
         """Two features may matter together, though neither does alone."""
-        is_out = self._basis.is_first & ~np.any(self.needs()[:, self._basis.features], axis=0)
+        is_out = self._basis.is_first & ~np.any(self.needs[:, self._basis.features], axis=0)
         out, firsts = np.flatnonzero(is_out), self._basis.blocks.where(is_out)
         if len(out) < 2 or len(firsts.rows) * firsts.rows.size > _MOST_PAIR_WORK:
             return []
@@ -123,9 +124,8 @@ class _Fitter:
     def _add(self, found: list[Term]) -> bool:
         """Add the simplest of these terms, in order, while half of the scenarios are left to judge the fit by."""
         room = min(len(self._weights) // 2, _MOST_COLUMNS) - len(self.columns)
-        sizes = {
-            term: int(self._basis.blocks.sizes[list(term)].prod()) for term in found if term not in self.terms
-        }
+        size_of = self._basis.blocks.sizes.item
+        sizes = {term: math.prod(map(size_of, term)) for term in found if term not in self.terms}
         simplest = min((len(term) for term, size in sizes.items() if size <= room), default=0)
         taken = []
         for term, size in sizes.items():
@@ -157,12 +157,16 @@ class _Fitter:
                 rows = reduce(_product, (self._basis.blocks[block] for block in term))
                 self.terms[term] = rows - (rows @ self._weights)[:, None]
         if terms:
+            self.needs = np.zeros((len(self.terms), self._features), np.bool_)
+            for row, term in enumerate(self.terms):
+                for block in term:
+                    self.needs[row, self._basis.features[block]] = True
             self.columns = np.concatenate(list(self.terms.values()))
             self.coefficients, self.residuals = self._regress(self.columns)
 
     def _regress(self, columns: Floats) -> tuple[Floats, Floats]:
-        weighted = columns * self._weights
-        coefficients = solve(weighted @ columns.T, weighted @ self._values.T)
+        weighted = columns * self._roots  # so that the product is symmetric, which halves its work
+        coefficients = solve(weighted @ weighted.T, weighted @ (self._values * self._roots).T)
         residuals = self._values - coefficients.T @ columns
         residuals[residuals**2 @ self._weights <= self._rounding] = 0.0
         return coefficients, residuals
@@ -170,8 +174,9 @@ class _Fitter:
 
 def _passing(chances: Floats, limits: Floats) -> list[list[int]]:
     """Their places, the least likely to be chance first."""
-    places = np.argwhere(chances < limits)
-    return list(places[np.argsort(chances[tuple(places.T)], kind="stable")].tolist())
+    passes = chances < limits
+    found = zip(chances[passes].tolist(), *(axis.tolist() for axis in passes.nonzero()), strict=True)
+    return [place for _, *place in sorted(found)]
 
 
 def _product(left: Floats, right: Floats) -> Floats:

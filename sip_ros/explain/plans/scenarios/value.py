@@ -7,7 +7,6 @@ import numpy as np
 
 from sip_ros.arrays import Floats, Ints
 from sip_ros.explain.plans.checks import MOST_VALUES
-from sip_ros.explain.plans.scenarios.basis import basis_of
 from sip_ros.explain.plans.scenarios.fit import Regression, fit_effects
 from sip_ros.explain.plans.scenarios.game import given, play
 from sip_ros.explain.plans.scenarios.sample import FeatureValues, Labels, Sample, range_names
@@ -30,7 +29,8 @@ def value_scenarios(sample: Sample) -> Valuation:
     ceiling, regrets = float(gains.max(axis=0) @ weights), np.minimum(gains @ weights, 0.0)
     shares, alone, picks = np.zeros(len(columns)), np.zeros(len(columns)), {}
     standard_error, error = 0.0, 0.0
-    fit = _fit(sample, gains - regrets[:, None]) if ceiling > 0 and len(weights) >= LEAST_SCENARIOS else None
+    is_open = ceiling > 0 and len(weights) >= LEAST_SCENARIOS
+    fit = fit_effects(gains - regrets[:, None], sample) if is_open else None
     if doubt := _too_few(sample, fit):
         fit, error = None, ceiling
     elif fit is not None:
@@ -80,16 +80,6 @@ def value_scenarios(sample: Sample) -> Valuation:
     )
 
 
-def _fit(sample: Sample, values: Floats) -> Regression | None:
-    """None if no feature varies."""
-    if (basis := basis_of(sample)) is None:
-        return None
-    fit = fit_effects(values, sample.weights, basis, len(sample.features))
-    if fit.bent and (finer := basis_of(sample, fit.bent)) and len(finer.features) > len(basis.features):
-        return fit_effects(values, sample.weights, finer, len(sample.features))
-    return fit
-
-
 def _too_few(sample: Sample, fit: Regression | None) -> str:
     """Why nothing can be said, if so. Uneven weights do an exact fit no harm."""
     count, plans = sample.values.shape
@@ -103,7 +93,11 @@ def _too_few(sample: Sample, fit: Regression | None) -> str:
 
 def _unseen(sample: Sample, fit: Regression, regrets: Floats) -> float:
     """What an effect may be worth that did not beat chance: a part of the residuals, known first or last."""
-    widest = max(len(one.values) - 1 if isinstance(one, Labels) else 1 for one in sample.features.values())
+    # The shape of a number's effect is unknown: twice as many columns may be missing as were found.
+    widest = max(
+        len(one.values) - 1 if isinstance(one, Labels) else max(2 * found - 1, 1)
+        for one, found in zip(sample.features.values(), fit.needs.sum(axis=0).tolist(), strict=True)
+    )
     part = min(math.sqrt((_UNSEEN + widest) / max(sample.size - len(fit.columns), 1.0)), 1.0)
     fitted = regrets[:, None] + fit.coefficients.T @ fit.columns
     first, last = (
