@@ -8,6 +8,7 @@ Each load is a process of its own.
 """
 
 import argparse
+import importlib
 import itertools
 import json
 import os
@@ -81,7 +82,8 @@ def peak_megabytes(process: int | str) -> float:
 
 
 def load_here(path: str) -> None:
-    from sip_ros.model import cassandra, pomdpx  # noqa: F401 (imported before the clock starts)
+    for kind in ("cassandra", "pomdpx", "native"):  # before the clock starts
+        importlib.import_module(f"sip_ros.model.formats.{kind}.reader")
     from sip_ros.model.flat import flatten
     from sip_ros.model.load import load_model
 

@@ -24,6 +24,7 @@ from sip_ros.user_code import failure
 
 MAX_CALLS = 2_000_000  # of each function; that many take about a minute
 _REPEATS = 300  # calls that are made again, to catch a function that draws at random
+_NUMBERS = int, float, np.bool_, Real  # the last is slow to test
 
 State: TypeAlias = Any
 """A named tuple of the features' values. Its fields are known only when the model is made."""
@@ -143,7 +144,7 @@ class _Calls:
 
         def rows(given: object, defaults: Sequence[object]) -> tuple[int, ...]:
             given = given._asdict() if isinstance(given, self.state) else given
-            if not isinstance(given, Mapping):
+            if not isinstance(given, (dict, Mapping)):
                 raise InputError(f"it returned {str(given)[:80]}; return a dict from features to outcomes")
             if not known.issuperset(given):
                 require_known(str(next(key for key in given if key not in known)), names, "a feature")
@@ -187,22 +188,21 @@ class _Calls:
         if not callable(function):
             raise InputError(f"{what} must be a function, not {str(function)[:80]}")
 
-        def result(case: Case) -> Result:
-            try:
-                return read(function(*case), case)
-            except InputError as error:
-                raise InputError(f"{_call(what, case)}: {error}") from None
-            except Exception as error:
-                raise failure(_call(what, case) + ("," if case else ""), error) from error
-
-        results = [*map(result, cases)]
-        for at in np.linspace(0, len(cases) - 1, _REPEATS, dtype=np.int64):
-            if result(cases[at]) != results[at]:
+        results, again = [], np.linspace(0, len(cases) - 1, _REPEATS, dtype=np.int64).tolist()
+        try:
+            for case in itertools.chain(cases, map(cases.__getitem__, again)):
+                results.append(read(function(*case), case))
+        except InputError as error:
+            raise InputError(f"{_call(what, case)}: {error}") from None
+        except Exception as error:
+            raise failure(_call(what, case) + ("," if case else ""), error) from error
+        for at, repeated in zip(again, results[len(cases) :], strict=True):
+            if repeated != results[at]:
                 raise InputError(
                     f"{_call(what, cases[at])}: two calls gave different answers; "
                     "return every outcome with its probability, and draw none at random"
                 )
-        return results
+        return results[: len(cases)]
 
     def _slots(self, role: Role) -> tuple[Slot, ...]:
         return (Slot(Role.ACTION), *(Slot(role, at) for at in range(len(self.features))))
@@ -224,9 +224,7 @@ class _Calls:
 def _amount(says: dict[float, dict[str, None]], given: object, _: Case) -> float:
     """Words for an amount of 0 are dropped, so that `-100 * crashed, "a crash"` means what it seems to."""
     amount, text = given if isinstance(given, tuple) and len(given) == 2 else (given, "")
-    if not (
-        isinstance(amount, int | float | Real | np.bool_) and math.isfinite(amount) and isinstance(text, str)
-    ):
+    if not (isinstance(amount, _NUMBERS) and math.isfinite(amount) and isinstance(text, str)):
         raise InputError(
             f"it returned {str(given)[:80]}; return a finite number, or one and the words for it"
         )

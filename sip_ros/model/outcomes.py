@@ -3,6 +3,7 @@
 import math
 from array import array
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from numbers import Real
 
@@ -16,6 +17,7 @@ from sip_ros.model.validate import row_problem
 from sip_ros.model.wording import choices
 
 MAX_JOINT = 20_000_000  # entries of a table over whole states, which are multiplied out one by one
+_LISTS = dict, list
 
 Row = dict[int, float]
 Branches = tuple[tuple[tuple[int, ...], float], ...]
@@ -39,7 +41,9 @@ class OutcomeRows:
 
     def number(self, outcome: object) -> int:
         """The row of a value, of {value: chance}, or of [(value, chance), …]."""
-        key = tuple(outcome.items()) if isinstance(outcome, dict) else outcome
+        key = outcome
+        if isinstance(outcome, _LISTS):
+            key = tuple(outcome.items() if isinstance(outcome, dict) else outcome)
         try:
             return self._numbers[key]
         except (KeyError, TypeError):
@@ -48,15 +52,17 @@ class OutcomeRows:
         for value, _ in pairs:
             if not isinstance(value, Hashable):
                 raise InputError(f"{self.feature.name} got a {type(value).__name__}; give one of its values")
-        key = tuple(pairs) if listed else outcome
-        if key not in self._numbers:
+        read = tuple(pairs) if listed else outcome
+        if read not in self._numbers:
             row: Row = {}
             for value, chance in pairs:
                 for code, part in self._shares(value):
                     row[code] = row.get(code, 0.0) + chance * part
-            self._numbers[key] = len(self.rows)
+            self._numbers[read] = len(self.rows)
             self.rows.append(row)
-        return self._numbers[key]
+        with suppress(TypeError):  # pairs that are lists, say, are read every time
+            self._numbers[key] = self._numbers[read]
+        return self._numbers[read]
 
     def _shares(self, value: object) -> list[tuple[int, float]]:
         feature = self.feature

@@ -31,19 +31,16 @@ class Step(NamedTuple):
 
 def reachable_states(flat: Flat) -> Flags:
     """(S,): whether some sequence of actions can lead there from the start belief."""
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import breadth_first_order
-
-    states, moves = len(flat.start), flat.transition
-    # The nodes are the states, then the pairs of an action and a state, then one before the start.
-    pairs = states + np.arange(moves.shape[0], dtype=np.int32).reshape(-1, states).T.ravel()
-    heads = np.concatenate([pairs, moves.indices, np.flatnonzero(flat.start).astype(np.int32)])
-    starts = np.concatenate([np.arange(states) * len(flat.reward), len(pairs) + moves.indptr, [len(heads)]])
-    nodes = len(starts) - 1
-    graph = csr_array((np.ones(len(heads)), heads, starts.astype(np.int32)), shape=(nodes, nodes))
-    reached = np.zeros(nodes, np.bool_)
-    reached[breadth_first_order(graph, nodes - 1, return_predecessors=False)] = True
-    return reached[:states]
+    moves, reached = flat.transition, flat.start > 0
+    actions, newest = np.arange(0, moves.shape[0], len(reached))[:, None], np.flatnonzero(reached)
+    while len(newest):  # SciPy's search takes longer to import than this does to run
+        rows = (actions + newest).ravel()
+        ends = moves.indptr[rows + 1]
+        counts = ends - moves.indptr[rows]
+        after = moves.indices[np.repeat(ends - counts.cumsum(), counts) + np.arange(counts.sum())]
+        newest = np.unique(after[~reached[after]])
+        reached[newest] = True
+    return reached
 
 
 def final_states(flat: Flat) -> Flags:

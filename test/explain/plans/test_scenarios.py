@@ -143,8 +143,8 @@ def test_bad_input_is_named(values, feature, weights, message):
 
 def test_the_error_allows_for_numbers_whose_effect_has_steps():
     covered = []
-    for seed in range(8000, 8040):
+    for seed in range(8000, 8100):
         traffic = Traffic(seed, users=10, modes=4, plans=10, worst=True)
         found = explain_scenarios(*traffic.scenarios(256, 0.3, numeric=True))
         covered.append(np.abs(found.shares - traffic.shares()).max() <= found.error)
-    assert np.mean(covered) >= 0.95
+    assert sum(covered) >= 93  # 95%, less one standard error of so few
