@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from sip_ros.cli.destination import require_destination
+from sip_ros.cli.destination import require_picture
 from sip_ros.cli.options import FILE, json_option, model_options
 from sip_ros.cli.output import number, print_json, print_table, say
 from sip_ros.errors import InputError
@@ -58,10 +57,7 @@ def command(
     if seconds is not None and not seconds >= 0:
         raise InputError(f"--time is {seconds:g}; give a number of seconds, or 0 to skip solving")
     if picture is not None:
-        if picture.suffix.lower() not in (".png", ".svg", ".pdf"):
-            raise InputError(f"{picture}: end the picture's name with .png, .svg or .pdf")
-        require_destination(picture, model, features)
-        importlib.import_module("matplotlib")  # so that a missing extra shows before the solving
+        require_picture(picture, model, features)
     loaded = load_model(model, features=features, discount=discount)
     if list_states:
         return _list_states(loaded, as_json)

@@ -1,5 +1,6 @@
 """The rule for every output, checked before the long work that will fill it."""
 
+import importlib
 import os
 from pathlib import Path
 
@@ -12,6 +13,13 @@ def require_destination(output: Path, *inputs: str | Path | None, kind: Kind | N
     """It replaces no input, no recording and no file of another kind. By default its extension names the kind."""
     require_place(output, *inputs)
     require_kind(output, kind or Kind.__members__.get(output.suffix[1:].upper(), Kind.TABLES))
+
+
+def require_picture(output: Path, *inputs: str | Path | None) -> None:
+    if output.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"{output}: end the picture's name with .png, .svg or .pdf")
+    require_destination(output, *inputs)
+    importlib.import_module("matplotlib")  # so that a missing extra shows now
 
 
 def require_place(output: Path, *inputs: str | Path | None) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from sip_ros.cli.bag_options import warn
-from sip_ros.cli.destination import require_destination, require_place
+from sip_ros.cli.destination import require_picture, require_place
 from sip_ros.cli.options import FILE, json_option
 from sip_ros.cli.output import print_json, print_table, say
 from sip_ros.errors import InputError
@@ -62,9 +62,7 @@ def command(
         require_place(output, *inputs)
         _require_fitted(output)
     if plot is not None:
-        if plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-            raise InputError(f"{plot}: give the picture a name that ends in .png, .svg or .pdf")
-        require_destination(plot, *inputs)
+        require_picture(plot, *inputs)
         from sip_ros.advise.fit.picture import save_calibration
     with progress_bar() as bar:
         result = fit(model, tracks, held_out=held_out, prior=prior, seed=seed, progress=bar)

@@ -57,7 +57,7 @@ def distinct(beliefs: int, actions: int, caution: Floats | None = None) -> Cauti
     return Cautions(same, levels, levels.min(axis=1), np.zeros(shape, np.bool_), np.ones(beliefs, np.bool_))
 
 
-class OneFeatureStance(Stance):
+class OneFeatureStance:
     """For a policy of which only the action under each single feature is known.
 
     The one player is the feature that is likeliest to change the action.
@@ -78,6 +78,9 @@ class OneFeatureStance(Stance):
         values = np.flatnonzero(self._chance[row, player]).astype(np.int32)
         chance, choice = self._chance[row, player, values], self._choice[row, player, values]
         return Cases((player,), _ALONE, np.ones_like(values), values[:, None], chance, choice)
+
+    def sharers(self, row: int) -> tuple[int, ...]:
+        return ()
 
     @cached_property
     def _players(self) -> Ints:

@@ -51,8 +51,8 @@ class CycleStance:
             choices = actions[plans[weighted.sum(axis=others).argmax(axis=-1)]]
             found.append((np.full(chance.size, number), values, chance.ravel(), np.ravel(choices)))
         subsets, values, chance, choices = map(np.concatenate, zip(*found, strict=True))
-        subsets, values, choices = (np.ascontiguousarray(one, np.int32) for one in (subsets, values, choices))
-        return Cases((0,) * count, game, subsets, values, chance, choices)
+        told = np.ascontiguousarray(values, np.int32)
+        return Cases((0,) * count, game, subsets.astype(np.int32), told, chance, choices.astype(np.int32))
 
     def sharers(self, row: int) -> tuple[int, ...]:
         cycle, rows, users, _ = self._placed[self._of_row[row]]
