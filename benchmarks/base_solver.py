@@ -1,4 +1,5 @@
-"""The base solver, against SARSOP: how soon does it reach the lower bound that SARSOP has after 10 s?
+"""The base solver, against SARSOP: how soon does it reach the lower bound that SARSOP has after 10 s, and
+whose upper bound is then tighter?
 
     python benchmarks/base_solver.py --sarsop PATH/pomdpsol FILE...
 
@@ -65,12 +66,13 @@ def race(path, arguments, folder):
         statistics.median(times),
         (f"{lower:.3f} to {upper:.3f}", f"{ours.lower:.3f} to {ours.upper:.3f}"),
     )
-    print_row(Path(path).name, bounds[0], median, max(times), seconds / median, bounds[1], simulated)
+    name, tighter = Path(path).name, upper - ours.upper
+    print_row(name, bounds[0], median, max(times), seconds / median, bounds[1], tighter, simulated)
     return seconds / median
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n\n")[0])
     parser.add_argument("files", nargs="+")
     parser.add_argument("--sarsop", required=True, metavar="PATH")
     parser.add_argument("--seconds", type=float, default=10)
@@ -85,6 +87,7 @@ if __name__ == "__main__":
         "worst seed",
         "ratio",
         "our bounds",
+        "upper tighter by",
         "simulated",
     )
     with tempfile.TemporaryDirectory() as scratch:

@@ -17,6 +17,8 @@ from sip_ros.solve.problem import Problem, pose, require_settings
 from sip_ros.solve.vectors.layer import COUNT, Layer
 
 SECONDS = 10.0
+LOWER_FIRST = 0.4  # of the time limit: until then, the policy matters more than the proof
+UPPER_SHARE = 0.7  # of the time after that, at least
 
 Watcher = Callable[[float, float, float], None]
 """Told the seconds so far, and the lower and upper bounds."""
@@ -60,7 +62,7 @@ def solve(
     lower = LowerBound(problem, np.random.default_rng(seed))
     upper, start = UpperBound(lower), lower.start
     informed, is_split = float(problem.flat.start @ problem.potential), len(start.cells) > 1
-    mark, marked, turns = -math.inf, 0, 0.0
+    mark, marked, turns, given = -math.inf, 0, 0.0, 0.0
     while True:
         low, high = (informed + float(lower.start_chances @ bound.at(start)) for bound in (lower, upper))
         usual = min(1e-5 * problem.span, max(1e-4 * (informed - low), 1e-6 * problem.grain))
@@ -77,9 +79,11 @@ def solve(
             lower.tighten()
         # The upper bound gets a small share of the work while the lower one rises, and most of it afterwards.
         turns += (lower.backups - before) * (0.5 if lower.backups > 4 * marked + 2000 else 0.01)
-        while upper.steps < turns and clock.now() - began < seconds:
+        owed, since = UPPER_SHARE * (clock.now() - began - LOWER_FIRST * seconds) - given, clock.now()
+        while (upper.steps < turns or clock.now() - since < owed) and clock.now() - began < seconds:
             if not upper.inform(10 * usual):
                 gaps = lower.start_chances * (upper.at(start) - lower.at(start)) if is_split else 0
                 upper.search(start, int(np.argmax(gaps)))
+        given += clock.now() - since
     stopped_by = "precision" if is_precise else "size" if lower.is_full else "time"
     return Solution(low, max(low, high), elapsed, stopped_by, problem, lower.vectors())

@@ -3,7 +3,7 @@
     U(b) = b·c + min_i (v_i − b_i·c) · min_s b(s) / b_i(s)
 
 c holds a bound at each corner of the simplex, and v_i one at the belief b_i. These *teeth* are kept in a
-layer: row 0 is the drop v_i − b_i·c, and the other rows are 1 / b_i(s).
+layer: row 0 is the drop v_i − b_i·c, the next rows are 1 / b_i(s), and the last names the likeliest state.
 """
 
 from typing import NamedTuple
@@ -12,7 +12,17 @@ import numpy as np
 
 from sip_ros.arrays import Floats, Indices, Singles
 from sip_ros.jit import inlined, inner, lean
-from sip_ros.solve.pomdp.backup import FILL, LIVE, Scratch, SparseBelief, look_ahead, past, reward, spread
+from sip_ros.solve.pomdp.backup import (
+    FILL,
+    LIVE,
+    NOISE,
+    Scratch,
+    SparseBelief,
+    look_ahead,
+    past,
+    reward,
+    spread,
+)
 from sip_ros.solve.pomdp.branches import Branches
 from sip_ros.solve.pomdp.trials import Search, back_up
 from sip_ros.solve.pomdp.walk import CELL, SIZE, Pool, begin, consult, enter, point_at, uniform
@@ -22,6 +32,8 @@ from sip_ros.solve.vectors.layer import COUNT, OFFSET, STRIDE, TOTAL, Layer, bes
 
 ABSENT = 1e35  # 1 / b_i(s) outside the support
 TRACE = 1e-30  # stands in for b(s) = 0, so that 0 / 0 does not bind
+TALL = 64  # states, past which it pays to read a few rows out of turn
+STRETCH = 16  # rows between tests of whether a tooth can still count
 
 
 class Ceiling(NamedTuple):
@@ -49,17 +61,46 @@ def inform(step: Branches, work: Scratch, homes: Blocks, ceiling: Ceiling, one: 
 
 
 @inlined
-def _deepest(teeth: Layer, cell: int, dense: Singles, height: int) -> float:
+def _narrowed(ceiling: Ceiling, at: int, stride: int, row: int, ratio: Singles) -> Singles:
+    """The ratios of the teeth from `at` on, with this row counted too. They are negated, as the drops are."""
+    inverse = lanes.load(ceiling.teeth.data, at + (row + 1) * stride)
+    return lanes.larger(
+        ratio, lanes.multiply_add(lanes.splat(-ceiling.dense[row]), inverse, lanes.splat(0.0))
+    )
+
+
+@inlined
+def _depth(ratio: Singles, drops: Singles, count: int) -> float:
+    return lanes.greatest(lanes.head(lanes.multiply_add(ratio, drops, lanes.splat(0.0)), count))
+
+
+@inner
+def _deepest(ceiling: Ceiling, cell: int, height: int, support: Indices, deepest: float) -> float:
+    """How far below the corners' plane the teeth reach at `dense`, or `deepest` if that is more.
+
+    Each row can only make a tooth less deep. So those that say most come first, and few teeth are read in full.
+    """
+    teeth = ceiling.teeth
     offset, stride, count = teeth.cells[cell, OFFSET], teeth.cells[cell, STRIDE], teeth.cells[cell, COUNT]
-    deepest = zero = lanes.splat(0.0)
-    for column in range(0, count, lanes.WIDTH):
-        ratio = lanes.splat(-np.inf)  # negated, as the drop is
-        for row in range(height):
-            inverse = lanes.load(teeth.data, offset + (row + 1) * stride + column)
-            ratio = lanes.larger(ratio, lanes.multiply_add(lanes.splat(-dense[row]), inverse, zero))
-        depths = lanes.multiply_add(ratio, lanes.load(teeth.data, offset + column), zero)
-        deepest = lanes.larger(deepest, lanes.head(depths, count - column))
-    return lanes.greatest(deepest)
+    for column in range((count - 1) // lanes.WIDTH * lanes.WIDTH, -1, -lanes.WIDTH):  # the latest are deepest
+        at, left = offset + column, min(count - column, lanes.WIDTH)
+        ratio, drops = lanes.splat(-np.inf), lanes.load(teeth.data, at)
+        if height > TALL:
+            for k in range(left):
+                ratio = _narrowed(ceiling, at, stride, int(entry(teeth, cell, height, column + k)), ratio)
+            if _depth(ratio, drops, left) <= deepest:
+                continue
+            for row in support[: TALL if 2 * len(support) < height else 0]:
+                ratio = _narrowed(ceiling, at, stride, row, ratio)
+        depth, passes = 0.0, (height + STRETCH - 1) // STRETCH
+        for first in range(passes):
+            for row in range(first, height, passes):
+                ratio = _narrowed(ceiling, at, stride, row, ratio)
+            depth = _depth(ratio, drops, left)
+            if depth <= deepest:
+                break
+        deepest = max(deepest, depth)
+    return deepest
 
 
 @lean
@@ -71,10 +112,11 @@ def above(
     for j in range(lo, hi):
         plane += weights[j] * ceiling.corners[origin + rows[j]]
         ceiling.dense[rows[j]] = weights[j]
-    value = plane - _deepest(ceiling.teeth, cell, ceiling.dense, homes.bounds[cell + 1] - origin)
+    known = max(plane - best(ceiling.informed, cell, rows, weights, lo, hi)[0], 0.0)
+    depth = _deepest(ceiling, cell, homes.bounds[cell + 1] - origin, rows[lo:hi], known)
     for j in range(lo, hi):
         ceiling.dense[rows[j]] = TRACE
-    return min(value, best(ceiling.informed, cell, rows, weights, lo, hi)[0])
+    return plane - depth
 
 
 @inner
@@ -104,14 +146,15 @@ def tighten(search: Search, ceiling: Ceiling, depth: int, tolerance: float) -> t
         teeth.cells[cell, TOTAL] < teeth.cells[cell, STRIDE]
         and top < above(ceiling, homes, cell, point.rows, point.weights, 0, point.size) - tolerance
     ):
-        drop = top
+        drop, likeliest = top, 0
         for row in range(len(point.states)):
             ceiling.column[1 + row] = ABSENT
         for j in range(point.size):
             drop -= point.weights[j] * ceiling.corners[origin + point.rows[j]]
             ceiling.column[1 + point.rows[j]] = 1 / point.weights[j]
-        ceiling.column[0] = drop
-        put(teeth, cell, ceiling.column, 1 + len(point.states))
+            likeliest = j if point.weights[j] > point.weights[likeliest] else likeliest
+        ceiling.column[0], ceiling.column[1 + len(point.states)] = drop, point.rows[likeliest]
+        put(teeth, cell, ceiling.column, 2 + len(point.states))
     return top, choice
 
 
@@ -158,11 +201,11 @@ def prune_teeth(ceiling: Ceiling, cell: int, height: int) -> None:
         for row in range(height):
             ceiling.dense[row] = max(1 / entry(teeth, cell, row, column), TRACE)
         drop, teeth.data[offset + column] = teeth.data[offset + column], 0
-        if _deepest(teeth, cell, ceiling.dense, height) < -drop:
+        if _deepest(ceiling, cell, height, teeth.cells[cell, :0], -drop * (1 - NOISE)) < -drop:
             teeth.data[offset + column] = drop
             continue
         last = teeth.cells[cell, COUNT] = teeth.cells[cell, TOTAL] = teeth.cells[cell, COUNT] - 1
-        for row in range(1 + height):
+        for row in range(2 + height):
             teeth.data[offset + row * stride + column] = teeth.data[offset + row * stride + last]
     for row in range(height):
         ceiling.dense[row] = TRACE

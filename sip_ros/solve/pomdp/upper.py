@@ -28,9 +28,9 @@ class UpperBound:
         self.ceiling = Ceiling(
             from_matrices(informed),
             np.zeros(reward.shape[1]),
-            from_matrices([np.zeros((1 + height, 0)) for height in heights]),
+            from_matrices([np.zeros((2 + height, 0)) for height in heights]),
             np.full(heights.max(), TRACE, np.float32),
-            np.zeros(1 + heights.max(), np.float32),
+            np.zeros(2 + heights.max(), np.float32),
         )
         self._sweep = 1 + reward.shape[1] // (4 * int(heights.max()))  # its cost, in backups
         # The first sweep is paid for in advance, so that it does not hold up the lower bound.
@@ -66,5 +66,5 @@ class UpperBound:
         if len(cells := crowded(self.ceiling.teeth)):
             for cell in cells.tolist():
                 prune_teeth(self.ceiling, cell, int(self.lower.heights[cell]))
-            teeth = widened(self.ceiling.teeth, 1 + self.lower.heights, cells)
+            teeth = widened(self.ceiling.teeth, 2 + self.lower.heights, cells)
             self.ceiling = self.ceiling._replace(teeth=teeth)
