@@ -35,6 +35,18 @@ endforeach()
 install(PROGRAMS "${CMAKE_CURRENT_BINARY_DIR}/scripts/sip-ros" DESTINATION bin)
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN "__pycache__" EXCLUDE)
 
+# The installed copy compiles them, since they are kept beside its sources.
+option(COMPILE_KERNELS "Compile the kernels for this processor while installing, so that the node need not" ON)
+if(COMPILE_KERNELS AND NOT CMAKE_CROSSCOMPILING)
+  install(CODE "
+    execute_process(RESULT_VARIABLE failed WORKING_DIRECTORY \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${python_dir}\"
+      COMMAND \"${CMAKE_COMMAND}\" -E env --unset=NUMBA_CACHE_DIR --unset=PYTHONDONTWRITEBYTECODE
+        \"${Python3_EXECUTABLE}\" -m sip_ros compile)
+    if(failed)
+      message(WARNING \"The kernels were not compiled, so the node's first start will be slow. See docs/install.md.\")
+    endif()")
+endif()
+
 if(BUILD_TESTING)
   find_package(ament_cmake_pytest REQUIRED)
   find_package(launch_testing_ament_cmake REQUIRED)

@@ -16,6 +16,9 @@ DEVELOP := requirements/develop.txt
 EXTRAS := mine,train
 PYTEST := OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses $(JOBS) --dist loadfile
 
+# Packages are installed without bytecode, so Python must keep that of what it imports.
+unexport PYTHONDONTWRITEBYTECODE
+
 ifeq ($(STACK),oldest)
 ROS := none
 INSTALL := $(PIP) --constraint requirements/pins-oldest.txt
@@ -66,6 +69,7 @@ test-others:
 
 test-here: develop kernels
 	$(PYTEST) $(TESTS) $(ARGS)
+	$(BIN)/python tools/signatures.py --check
 
 on_stack = if [ -n "$(PYTHON_$*)" ]; then $(MAKE) --no-print-directory STACK=$* PYTHON="$(PYTHON_$*)" $(1); \
   else echo "No Python was found for $@; name one as PYTHON_$*. See docs/install.md."; test -z "$(EVERY_STACK)"; fi
@@ -90,12 +94,12 @@ format: $(DONE)/develop ## reformat the code
 	$(BIN)/ruff check --select I --fix
 	$(BIN)/ruff format
 
-messages: $(DONE)/messages ## install what the node needs, and build sip_ros.msg if msg/ has changed
+messages: $(DONE)/messages kernels ## install and compile what the node needs, and build sip_ros.msg if msg/ has changed
 
 develop: $(DONE)/develop $(if $(filter none,$(ROS)),,messages) ## also install every extra and the development tools
 
 kernels: $(DONE)/runtime ## compile the kernels now, instead of on first use
-	$(BIN)/python tools/warm.py
+	$(BIN)/python -m sip_ros compile
 
 clean: ## remove .venv
 	rm -rf .venv
@@ -130,7 +134,7 @@ $(DONE)/messages: msg $(wildcard msg/*.msg) CMakeLists.txt package.xml requireme
 	@rm -rf $(FOLDER)/ros-build
 	@( export $(CMAKE_ENV) CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) \
 	  && cmake -S . -B $(FOLDER)/ros-build -DCMAKE_PROJECT_INCLUDE="$(CURDIR)/tools/venv.cmake" -DBUILD_TESTING=OFF \
-	    -DPython3_EXECUTABLE="$(VENV)/bin/python" -DPYTHON_INSTALL_DIR=lib/python \
+	    -DCOMPILE_KERNELS=OFF -DPython3_EXECUTABLE="$(VENV)/bin/python" -DPYTHON_INSTALL_DIR=lib/python \
 	    -DCMAKE_INSTALL_PREFIX="$(VENV)/ros" -DCMAKE_INSTALL_RPATH="$(VENV)/ros/lib" \
 	  && cmake --build $(FOLDER)/ros-build && rm -rf $(FOLDER)/ros && cmake --install $(FOLDER)/ros-build \
 	) > $(FOLDER)/messages.log 2>&1 || { tail -n 30 $(FOLDER)/messages.log; \

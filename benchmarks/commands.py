@@ -2,7 +2,7 @@
 
     python benchmarks/commands.py [--cold]
 
-`--cold` also times the first run after installing, with an empty kernel cache.
+`--cold` times in their place the first runs after installing, with an empty kernel cache, beside release 0.1.1.
 """
 
 import argparse
@@ -14,6 +14,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from baseline import TODAY, earlier, python
 from timing import REFERENCE, fastest, print_header, print_row
 
 BELIEF = " ".join(map(str, np.kron([0, 1, 0, 0], np.kron([0.5, 0.5, 0], [0.7, 0.3]))))
@@ -32,14 +33,28 @@ COMMANDS = {
 }
 
 
-def run(folder, *arguments, **environment):
-    subprocess.run(
-        [sys.executable, *arguments],
-        cwd=folder,
-        env=os.environ | environment,
-        check=True,
-        stdout=subprocess.DEVNULL,
-    )
+def run(folder, *arguments):
+    subprocess.run([sys.executable, *arguments], cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+
+def time_commands(folder):
+    floor = fastest(lambda: run(folder, "-c", "import numba"))
+    print_header("command", "s", "times `import numba`")
+    for name, command in COMMANDS.items():
+        taken = fastest(lambda command=command: run(folder, "-m", "sip_ros", *command), 3)
+        print_row(name, taken, taken / floor)
+
+
+def time_first_runs(folder):
+    def first(sources, command):
+        os.environ["NUMBA_CACHE_DIR"] = tempfile.mkdtemp(dir=folder)
+        paths = [Path(folder, word) if word.endswith(".tables") else word for word in command]
+        return python(sources, "-m", "sip_ros", *paths)
+
+    print_header("first run", "0.1.1, s", "today, s", "ratio", "0.1.1, CPU s", "today, CPU s")
+    for name in ("build light", "explain, one belief, --json"):
+        today, then = (first(sources, COMMANDS[name]) for sources in (TODAY, earlier()))
+        print_row(name, then.seconds, today.seconds, today.seconds / then.seconds, then.cpu, today.cpu)
 
 
 if __name__ == "__main__":
@@ -52,14 +67,4 @@ if __name__ == "__main__":
         Path(scratch, "steps.json").write_text(
             json.dumps({"steps": [{"belief": b, "action": "stop"} for b in beliefs[:30]]})
         )
-        floor = fastest(lambda: run(scratch, "-c", "import numba"))
-        print_header("command", "s", "times `import numba`")
-        for name, command in COMMANDS.items():
-            taken = fastest(lambda command=command: run(scratch, "-m", "sip_ros", *command), 3)
-            print_row(name, taken, taken / floor)
-        for name in ("explain, one belief, --json", "build light") if options.cold else ():
-            cache = tempfile.mkdtemp(dir=scratch)
-            taken = fastest(
-                lambda n=name, c=cache: run(scratch, "-m", "sip_ros", *COMMANDS[n], NUMBA_CACHE_DIR=c), 1
-            )
-            print_row(f"{name}, first run", taken, taken / floor)
+        (time_first_runs if options.cold else time_commands)(scratch)

@@ -12,7 +12,7 @@ from sip_ros.errors import InputError
 
 COMMANDS = (
     *("build", "explain", "influence", "why", "plans", "solve", "check", "compare", "fit", "export"),
-    *("node", "replay", "report", "mine", "evaluate", "train", "demo"),
+    *("node", "replay", "report", "mine", "evaluate", "train", "demo", "compile"),
 )
 EXTRAS = {
     "matplotlib": "plot",
