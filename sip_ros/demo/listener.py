@@ -14,7 +14,7 @@ from sip_ros.drive.drive import topic
 from sip_ros.msg import Belief, Explanation, ExplanationArray, Vehicle
 from sip_ros.node.inbox import take
 from sip_ros.node.scenario import LATCHED
-from sip_ros.service.instance import stamp_of
+from sip_ros.service.belief import stamp_of
 
 EXPLANATIONS, VEHICLE = "/explainer/explanations", "/explainer/vehicle"
 ROAD, POSE = "/scenario/road", "/scenario/pose"

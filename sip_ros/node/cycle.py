@@ -21,7 +21,7 @@ _REMEMBERED = 10  # reports for which a loss is announced
 
 class Cycle:
     def __init__(self, node: Node, service: Service, outbox: Outbox) -> None:
-        self.health = Health(service.counts, time.monotonic())
+        self.health = Health(service.roster, time.monotonic())
         self._clock = node.get_clock()
         self._service = service
         self._inbox = Inbox(node, service)

@@ -9,6 +9,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
@@ -17,10 +18,11 @@ from rclpy.subscription import Subscription, SubscriptionEventCallbacks  # the l
 from sip_ros.node import hearing
 from sip_ros.node.message_types import fields_decoder, message_class
 from sip_ros.node.senders import Senders
+from sip_ros.service.batch import UNDECODABLE, Batch, Origin, Unnamed
 from sip_ros.service.belief import Message, Undecodable
+from sip_ros.service.codec import wire
 from sip_ros.service.codec.decoding import Decoder
 from sip_ros.service.entry import Chunk
-from sip_ros.service.instance import Unnamed
 from sip_ros.service.service import Service
 
 _SURVEYS = 4  # topics whose publishers are looked at in one discovery, since each look walks the graph
@@ -50,14 +52,14 @@ class _Letter:
     topic: _Subscribed
     sender: Hashable
     data: bytes
-    content: Message | None = None  # once decoded
+    content: Message | bytes | None = None  # once it is to be explained
 
     def decode(self, service: Service) -> None:
+        decoder, data = self.topic.decoder, self.data
         try:
-            self.content = self.topic.decoder.decode(self.data, service.names)
+            self.content = data if data.startswith(decoder.as_is) else decoder.decode(data, service.names)
         except (RuntimeError, ValueError, MemoryError):
-            reason = "a message cannot be decoded; build its publisher with this version of the message"
-            self.content = Undecodable(reason)
+            self.content = Undecodable(UNDECODABLE)
 
 
 def take(subscription: Subscription) -> tuple[bytes, bytes | None, int | None] | None:
@@ -138,18 +140,21 @@ class Inbox:
                 used += len(letter.data)
                 letter.decode(self._service)
 
-        counts = self._service.counts
+        kept, origins, contents = [], [], []
         for letter in letters:
-            topic, content = letter.topic, letter.content
-            if content is None:
-                topic.senders.leave_out(1)
+            if letter.content is None:
+                letter.topic.senders.leave_out(1)
             else:
-                skipped = counts.skipped
-                taken = self._service.receive(topic.name, content, now, letter.sender)
-                if counts.skipped > skipped and not topic.senders.numbered:
-                    topic.senders.skip((counts.skipped - skipped) // taken)
-        self._service.mark(now)
-        chunk = self._service.collect()
+                kept.append(letter.topic.senders)
+                origins.append(Origin(letter.topic.name, letter.sender, letter.topic.decoder.has_arrays))
+                contents.append(letter.content)
+        chunk = self._service.explain(Batch([now] * len(kept), origins, contents), [(now, len(kept))])
+        if not all(senders.numbered for senders in kept):
+            owners, skipped = chunk.batch.rows[:, wire.MESSAGE], chunk.batch.rows[:, wire.ADVANCE].clip(1) - 1
+            steps = np.bincount(owners, skipped) // np.bincount(owners).clip(1)
+            for number in np.flatnonzero(steps).tolist():
+                if not kept[number].numbered:
+                    kept[number].skip(int(steps[number]))
         if used:
             self._cost = (time.thread_time() - cpu) / used
         return chunk

@@ -9,7 +9,7 @@ from sip_ros.service.codec.encoding import encode_explanations, encode_markers, 
 from sip_ros.service.config import Config
 from sip_ros.service.display.markers import Painter
 from sip_ros.service.display.sentences import Narrator
-from sip_ros.service.entry import Tick
+from sip_ros.service.entry import Entries, Tick
 
 _DEPTH = 5  # reliable but keep-last: a subscriber that stops reading loses old messages
 _FAREWELL = Duration(seconds=0.5)
@@ -41,7 +41,7 @@ class Outbox:
 
     def clear(self, now: int, config: Config) -> None:
         """Take everything off the screen, and wait briefly until that has been heard."""
-        self.explain(Tick(now, []), config)
+        self.explain(Tick(now, Entries.of()), config)
         self._markers.publish(encode_markers(self._painter.erase(), now, config, delete_all=True))
         self._markers.wait_for_all_acked(_FAREWELL)
 

@@ -42,11 +42,11 @@ def _rehearse(explainer: Explainer, config: Config) -> float:
     name = explainer.name
     service = Service({name: explainer}, config)
     for row in explainer.examples():
-        service.engines[name].take_cost()
+        service.routes.engines[name].take_cost()
         service.receive("", Belief(name, row, step=1, action=explainer.actions[0], observation=row), 1)
         (entry,) = service.tick(1).entries
         explanation_fields(entry, put_into_words(entry))
-    return service.engines[name].take_cost()[0]
+    return service.routes.engines[name].take_cost()[0]
 
 
 @cache

@@ -6,7 +6,7 @@ Humble give neither, which leaves the number of publishers, a queue that overflo
 
 from collections.abc import Callable, Hashable
 
-from sip_ros.service.instance import Unnamed
+from sip_ros.service.batch import Unnamed
 
 _MOST = 256  # publishers that are remembered
 
@@ -30,7 +30,7 @@ class Senders:
         self.publishers = publishers
 
     def identify(self, gid: bytes | None, sequence: int | None) -> Hashable:
-        """What `Service.receive` takes as the publisher."""
+        """The publisher of its `Origin`."""
         gap = 0
         if sequence:
             self.numbered = True

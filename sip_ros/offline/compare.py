@@ -73,7 +73,7 @@ class Comparison:
         self._wonders = Stretches(pace, lambda stretch: self._offer("wonders", stretch))
 
     def add(self, chunk: Chunk) -> None:
-        for group in chunk.groups:
+        for group in chunk.entries.groups:
             if other := self.look_up(group.results):
                 acts, change = other.acts[group.rows], other.changes[group.rows].max(axis=1, initial=0)
                 self._acts.add(chunk, group, acts, other.gain[group.rows], change)

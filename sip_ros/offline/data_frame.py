@@ -49,7 +49,7 @@ def replay_table(
         setup = Setup(explainers, replace(settings, probe=probe or settings.probe))
     parts, tally = [SCHEMA.empty_table()], Tally()
     with Bag(bag) as recording:
-        writer = TableWriter(SCHEMA, parts.append, recording.clock, csv=False)
+        writer = TableWriter(SCHEMA, lambda part: parts.append(part.cast(SCHEMA)), recording.clock, csv=False)
         span = recording.clock.interval(*(None if each is None else str(each) for each in (start, end)))
         for chunk in play(recording, setup, *span, vehicle=False):
             tally.add(chunk)

@@ -12,10 +12,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from sip_ros.arrays import Floats
-from sip_ros.model.wording import doing
+from sip_ros.model.wording import capitalised, doing
 from sip_ros.offline.stretches import Largest, Pace, Stretch, Stretches
 from sip_ros.service.belief import SECOND
-from sip_ros.service.display.sentences import ASSUMED, put_into_words, unsure
+from sip_ros.service.codec import wire
+from sip_ros.service.display.sentences import UNREPORTED, put_into_words, unsure
 from sip_ros.service.entry import Chunk, Entry, Group
 
 Account = tuple[str | float | None, ...]
@@ -64,11 +65,11 @@ class Doubts:
         self._begin()
 
     def add(self, chunk: Chunk) -> None:
-        binding = np.array([entry.belief.binding for entry in chunk.entries], np.bool_)
+        binding = chunk.batch.rows[:, wire.BINDING] > 0
         if not (self.binding_only or self._all_instances) and binding.any():
             self.binding_only = True
             self._begin()
-        for group in chunk.groups:
+        for group in chunk.entries.groups:
             asking = group.results.answer.opacity[group.rows].max(axis=1, initial=0) > 0
             if self.binding_only:
                 asking &= binding[group.places]
@@ -121,8 +122,8 @@ class Doubts:
         activity = " and ".join(
             "taking an unknown action" if at == unknown else doing(explainer.words, at) for at in named
         )
-        if not peak.belief.action:
-            activity = f"{ASSUMED} {activity}"
+        if not peak.kind.action:
+            activity = f"{UNREPORTED} {activity}"
         link = " because it was" if self._hesitations else ","
         doubted = unsure(peak.results, peak.row, action, feature, "was")
         sentences = put_into_words(peak)
@@ -135,14 +136,14 @@ class Doubts:
             model=explainer.name,
             feature=explainer.features[feature],
             action=explainer.actions[action] if action < unknown else "",
-            binding=bool(peak.belief.binding),
+            binding=peak.binding,
             assumed_joint=bool(peak.results.answer.assumed_joint[peak.row]),
             influence=float(influence[feature]),
             cost=float(costs.sum()),
             share=float(peak.results.answer.shares[peak.row, feature]),
             frame=peak.frame,
             position=position_of(peak, explainer.features[feature]),
-            text=f"{activity[:1].upper()}{activity[1:]} for {seconds:.1f} s{link} {doubted}.",
+            text=f"{capitalised(activity)} for {seconds:.1f} s{link} {doubted}.",
             **sentences._asdict(),
         )
 
@@ -155,5 +156,5 @@ def _sums(stretch: Stretch) -> list[Floats]:
 
 
 def position_of(entry: Entry, feature: str) -> tuple[float, float] | None:
-    anchor = entry.belief.placed().get(feature)
+    anchor = entry.placed().get(feature)
     return None if anchor is None else (float(anchor.position.x), float(anchor.position.y))

@@ -3,12 +3,12 @@
 from collections.abc import Hashable, Mapping, Sequence
 
 from sip_ros.arrays import Floats
+from sip_ros.explain.explainer import Answer
 from sip_ros.explain.vehicle.answer import Cause, Fact
 from sip_ros.explain.vehicle.details import fact, firmly
 from sip_ros.model.factored import Feature
 from sip_ros.offline.jumps import Surprise, marginals
 from sip_ros.service.entry import Entry, Tick
-from sip_ros.service.results import Results
 
 _SURE = 0.9
 
@@ -35,10 +35,10 @@ def ending(
     return " ".join(sentences)
 
 
-def values_of(instance: str, results: Results, row: int) -> Hashable:
+def values_of(instance: str, answer: Answer, row: int) -> Hashable:
     """The same for rows whose marginals are of the same things. A road user's modes may change."""
-    own = results.answer.words
-    return instance, results.explainer.name, own and own(row).hidden[0].values
+    own = answer.words
+    return instance, answer.columns.outline.name, own and own(row).hidden[0].values
 
 
 def _release(peak: Tick, last: Tick, after: Tick | None) -> str:
@@ -71,7 +71,7 @@ def _fear(peak: Tick, firmest: Mapping[Hashable, Floats]) -> str:
         entry = next(entry for entry in peak.entries if entry.instance == hoped.instance)
         at, feature = _feature(entry, hoped)
         assert entry.results is not None
-        chances = firmest.get(values_of(entry.instance, entry.results, entry.row), marginals(entry))[
+        chances = firmest.get(values_of(entry.instance, entry.results.answer, entry.row), marginals(entry))[
             at
         ].tolist()
         others = [(chances[k], k) for k, value in enumerate(feature.values) if value != hoped.value]

@@ -1,6 +1,8 @@
 """A bag as the explainer would have heard it: which topics carry beliefs, and how each is decoded."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping
+from itertools import accumulate
 from typing import NamedTuple
 
 from rosbags.serde import SerdeError
@@ -9,13 +11,15 @@ from sip_ros.errors import InputError
 from sip_ros.offline.bag.definitions import fields_decoder, known_types, types_of
 from sip_ros.offline.bag.reader import Bag, describe_topics
 from sip_ros.offline.bag.records import FOREVER, Topic
+from sip_ros.service.batch import Batch, Origin, Unnamed
 from sip_ros.service.belief import Belief, BeliefArray, Message, Undecodable
 from sip_ros.service.codec.decoding import Decoder
 from sip_ros.service.codec.foreign import Names
 from sip_ros.service.config import Config
-from sip_ros.service.instance import Unnamed
 
 ANY_TOPIC = Config(topics=("*",))  # without a parameter file, a topic is known by its type alone
+_BATCH_BYTES = 2**22
+_BATCH_TICKS = 1024
 
 
 class NoBeliefsError(InputError):
@@ -23,24 +27,29 @@ class NoBeliefsError(InputError):
 
 
 class Channel(NamedTuple):
-    name: str
+    origin: Origin
     decoder: Decoder
-    publisher: Unnamed | None  # set where the topic had several, for a bag does not say which sent what
+    as_is: bytes | tuple[()]  # the decoder's
 
 
 class Feed:
     def __init__(self, bag: Bag, config: Config, names: Mapping[str, Names]) -> None:
         self.bag, self.config, self._names = bag, config, names
         self.period = round(1e9 / self.config.rate)
+        self.span = _BATCH_TICKS * self.period  # the most from a batch's first message to its last
+        self._largest = self.config.max_message_mb * 1e6
         self._channels: dict[Topic, Channel] = {}
         unusable = []
         for topic in bag.topics:
             if self.config.topic_matches(topic.name, topic.type):
                 try:
-                    several = topic.qos.count("durability:") > 1  # rosbag2 lists a profile for each publisher
-                    self._channels[topic] = Channel(
-                        topic.name, self._decoder(topic), Unnamed() if several else None
+                    # rosbag2 lists a profile for each publisher, but does not say which of them sent what.
+                    publisher, decoder = (
+                        Unnamed() if topic.qos.count("durability:") > 1 else None,
+                        self._decoder(topic),
                     )
+                    origin = Origin(topic.name, publisher, decoder.has_arrays)
+                    self._channels[topic] = Channel(origin, decoder, decoder.as_is)
                 except InputError as error:
                     bag.lose(topic.name, f"not read, because {error}")
                     unusable.append(f"{topic.name}: {error}")
@@ -57,28 +66,61 @@ class Feed:
             topics = describe_topics(bag.topics)
             raise NoBeliefsError(f"{bag.path}: no belief topic: {advice}. Its topics are:\n{topics}")
 
-    def messages(
-        self, start: int = -FOREVER, end: int = FOREVER
-    ) -> Iterator[tuple[int, Channel, Message, int]]:
-        """Time of arrival, channel, message and size. No other topic is decoded."""
+    def batches(self, start: int = -FOREVER, end: int = FOREVER) -> Iterator[Batch]:
+        """None is empty. No other topic is decoded."""
         channels: dict[int, Channel] = {}  # by identity, which is far quicker to hash than a Topic
-        largest = self.config.max_message_mb * 1e6
-        for batch in self.bag.read(self._channels.__contains__, start, end):
-            for time, topic, data in batch:
-                channel = channels.get(id(topic)) or channels.setdefault(id(topic), self._channels[topic])
-                size = len(data)
-                try:
-                    if size > largest:
-                        raise ValueError(f"it has {size / 1e6:.0f} MB, which is more than max_message_mb")
-                    message = channel.decoder.decode(data, self._names)
-                except (SerdeError, ValueError, IndexError) as error:
-                    message = Undecodable(f"the message cannot be decoded as {topic.type}: {error}")
-                yield time, channel, message, size
+        largest = self._largest
+        times, origins, messages, sizes = list[int](), list[Origin](), list[Message | bytes](), [0]
+        for records in filter(None, self.bag.read(self._channels.__contains__, start, end)):
+            arrivals, topics, given = zip(*records, strict=True)
+            own = [
+                channels.get(id(topic)) or channels.setdefault(id(topic), self._channels[topic])
+                for topic in topics
+            ]
+            decoded = [
+                data
+                if data.startswith(channel[2]) and len(data) <= largest
+                else self._decode(channel.decoder, data)
+                for channel, data in zip(own, given, strict=True)
+            ]
+            weights = [
+                len(data) + (0 if each is data else self._spread(each))
+                for data, each in zip(given, decoded, strict=True)
+            ]
+            sizes[-1:] = accumulate(weights, initial=sizes[-1])
+            times += arrivals
+            origins += [channel[0] for channel in own]
+            messages += decoded
+            while times:
+                full = min(
+                    bisect_right(sizes, sizes[0] + _BATCH_BYTES), bisect_right(times, times[0] + self.span)
+                )
+                if full >= len(times):
+                    break
+                yield Batch(times[:full], origins[:full], messages[:full])
+                del times[:full], origins[:full], messages[:full], sizes[:full]
+        if times:
+            yield Batch(times, origins, messages)
 
-    def beliefs(self, end: int = FOREVER) -> Iterator[Belief]:
-        for _, _, message, _ in self.messages(end=end):
-            if not isinstance(message, Undecodable):
-                yield from message.beliefs if isinstance(message, BeliefArray) else [message]
+    def beliefs(self) -> Iterator[tuple[int, Belief]]:
+        """Each with the time of its arrival."""
+        for batch in self.batches():
+            yield from batch
+
+    def _decode(self, decoder: Decoder, data: bytes) -> Message:
+        try:
+            if len(data) > self._largest:
+                raise ValueError(f"it has {len(data) / 1e6:.0f} MB, which is more than max_message_mb")
+            return decoder.decode(data, self._names)
+        except (SerdeError, ValueError, IndexError) as error:
+            return Undecodable(f"the message cannot be decoded as {decoder.type}: {error}")
+
+    def _spread(self, message: Message | bytes) -> int:
+        """The bytes of its beliefs once they are flat."""
+        beliefs = message.beliefs if isinstance(message, BeliefArray) else [message]
+        return sum(
+            8 * self._names.get(each.model, Names()).size for each in beliefs if isinstance(each, Belief)
+        )
 
     def _decoder(self, topic: Topic) -> Decoder:
         via = self.config.input_for(topic.name, topic.type)

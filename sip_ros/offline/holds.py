@@ -10,6 +10,7 @@ import numpy as np
 
 from sip_ros.arrays import Floats
 from sip_ros.explain.vehicle.answer import Cause
+from sip_ros.explain.vehicle.demands import Demands
 from sip_ros.offline.doubts import position_of
 from sip_ros.offline.endings import ending, values_of
 from sip_ros.offline.jumps import Jumps, Surprise
@@ -17,7 +18,6 @@ from sip_ros.offline.stretches import LAPSE
 from sip_ros.service.belief import SECOND
 from sip_ros.service.config import Config
 from sip_ros.service.entry import Chunk, Tick
-from sip_ros.service.results import Results
 
 _AROUND = 2 * SECOND  # a belief that jumped this near to a hold may have begun or ended it
 _MOST_SURPRISES = 4
@@ -101,7 +101,7 @@ class _Open:
         self.after: Tick | None = None  # the first tick since then
         self.phases: dict[tuple[Cause, tuple[str, ...]], _Phase] = {}
         self.firmest: dict[Hashable, Floats] = {}  # by `values_of`: each value's greatest chance
-        self._rows: dict[tuple[Hashable, Results], list[int]] = defaultdict(list)
+        self._rows: dict[tuple[str, Demands], list[int]] = defaultdict(list)
 
     def add(self, tick: Tick) -> None:
         self.last, self.after = tick, None
@@ -110,18 +110,17 @@ class _Open:
         if key not in self.phases:
             self.phases[key] = _Phase(tick)
         self.phases[key].add(tick)
-        if holders:
-            names, rows = set(holders), self._rows
-            for instance, _, _, _, _, _, results, row in tick.entries:
-                if instance in names and results is not None:
-                    rows[values_of(instance, results, row), results].append(row)
+        for instance, _, demands, row in tick.vehicle.holding:
+            self._rows[instance, demands].append(row)
 
     def sum_up(self) -> None:
         """Bring `firmest` up to date, and let go of the batches."""
-        for (name, results), rows in self._rows.items():
-            chances = results.answer.outcomes.chance[rows].max(axis=0)
-            before = self.firmest.get(name, chances)
-            self.firmest[name] = np.maximum(before, chances) if before.shape == chances.shape else chances
+        for (instance, demands), rows in self._rows.items():
+            answer = demands.found
+            for own in [[row] for row in rows] if answer.words else [rows]:
+                name, chances = values_of(instance, answer, own[0]), answer.outcomes.chance[own].max(axis=0)
+                before = self.firmest.get(name, chances)
+                self.firmest[name] = np.maximum(before, chances) if before.shape == chances.shape else chances
         self._rows.clear()
 
 
@@ -192,7 +191,7 @@ def _placed(hold: Hold, peak: Tick) -> Hold:
         return replace(
             hold,
             instance=fact.instance,
-            model=entry.belief.model,
+            model=entry.kind.model,
             feature=fact.feature,
             object_id=fact.object_id,
             frame=entry.frame,

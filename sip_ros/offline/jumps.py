@@ -2,7 +2,6 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterable
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -26,22 +25,32 @@ class Surprise(NamedTuple):
 class Jumps:
     def __init__(self) -> None:
         self._found: dict[str, deque[Surprise]] = defaultdict(lambda: deque(maxlen=_MOST_KEPT))
-        self._earlier: list[Entry] = []
+        self._earlier: Chunk | None = None
 
     def add(self, chunk: Chunk) -> None:
         entries = chunk.entries
         found: list[tuple[int, float]] = []
-        for results, places, rows in chunk.groups:
+        for results, places, rows in entries.groups:
             bits, unexplained = results.surprises
             flagged = (unexplained & (bits >= _LEAST_BITS))[rows]
             found += zip(places[flagged].tolist(), bits[rows[flagged]].tolist(), strict=True)
         for place, size in sorted(found):
             entry = entries[place]
-            earlier = chain((entries[at] for at in range(place - 1, -1, -1)), reversed(self._earlier))
-            before = next((each for each in earlier if each.instance == entry.instance), entry)
-            surprise = Surprise(chunk.arrivals[place], entry.instance, size, _worded(before, entry))
+            surprise = Surprise(
+                chunk.arrivals.item(place), entry.instance, size, _worded(self._before(chunk, entry), entry)
+            )
             self._found[entry.instance].append(surprise)
-        self._earlier = entries
+        self._earlier = chunk
+
+    def _before(self, chunk: Chunk, entry: Entry) -> Entry:
+        if (place := chunk.previous.item(entry.place)) >= 0:
+            return chunk.entries[place]
+        earlier = self._earlier
+        return (
+            earlier.entries[earlier.lasts[entry.instance]]
+            if earlier and entry.instance in earlier.lasts
+            else entry
+        )
 
     def within(self, instances: Iterable[str], start: int, end: int) -> list[Surprise]:
         return sorted(

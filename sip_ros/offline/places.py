@@ -1,12 +1,11 @@
 """Anchors in a fixed frame, by a bag's /tf and /tf_static, so that maps and places do not move with the vehicle."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
 
+import numpy as np
 from rosbags.serde import SerdeError
 
 from sip_ros.errors import InputError
@@ -14,24 +13,13 @@ from sip_ros.offline.bag.definitions import fields_decoder
 from sip_ros.offline.bag.reader import Bag
 from sip_ros.offline.bag.records import FOREVER, Topic
 from sip_ros.offline.transforms import LONGEST_GAP, Pose, Transforms
-from sip_ros.service.belief import Anchor, Belief, BeliefArray, Header, Point
+from sip_ros.service.batch import Batch
+from sip_ros.service.belief import Point, is_still, stamp_of
+from sip_ros.service.codec import wire
 from sip_ros.service.config import Config
-from sip_ros.service.instance import stamp_of
 
 TF_MESSAGE = "tf2_msgs/msg/TFMessage"
-_STILL = ("map", "odom", "world", "earth", "utm")  # by convention, frames that do not move with the vehicle
 _MOST_NAMED = 5
-
-
-@dataclass(slots=True)
-class _Moved:
-    """Few anchors are ever looked at, so each is moved only then."""
-
-    anchors: Iterable[Anchor]
-    pose: Pose
-
-    def __iter__(self) -> Iterator[Anchor]:
-        return (Anchor(a.feature, a.object_id, self.pose.place(a.position)) for a in self.anchors)
 
 
 class Places:
@@ -45,12 +33,40 @@ class Places:
         self._moving, self._untimely = Counter[str](), Counter[str]()
         self.locate = lru_cache(64)(self._locate)
 
-    def fixed(self, message: Belief | BeliefArray, topic: str, now: int) -> Belief | BeliefArray:
-        if isinstance(message, Belief):
-            return self._moved(message, Header(), topic, now)
-        return message._replace(
-            beliefs=[self._moved(each, message.header, topic, now) for each in message.beliefs]
+    def fix(self, batch: Batch) -> None:
+        """Move its anchors, and name their new frames. Those that cannot be placed are dropped."""
+        frames, rows = [self._config.frame(kind.frame) for kind in batch.kinds], batch.rows
+        is_other = np.array([frame != self._fixed for frame in frames], np.bool_)
+        places = np.flatnonzero(is_other[rows[:, wire.KIND]] & (rows[:, wire.ANCHORS + 1] > 0))
+        columns = (
+            rows[places, wire.KIND],
+            rows[places, wire.STAMP],
+            *batch.of_messages([wire.ARRIVAL, wire.ORIGIN])[places].T,
         )
+        kinds, moves = dict[tuple[int, str], int](), []
+        for place, kind, stamp, now, origin in zip(
+            places.tolist(), *(each.tolist() for each in columns), strict=True
+        ):
+            fixed, pose = self.locate(frames[kind], stamp or now, batch.origins[origin].topic)
+            if pose is None:
+                self._untimely[frames[kind]] += 1
+            elif fixed != self._fixed and not is_still(fixed):
+                self._moving[fixed] += 1
+            if fixed != frames[kind]:
+                if (kind, fixed) not in kinds:
+                    kinds[kind, fixed] = len(batch.kinds)
+                    batch.kinds.append(batch.kinds[kind]._replace(frame=fixed))
+                moves.append((place, kinds[kind, fixed], pose))
+        for place, kind, pose in moves:
+            rows[place, wire.KIND] = kind
+            if pose is None:
+                rows[place, wire.ANCHORS + 1] = 0
+        if posed := [(place, (*pose.origin, *pose.turn)) for place, _, pose in moves if pose]:
+            owners, anchors = batch.anchors_at(np.array([place for place, _ in posed]))
+            poses = np.array([numbers for _, numbers in posed])[owners].T
+            with np.errstate(all="ignore"):  # an anchor may be NaN or infinite
+                moved = Pose(Point(*poses[:3]), tuple(poses[3:])).place(Point(*batch.positions[anchors].T))
+            batch.positions[anchors] = np.transpose(moved)
 
     def warnings(self) -> list[str]:
         return [
@@ -65,22 +81,6 @@ class Places:
                 for frame, count in self._untimely.most_common(_MOST_NAMED)
             ),
         ]
-
-    def _moved(self, belief: Belief, outer: Header, topic: str, now: int) -> Belief:
-        named = belief.header.frame_id or outer.frame_id
-        if named == self._fixed or (frame := self._config.frame(named)) == self._fixed:
-            return belief
-        if next(iter(belief.anchors), None) is None:
-            return belief
-        fixed, pose = self.locate(frame, stamp_of(belief.header) or stamp_of(outer) or now, topic)
-        if pose is None:
-            self._untimely[frame] += 1
-        elif fixed != self._fixed and fixed.rpartition("/")[2] not in _STILL:
-            self._moving[fixed] += 1
-        if fixed == frame:
-            return belief
-        anchors = () if pose is None else _Moved(belief.anchors, pose)
-        return belief._replace(header=Header(belief.header.stamp, fixed), anchors=anchors)
 
     def _locate(self, frame: str, stamp: int, topic: str = "") -> tuple[str, Pose | None]:
         """The fixed frame, and this one's pose in it: None if that is not known at the time.

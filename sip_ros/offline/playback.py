@@ -1,25 +1,21 @@
 """Driving the service on the bag's clock, as the node drives it on its own."""
 
-import gc
 from collections.abc import Iterator
-from typing import TypeVar
+from dataclasses import replace
+from itertools import chain, pairwise
+
+import numpy as np
 
 from sip_ros.offline.bag.reader import Bag
 from sip_ros.offline.clock import Clock
 from sip_ros.offline.feed import Feed
 from sip_ros.offline.places import Places
 from sip_ros.offline.setup import Setup
-from sip_ros.service.belief import SECOND, Belief, BeliefArray, Header, Stamp, Undecodable
+from sip_ros.service.batch import Batch
+from sip_ros.service.belief import SECOND
+from sip_ros.service.codec import wire
 from sip_ros.service.entry import Chunk
-from sip_ros.service.instance import stamp_of
 from sip_ros.service.service import Service
-
-Stamped = TypeVar("Stamped", Belief, BeliefArray)
-
-_CHUNK_ENTRIES = 8192
-_CHUNK_TICKS = 1024
-_CHUNK_BYTES = 2**24
-_UNCOLLECTED = 1_000_000  # objects
 
 
 def play(bag: Bag, setup: Setup, start: int, end: int, *, vehicle: bool = True) -> Iterator[Chunk]:
@@ -31,76 +27,72 @@ def play(bag: Bag, setup: Setup, start: int, end: int, *, vehicle: bool = True) 
     """
     service = Service(setup.explainers, setup.config)
     service.vehicle.is_wanted = vehicle
-    return _chunks(Feed(bag, setup.config, service.names), service, start, end)
+    return _Player(Feed(bag, setup.config, service.names), service).play(start, end)
 
 
-def _chunks(feed: Feed, service: Service, start: int, end: int) -> Iterator[Chunk]:
-    period, clock, size, has_begun = feed.period, feed.bag.clock, 0, False
-    due: int | None = None
+class _Player:
+    def __init__(self, feed: Feed, service: Service) -> None:
+        self._feed, self._service = feed, service
+        self._due: int | None = None  # the next tick; None while nothing is live
 
-    def tick_until(due: int, time: int) -> int:
-        while due < time:
-            begin(due)
-            service.mark(due)
-            due = time + -time % period if service.idle else due + period
-        return due
+    def play(self, start: int, end: int) -> Iterator[Chunk]:
+        feed, bag, first = self._feed, self._feed.bag, start - self._lead()
+        earlier = feed.batches(end=first - 1) if first > bag.start else ()
+        self._service.roster.has_actions = any(kind.action for batch in earlier for kind in batch.kinds)
+        places = Places(bag, feed.config, first, end)
+        for _ in self._chunks(feed.batches(first, start - 1), places, start, is_final=False):
+            pass  # what came before only sets the scene
+        yield from self._chunks(feed.batches(start, end), places, end, is_final=True)
+        bag.warnings += [warning for warning in places.warnings() if warning not in bag.warnings]
 
-    def begin(time: int) -> None:
-        nonlocal has_begun
-        if not has_begun and time >= start:
-            service.collect()  # what came before only sets the scene
-            has_begun = True
+    def _chunks(self, batches: Iterator[Batch], places: Places, end: int, is_final: bool) -> Iterator[Chunk]:
+        """With the ticks before `end`. A batch has those up to the next batch; if many, some get chunks of their own."""
+        period, span, clock = self._feed.period, self._feed.span, self._feed.bag.clock
+        for batch, following in pairwise(chain([next(batches, None) or Batch()], batches, [None])):
+            assert batch is not None
+            if len(clock.eras) > 1:
+                _steady(batch, clock)
+            places.fix(batch)
+            until = end if following is None else following.messages.item(0, wire.ARRIVAL)
+            if self._due is None and len(batch.messages):
+                arrival = batch.messages.item(0, wire.ARRIVAL)
+                self._due = arrival + -arrival % period
+            while True:
+                due = until if self._due is None else self._due
+                times = list(range(due, min(until, due + 3 * span), period))
+                is_last = due + len(times) * period >= until
+                yield self._explain(batch, times, [end] * (is_final and is_last and following is None))
+                if is_last:
+                    break
+                batch = Batch()
 
-    # A chunk is some hundred thousand small objects with no cycles. At its usual pace, the collector walks them
-    # again and again while they pile up and are used, which takes as long as all the rest.
-    usual = gc.get_threshold()
-    gc.set_threshold(max(usual[0], _UNCOLLECTED), *usual[1:])
-    try:
-        first, has_stepped = start - _lead(feed, service), len(clock.eras) > 1
-        service.has_actions = first > feed.bag.start and any(each.action for each in feed.beliefs(first - 1))
-        places = Places(feed.bag, feed.config, first, end)
-        for time, channel, message, length in feed.messages(first, end):
-            if due is None:
-                due = time + -time % period
-            elif due < time:
-                due = tick_until(due, time)
-                entries, ticks, numbers = service.backlog
-                if entries >= _CHUNK_ENTRIES or ticks >= _CHUNK_TICKS or 8 * numbers >= _CHUNK_BYTES:
-                    size = _CHUNK_BYTES
-            if size >= _CHUNK_BYTES:
-                chunk, size = service.collect(), 0
-                if has_begun:
-                    yield chunk
-            if not has_begun:
-                begin(time)
-            if not isinstance(message, Undecodable):
-                if has_stepped:
-                    message = _steadied(message, clock, time)  # type: ignore[type-var]
-                message = places.fixed(message, channel.name, time)
-            service.receive(channel.name, message, time, channel.publisher)
-            size += length
-        if due is not None:
-            tick_until(due, end)
-        begin(end)
-        service.mark(end)
-        feed.bag.warnings += [warning for warning in places.warnings() if warning not in feed.bag.warnings]
-        yield service.collect()
-    finally:
-        gc.set_threshold(*usual)
+    def _explain(self, batch: Batch, times: list[int], final: list[int]) -> Chunk:
+        arrived = np.searchsorted(
+            batch.messages[:, wire.ARRIVAL], np.array(times + final, np.int64), "right"
+        ).tolist()
+        chunk = self._service.explain(batch, list(zip(times + final, arrived, strict=True)))
+        ticks, idle_at = [], -1  # the messages before the last tick, if it showed that nothing is live
+        for tick, messages in zip(chunk.ticks[: len(times)], arrived, strict=False):
+            if messages != idle_at:
+                ticks.append(tick)
+                idle_at = messages if tick.is_idle else -1
+        if times:
+            self._due = None if idle_at == len(batch.messages) else times[-1] + self._feed.period
+        return replace(chunk, ticks=ticks + chunk.ticks[len(times) :])
 
-
-def _steadied(message: Stamped, clock: Clock, now: int) -> Stamped:
-    """With its stamps on the steady time of a bag whose clock stepped."""
-    if isinstance(message, BeliefArray):
-        message = message._replace(beliefs=[_steadied(belief, clock, now) for belief in message.beliefs])
-    if stamp := stamp_of(message.header):
-        steady = Stamp(*divmod(clock.steady(stamp, now), SECOND))
-        message = message._replace(header=Header(steady, message.header.frame_id))
-    return message
+    def _lead(self) -> int:
+        """How far back the service remembers: from there on, it reaches the state that the whole bag gives."""
+        feed = self._feed
+        if any(engine.explainer.remembers for engine in self._service.routes.engines.values()):
+            return feed.bag.end - feed.bag.start
+        return round((feed.config.window + feed.config.forget_after) * SECOND)
 
 
-def _lead(feed: Feed, service: Service) -> int:
-    """How far back the service remembers: from there on, it reaches the state that the whole bag gives."""
-    if any(engine.explainer.remembers for engine in service.engines.values()):
-        return feed.bag.end - feed.bag.start
-    return round((feed.config.window + feed.config.forget_after) * SECOND)
+def _steady(batch: Batch, clock: Clock) -> None:
+    """Put its stamps on the steady time of a bag whose clock stepped."""
+    for stamps, arrivals in (
+        (batch.rows[:, wire.STAMP], batch.of_messages(wire.ARRIVAL)),
+        (batch.messages[:, wire.ARRAY_STAMP], batch.messages[:, wire.ARRIVAL]),
+    ):
+        pairs = zip(stamps.tolist(), arrivals.tolist(), strict=True)
+        stamps[:] = [stamp and clock.steady(stamp, now) for stamp, now in pairs]

@@ -70,7 +70,7 @@ def recorded_beliefs(
     kept: dict[bytes, Floats] = {}  # those with the smallest digests: a sample that needs no random numbers
     cutoff, rows = b"\xff" * 9, RecordedRows(model)
     with Bag(path) as bag:
-        for belief in rows.feed(bag, config).beliefs():
+        for _, belief in rows.feed(bag, config).beliefs():
             if (row := rows.row(belief)) is None:
                 continue
             if (digest := hashlib.blake2b(row.tobytes(), digest_size=8).digest()) < cutoff:

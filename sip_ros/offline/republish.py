@@ -52,15 +52,14 @@ class Republisher:
         for tick in chunk.ticks:
             self._copy_until(tick.time)
             spoken = self._narrator.narrate(tick) if self._config.sentences else None
-            if shift := self._clock.era(tick.time).shift:
-                entries = [entry._replace(stamp=entry.stamp - shift) for entry in tick.entries]
-                tick = tick._replace(time=tick.time - shift, entries=entries)
-            self._writer.write(self._explanations, tick.time, encode_explanations(tick, spoken))
-            self._writer.write(self._vehicle, tick.time, encode_vehicle(tick))
+            shift = self._clock.era(tick.time).shift
+            self._writer.write(
+                self._explanations, tick.time - shift, encode_explanations(tick, spoken, shift)
+            )
+            self._writer.write(self._vehicle, tick.time - shift, encode_vehicle(tick, shift))
             if self._markers is not None and any(drawing := self._painter.draw(tick, self._config)):
-                self._writer.write(
-                    self._markers, tick.time, encode_markers(drawing, tick.time, self._lasting)
-                )
+                markers = encode_markers(drawing, tick.time, self._lasting, shift=shift)
+                self._writer.write(self._markers, tick.time - shift, markers)
 
     def warnings(self) -> list[str]:
         """What the copy lacks."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from sip_ros.arrays import Flags, Floats, Ints
 from sip_ros.service.belief import SECOND
+from sip_ros.service.codec import wire
 from sip_ros.service.config import Config
 from sip_ros.service.entry import Chunk, Entry, Group
 
@@ -21,27 +22,30 @@ class Pace:
 
     def __init__(self, config: Config) -> None:
         self._period, self._longest = round(SECOND / config.rate), round(config.stale_after * SECOND)
-        self._latest: dict[str, tuple[int, int]] = {}
+        self._latest: dict[str, list[int]] = {}  # the time and the step
         self.settled = 0  # no later belief can extend a stretch that ended before this
         self.times: Ints = np.zeros(0, np.int64)
         self.durations: Ints = np.zeros(0, np.int64)
         self.is_new: Flags = np.zeros(0, np.bool_)
 
     def advance(self, chunk: Chunk) -> None:
-        latest, before, is_new = self._latest, [], []
-        for entry, time in zip(chunk.entries, chunk.arrivals, strict=True):
-            step = entry.belief.step or entry.stamp
-            last_time, last_step = latest.get(entry.instance, (-self._longest, -1))
-            latest[entry.instance] = (time, step)
-            before.append(last_time)
-            is_new.append(step != last_step)
-        self.times = np.array(chunk.arrivals, np.int64)
-        gaps = self.times - np.array(before, np.int64)
-        self.durations = np.where(gaps < self._longest, gaps, self._period)
-        self.is_new = np.array(is_new, np.bool_)
-        if chunk.arrivals:
-            oldest = chunk.arrivals[-1] - self._longest
+        rows, previous, self.times = chunk.batch.rows, chunk.previous, chunk.arrivals
+        steps = np.where(rows[:, wire.STEP], rows[:, wire.STEP], rows[:, wire.TIME])
+        marks = np.column_stack((self.times, steps))
+        before, firsts = marks[previous], np.flatnonzero(previous < 0)
+        for place, name in zip(firsts.tolist(), rows[firsts, wire.NAME].tolist(), strict=True):
+            before[place] = self._latest.get(chunk.batch.names[name], (-self._longest, -1))
+        gaps = self.times - before[:, 0]
+        self.durations, self.is_new = (
+            np.where(gaps < self._longest, gaps, self._period),
+            steps != before[:, 1],
+        )
+        if len(rows):
+            oldest = self.times.item(-1) - self._longest
             self.settled = oldest - LAPSE
+            latest = self._latest | dict(
+                zip(chunk.lasts, marks[[*chunk.lasts.values()]].tolist(), strict=True)
+            )
             self._latest = {name: last for name, last in latest.items() if last[0] >= oldest}
 
 
@@ -71,13 +75,7 @@ class Stretches:
         """Each array has a row per entry of the group. A stretch sums `weights` over its flagged rows."""
         if not flagged.any():
             return
-        numbers: dict[str, int] = {}
-        instances = np.array(
-            [
-                numbers.setdefault(chunk.entries[place].instance, len(numbers))
-                for place in group.places[flagged]
-            ]
-        )
+        instances = chunk.batch.rows[group.places[flagged], wire.NAME]
         order = np.argsort(instances, kind="stable")
         rows = np.flatnonzero(flagged)[order]
         places, heights = group.places[rows], heights[rows]

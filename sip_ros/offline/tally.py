@@ -23,17 +23,17 @@ class Tally:
     surprised: Surprised = field(default_factory=Surprised)
 
     def add(self, chunk: Chunk) -> None:
-        self.explained += len(chunk.entries) - len(chunk.unexplained)
+        self.explained += len(chunk.entries) - len(chunk.entries.unexplained)
         self.surprised.add(chunk)
-        for group in chunk.groups:
+        for group in chunk.entries.groups:
             self.cannot_tell += int(group.results.answer.cannot_tell[group.rows].sum())
             self.assumed_joint += int(group.results.answer.assumed_joint[group.rows].sum())
             for place in group.places[group.results.planner_action[group.rows] == UNKNOWN_ACTION].tolist():
-                explainer, name = group.results.explainer, chunk.entries[place].belief.action[:NAME_LIMIT]
+                explainer, name = group.results.explainer, chunk.entries[place].kind.action[:NAME_LIMIT]
                 key = (repr(name), f"{explainer.name} are {', '.join(explainer.actions)}")
                 full = len(self.unknown_actions) >= _MOST_NAMED and key not in self.unknown_actions
                 self.unknown_actions[("of yet another name", key[1]) if full else key] += 1
-        for place in chunk.unexplained:
+        for place in chunk.entries.unexplained:
             entry = chunk.entries[place]
             status = entry.status.words
             self.unexplained[status] += 1

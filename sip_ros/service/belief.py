@@ -1,4 +1,4 @@
-"""A message as plain values, whatever type it arrived in, and the rules for its anchors."""
+"""A message as plain values, whatever type it arrived in."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeAlias
@@ -6,7 +6,6 @@ from typing import NamedTuple, TypeAlias
 from sip_ros.arrays import Floats, Singles
 
 SECOND = 1_000_000_000  # every time in the service is an integer of nanoseconds
-_FARTHEST = 5e7  # metres: past any map on Earth
 
 Numbers: TypeAlias = Sequence[float] | Floats | Singles
 
@@ -47,14 +46,6 @@ class Belief(NamedTuple):
     content: object = None  # in place of `probabilities`: for tables, a belief by name
     problem: str = ""  # why the message gives this instance no belief
 
-    def placed(self) -> dict[str, Anchor]:
-        """By feature, the anchors that say where: not those that are NaN, or absurdly far."""
-        return {
-            anchor.feature: anchor
-            for anchor in self.anchors
-            if abs((at := anchor.position).x) + abs(at.y) + abs(at.z) < _FARTHEST
-        }
-
 
 class BeliefArray(NamedTuple):
     beliefs: Sequence[Belief] = ()
@@ -66,3 +57,12 @@ class Undecodable(NamedTuple):
 
 
 Message: TypeAlias = Belief | BeliefArray | Undecodable
+
+
+def is_still(frame: str) -> bool:
+    """Whether, by convention, a frame of this name does not move with the vehicle."""
+    return frame.rpartition("/")[2] in ("map", "odom", "world", "earth", "utm")
+
+
+def stamp_of(header: Header) -> int:
+    return header.stamp.sec * SECOND + header.stamp.nanosec

@@ -4,26 +4,34 @@ The numbers are the same either way.
 """
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeAlias
 
 import numpy as np
 
-from sip_ros.arrays import Floats, Ints
+from sip_ros.arrays import Bytes, Flags, Floats, Ints
 from sip_ros.errors import InputError
+from sip_ros.explain import shares
 from sip_ros.explain.explainer import NO_ACTION, OWN_ACTION, Answer, Explainer
 from sip_ros.explain.forms.named import Flattened
 from sip_ros.explain.plans.live.cycle import CyclePart
 from sip_ros.explain.tables import Tables
+from sip_ros.jit import kernel
 from sip_ros.model.wording import spelled
-from sip_ros.service.belief import Belief, Numbers
+from sip_ros.service.batch import Batch
+from sip_ros.service.belief import Belief
+from sip_ros.service.codec import wire
 from sip_ros.service.config import Config
 from sip_ros.service.results import UNKNOWN_ACTION, Results
 from sip_ros.service.status import Refused, Status
 from sip_ros.service.steps import Steps
-from sip_ros.service.window import ACTION, ADVANCE, JOINED, PLACE, RESTART, STALE, Row, Windows
+from sip_ros.service.window import Windows
 
-_MOST_ROWS = 4096
+Input: TypeAlias = Flattened | CyclePart
+
+MOST_ROWS = 4096
 _MOST_NUMBERS = 2_000_000
+_INVALID, _CANNOT_TELL = int(Status.INVALID_BELIEF), int(Status.CANNOT_TELL)
 
 
 class ActionIndex(dict[str, int]):
@@ -40,23 +48,18 @@ class ActionIndex(dict[str, int]):
 class Engine:
     """Serves an explainer that needs no history."""
 
+    reads_flat = True  # a belief's `probabilities` are its input
+    is_planner = False
+
     def __init__(self, explainer: Explainer, config: Config) -> None:
         self.explainer = explainer
         self.probe = explainer.resolve(config.probe or None)
-        self.hashes = ("", explainer.model_hash)  # that a belief may have
         self.action_index = ActionIndex(explainer.actions)
         self.apart = False  # its beliefs are looked up elsewhere: see `slow`
         self._cost = (0.0, 0)
-        self._most = max(1, min(_MOST_ROWS, _MOST_NUMBERS // max(explainer.input_size, 1)))
         self._floor = config.floor
         self._windows = Windows(len(explainer.features), config.window)
         self._steps = Steps(explainer)
-        self._slots = 0
-        self._free: list[int] = []
-        self._inputs: list[Numbers] = []
-        self._assumed: list[int] = []  # the inputs for which a joint was assumed
-        self._rows: list[int] = []  # a `Row` for each input, end to end
-        self._done: list[tuple[Results, list[int]]] = []
 
     def retune(self, config: Config) -> None:
         self._floor, self._cost = config.floor, (0.0, 0)
@@ -69,26 +72,13 @@ class Engine:
         cost, self._cost = self._cost, (0.0, 0)
         return cost
 
-    @property
-    def numbers(self) -> int:
-        """In the inputs that were added since the last `finish`."""
-        return (len(self._inputs) + sum(len(places) for _, places in self._done)) * self.explainer.input_size
+    def accepts(self, model_hash: str) -> bool:
+        ours = self.explainer.model_hash
+        return not ours or model_hash.strip().lower() in ("", ours)
 
-    def take_slot(self) -> int:
-        if self._free:
-            return self._free.pop()
-        self._slots += 1
-        return self._slots - 1
-
-    def release(self, slot: int) -> None:
-        self._free.append(slot)
-
-    def input_of(self, belief: Belief) -> Numbers | Flattened:
-        if (
-            belief.content is not None
-            and isinstance(belief.content, Mapping)
-            and isinstance(self.explainer, Tables)
-        ):
+    def input_of(self, belief: Belief) -> Input:
+        """Of a belief that is not plain. Raise Refused if it is none."""
+        if isinstance(belief.content, Mapping) and isinstance(self.explainer, Tables):
             try:
                 return self.explainer.flattener.flatten(belief.content)
             except InputError as error:
@@ -97,66 +87,93 @@ class Engine:
             raise Refused(
                 Status.INVALID_BELIEF, f"a model is called {belief.model!r} too; rename the planner"
             )
-        given = belief.probabilities
-        if len(given) != self.explainer.input_size:
-            raise Refused(Status.INVALID_BELIEF, self.explainer.describe_fault(np.asarray(given, np.float64)))
-        return given
+        raise Refused(Status.INVALID_BELIEF, self.explainer.describe_fault(np.asarray(belief.probabilities)))
 
-    def add(self, values: Numbers | Flattened, step: int, row: Row) -> None:
-        if len(self._inputs) >= self._most:
-            self._evaluate()
-        if isinstance(values, Flattened):
-            self._assumed += [len(self._inputs)] * values.assumed
-            values = values.probabilities
-        self._inputs.append(values)
-        self._rows += row
-        if row[ADVANCE] == RESTART and step != 1:
-            self._rows[ADVANCE - len(row)] = JOINED
+    def look_up(
+        self, batch: Batch, places: Ints, given: Mapping[int, Input], slots: int, refusals: dict[int, Refused]
+    ) -> Iterator[Results]:
+        """These rows of the batch, in order. Those that are in no `Results` go into `refusals`, by place."""
+        most = max(1, min(MOST_ROWS, _MOST_NUMBERS // self.explainer.input_size))
+        for first in range(0, len(places), most):
+            yield self._evaluate(batch, places[first : first + most], given, slots)
 
-    def finish(self) -> list[tuple[Results, list[int]]]:
-        """The results of all that was added since the last call, each with the PLACE of its rows."""
-        self._evaluate()
-        done, self._done = self._done, []
-        return done
-
-    def _evaluate(self) -> None:
-        if not self._inputs:
-            return
-        inputs = np.concatenate(self._inputs, dtype=np.float64).reshape(len(self._inputs), -1)
-        rows = np.fromiter(self._rows, np.int64, len(self._rows)).reshape(len(inputs), -1)
-        self._inputs, self._rows = [], []
-        named = rows[:, ACTION].copy()
-        unknown, assumed = named == UNKNOWN_ACTION, named == OWN_ACTION
+    def _evaluate(self, batch: Batch, places: Ints, given: Mapping[int, Input], slots: int) -> Results:
+        rows, inputs, actions = _gather(batch.data, batch.rows, places, self.explainer.input_size)
+        assumed = np.zeros(len(rows), np.bool_) if given else None
+        if assumed is not None:
+            for row, number in enumerate(rows[:, wire.NUMBER].tolist()):
+                if isinstance(flat := given.get(number), Flattened):
+                    inputs[row], assumed[row] = flat
         start = time.thread_time()
-        answer = self._step(inputs, np.where(unknown, NO_ACTION, named), rows)
+        answer = self._step(inputs, actions, rows, slots)
         self._cost = (self._cost[0] + time.thread_time() - start, self._cost[1] + len(rows))
-        if self._assumed:
-            answer.assumed_joint, self._assumed = np.bincount(self._assumed, minlength=len(rows)) > 0, []
-
-        status = answer.cannot_tell * np.int64(Status.CANNOT_TELL)
-        status[stale := rows[:, STALE] != 0] = Status.STALE
-        status[fault := answer.fault != 0] = Status.INVALID_BELIEF
-        acting = ((named >= 0) | assumed) & ~(stale | fault)
-        hesitating = answer.outcomes.holds_back(answer.taken) & (answer.opacity > 0) & acting[:, None]
-        rows[:, ACTION] = np.where(acting, answer.taken, NO_ACTION)
-        q, each = answer.q, np.arange(len(rows))
-        loss = np.abs(q[each, answer.action_index] - q[each, answer.taken])
-        results = Results(
-            explainer=self.explainer,
-            inputs=inputs,
-            answer=answer,
-            status=status,
-            planner_action=np.where(assumed, NO_ACTION, named),
-            acted=np.where(unknown, -1, answer.taken),
-            acting=acting,
-            action_differs=unknown | (loss > answer.q_error),
-            hesitating=hesitating,
-            window=self._windows.slide(rows, self._slots, answer.influence, hesitating, assumed),
-            stance=self.explainer.stance(inputs, answer),
-            surprises=self._steps.surprises(inputs, rows, self._slots),
+        if assumed is not None:
+            answer.assumed_joint = assumed
+        hesitating = answer.outcomes.holds_back(answer.taken)
+        status, named, acted, acting, differs, unusable = _assess(
+            rows, answer.rows, answer.taken, answer.q_error, hesitating
         )
-        self._done.append((results, rows[:, PLACE].tolist()))
+        window = self._windows.slide(rows, slots, acted, acting, answer.influence, hesitating)
+        stance, steps = self.explainer.stance(inputs, answer), self._steps.follow(answer, inputs, rows, slots)
+        return Results(
+            *(
+                self.explainer,
+                batch,
+                places,
+                rows,
+                inputs,
+                answer,
+                status,
+                unusable,
+                named,
+                acted,
+                acting,
+                differs,
+            ),
+            *(hesitating, window, stance, *steps),
+        )
 
-    def _step(self, inputs: Floats, actions: Ints, rows: Ints) -> Answer:
+    def _step(self, inputs: Floats, actions: Ints, rows: Ints, slots: int) -> Answer:
         explainer = self.explainer
         return explainer.step(explainer.start(len(inputs)), inputs, actions, self.probe, floor=self._floor)
+
+
+@kernel
+def _gather(data: Bytes, table: Ints, places: Ints, size: int) -> tuple[Ints, Floats, Ints]:
+    """These rows, their probabilities where they have as many, and their actions as an explainer takes them."""
+    rows, actions = np.empty((len(places), wire.COLUMNS), np.int64), np.empty(len(places), np.int64)
+    inputs = np.empty((len(places), size))
+    for k in range(len(places)):
+        row, into = table[places[k]], inputs[k].view(np.uint8)
+        for column in range(wire.COLUMNS):
+            rows[k, column] = row[column]
+        actions[k] = NO_ACTION if row[wire.ACTION] == UNKNOWN_ACTION else row[wire.ACTION]
+        given = data[row[wire.PROBABILITIES] :]
+        for byte in range(8 * size if row[wire.PROBABILITIES + 1] == size else 0):
+            into[byte] = given[byte]
+    return rows, inputs, actions
+
+
+@kernel
+def _assess(
+    rows: Ints, found: Floats, taken: Ints, q_error: Floats, hesitating: Flags
+) -> tuple[Ints, Ints, Ints, Flags, Flags, Ints]:
+    """The columns of `Results`. `hesitating` comes as where knowing would have a fair chance of changing the action."""
+    n, features = hesitating.shape
+    status, planner_action, acted = np.empty(n, np.int64), np.empty(n, np.int64), np.empty(n, np.int64)
+    acting, differs, unusable, bad = np.empty(n, np.bool_), np.empty(n, np.bool_), np.empty(n, np.int64), 0
+    for k in range(n):
+        named, opacity = rows[k, wire.ACTION], found[k, shares.SHARES + features :]
+        q, is_unknown = opacity[features:], named == UNKNOWN_ACTION
+        fault = _INVALID if found[k, shares.FAULT] else rows[k, wire.STATUS]
+        status[k], unusable[bad] = fault or _CANNOT_TELL * (found[k, shares.CANNOT_TELL] != 0), k
+        bad += fault != 0
+        planner_action[k], acted[k] = (
+            NO_ACTION if named == OWN_ACTION else named,
+            -1 if is_unknown else taken[k],
+        )
+        acting[k] = (named >= 0 or named == OWN_ACTION) and not fault
+        differs[k] = is_unknown or abs(q[int(found[k, shares.ACTION])] - q[taken[k]]) > q_error[k]
+        for feature in range(features):
+            hesitating[k, feature] &= acting[k] and opacity[feature] > 0
+    return status, planner_action, acted, acting, differs, unusable[:bad]

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sip_ros.arrays import Floats
+from sip_ros.arrays import Floats, Ints
 from sip_ros.service.belief import SECOND
+from sip_ros.service.codec import wire
 from sip_ros.service.display.fields import status_text
-from sip_ros.service.entry import Chunk, Entry, Tick
+from sip_ros.service.entry import Chunk, Entries, Tick
 from sip_ros.service.results import UNKNOWN_ACTION
-from sip_ros.service.service import Counts
+from sip_ros.service.roster import Roster
 from sip_ros.service.status import NAME_LIMIT, Status
 from sip_ros.service.surprise import Surprised
 
@@ -32,18 +33,18 @@ class _Period(NamedTuple):
     losses: int
     missed_ticks: int
     durations: list[float]
-    latencies: list[int]
+    latencies: list[Ints]
 
 
 class Health:
     """`clock` is in seconds of steady time."""
 
-    def __init__(self, counts: Counts, clock: float) -> None:
+    def __init__(self, roster: Roster, clock: float) -> None:
         self.missed_ticks = 0
         self._rejected = 0
-        self._counts = counts
+        self._roster, counts = roster, roster.counts
         self._surprised = Surprised()
-        self._latest = Tick(0, [])
+        self._latest = Tick(0, Entries.of())
         self._periods = deque([_Period(clock, counts.received, counts.evicted, 0, [], [])], maxlen=_PERIODS)
 
     def note(self, tick: Tick, chunk: Chunk, seconds: float) -> None:
@@ -53,14 +54,16 @@ class Health:
         period = self._periods[-1]
         period.durations.append(seconds)
         published = tick.time + round(seconds * SECOND)
-        period.latencies.extend(published - entry.stamp for entry in arrivals[:: len(arrivals) // 50 + 1])
-        self._rejected += sum(not arrivals[place].status.is_explained for place in chunk.unexplained)
+        period.latencies.append(published - chunk.batch.rows[:: len(arrivals) // 50 + 1, wire.TIME])
+        self._rejected += sum(not arrivals[place].status.is_explained for place in arrivals.unexplained)
 
     def report(self, clock: float, dropped: int, errors: Sequence[str], warnings: Sequence[str]) -> Report:
-        counts, first, entries = self._counts, self._periods[0], self._latest.entries
+        counts, first, entries = self._roster.counts, self._periods[0], self._latest.entries
         elapsed = max(clock - first.start, 1e-9)
         durations = [seconds * 1e3 for period in self._periods for seconds in period.durations]
-        latencies = np.array([lag for period in self._periods for lag in period.latencies]) / 1e6
+        latencies = (
+            np.concatenate([[], *(lags for period in self._periods for lags in period.latencies)]) / 1e6
+        )
         statuses = Counter(entry.status for entry in entries)
         values = {
             "tick rate (Hz)": f"{len(durations) / elapsed:.1f}",
@@ -92,11 +95,11 @@ class Health:
         return Report(OK, f"explaining {len(entries)}" if entries else "waiting for beliefs", values)
 
 
-def _unknown_actions(entries: Sequence[Entry]) -> list[str]:
+def _unknown_actions(entries: Entries) -> list[str]:
     found = {
-        (entry.belief.action[:NAME_LIMIT], entry.results.explainer)
-        for entry in entries
-        if entry.results is not None and entry.results.planner_action[entry.row] == UNKNOWN_ACTION
+        (entries[place].kind.action[:NAME_LIMIT], results.explainer)
+        for results, places, rows in entries.groups
+        for place in places[results.planner_action[rows] == UNKNOWN_ACTION].tolist()
     }
     texts = (
         f"the planner's action {action!r} is none of {explainer.name}'s ({', '.join(explainer.actions)})"

@@ -7,14 +7,15 @@ that is done in its place. The kernels release the interpreter's lock, so the ti
 import itertools
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from typing import TypeVar
 
 from sip_ros.explain.explainer import Explainer
 from sip_ros.service.belief import SECOND, Header, Stamp
+from sip_ros.service.codec import wire
 from sip_ros.service.config import Config
-from sip_ros.service.entry import Entry, Tick
+from sip_ros.service.entry import Entries, Entry, Tick
 from sip_ros.service.service import Service
 from sip_ros.service.status import Status
 
@@ -59,7 +60,7 @@ class _Worker:
         if not self.explainer.remembers:
             self.waiting[entry.instance, 0] = (entry, now)
         elif len(self.waiting) < _MOST_STEPS:
-            self.waiting[entry.instance, entry.belief.step] = (entry, now)
+            self.waiting[entry.instance, entry.step] = (entry, now)
 
     def advance(self, live: set[str], now: int, config: Config, has_actions: bool) -> None:
         """Collect what is done, and start on about a tick's worth of the rest."""
@@ -72,7 +73,7 @@ class _Worker:
             self.slow_at = time.monotonic()
         if self.waiting and self._job is None:
             turns = list(itertools.islice(self.waiting, 1 + int(1 / config.rate / self.seconds_each)))
-            self._service.has_actions = has_actions
+            self._service.roster.has_actions = has_actions
             self._job = in_background(self._look_up, [self.waiting.pop(key) for key in turns], now, config)
 
     def shown_for(self, entry: Entry, now: int, config: Config) -> Entry:
@@ -89,16 +90,16 @@ class _Worker:
         )
 
     def _look_up(self, turns: list[tuple[Entry, int]], now: int, config: Config) -> list[tuple[Entry, int]]:
-        start, service, done = time.thread_time(), self._service, []
+        start, service = time.thread_time(), self._service
         service.serve({self.explainer.name: self.explainer}, config)
-        for entry, arrival in turns:
+        for entry, _ in turns:
             header = Header(Stamp(*divmod(entry.stamp, SECOND)), entry.frame)
-            if service.receive("", entry.belief._replace(instance=entry.instance, header=header), now):
-                done.append(arrival)
+            service.receive("", entry.belief._replace(header=header), now)
         service.mark(now)
-        found = service.collect().entries
+        chunk = service.collect()
         self.seconds_each = max((time.thread_time() - start) / len(turns), 1e-6)
-        return list(zip(found, done, strict=True))
+        arrivals = [turns[number][1] for number in chunk.batch.rows[:, wire.NUMBER].tolist()]
+        return list(zip(chunk.entries, arrivals, strict=True))
 
 
 class SlowModels:
@@ -109,7 +110,7 @@ class SlowModels:
     def sort(self, rehearsed: Mapping[str, float]) -> None:
         """Before a tick's input. `rehearsed` has each model's seconds for one demanding belief."""
         config, clock, workers = self._service.config, time.monotonic(), {}
-        for name, engine in self._service.engines.items():
+        for name, engine in self._service.routes.engines.items():
             seconds, beliefs = engine.take_cost()
             worker, foreseen = self._workers.get(name), _is_slow(rehearsed.get(name, 0), 1, config)
             if worker is not None and worker.explainer is engine.explainer and worker.probe == config.probe:
@@ -124,18 +125,17 @@ class SlowModels:
             engine.apart = name in workers
         self._workers = workers
 
-    def complete(self, tick: Tick, arrivals: Sequence[Entry]) -> Tick:
+    def complete(self, tick: Tick, arrivals: Entries) -> Tick:
         """The tick, with no entry left waiting."""
-        config, workers = self._service.config, self._workers
-        if not workers and not any(entry.waiting for entry in tick.entries):
+        config, workers, waiting = self._service.config, self._workers, _waiting(tick.entries)
+        if not (workers or waiting):
             return tick
-        for entry in arrivals:
-            if entry.waiting:
-                workers[entry.belief.model].add(entry, tick.time)
+        for entry in _waiting(arrivals).values():
+            workers[entry.kind.model].add(entry, tick.time)
         for name, worker in workers.items():
-            live = {each.instance for each in tick.entries if each.waiting and each.belief.model == name}
-            worker.advance(live, tick.time, config, self._service.has_actions)
-        shown = [self._shown(each, tick.time) if each.waiting else each for each in tick.entries]
+            live = {each.instance for each in waiting.values() if each.kind.model == name}
+            worker.advance(live, tick.time, config, self._service.roster.has_actions)
+        shown = tick.entries.replaced({at: self._shown(each, tick.time) for at, each in waiting.items()})
         return Tick(tick.time, shown, self._service.vehicle.answer(tick.time, shown))
 
     def warnings(self) -> list[str]:
@@ -146,6 +146,10 @@ class SlowModels:
         ]
 
     def _shown(self, entry: Entry, now: int) -> Entry:
-        if worker := self._workers.get(entry.belief.model):
+        if worker := self._workers.get(entry.kind.model):
             return worker.shown_for(entry, now, self._service.config)
         return entry.refused(Status.STALE, "its latest belief was not looked up; the next will be")
+
+
+def _waiting(entries: Entries) -> dict[int, Entry]:
+    return {at: entry for at in entries.unexplained if (entry := entries[at]).waiting}

@@ -8,16 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sip_ros.arrays import Flags, Floats, Ints
+from sip_ros.arrays import Flags, Floats, Ints, with_rows
+from sip_ros.explain.explainer import OWN_ACTION
 from sip_ros.jit import kernel
 from sip_ros.service.belief import SECOND
+from sip_ros.service.codec import wire
+from sip_ros.service.instances import REPEAT, RESTART
 
-# The columns of a batch's rows. ADVANCE is the number of steps since the instance's last row, and PLACE is where
-# the service keeps the belief.
-SLOT, TIME, ACTION, ADVANCE, STALE, PLACE = range(6)
-Row = tuple[int, int, int, int, int, int]
-JOINED, RESTART, REPEAT = -2, -1, 0  # JOINED: a restart, at a step that may not be the first
-_MISSED = 0  # a ring's steps use the slot's column for the number of steps that went missing before them
+_MISSED, _TIME, _ACTION = range(3)  # of a ring's step. The first is how many went missing before it
 # A slot's run of one action: its cause, its start, whether that is a bound, and when its history was joined.
 _CAUSE, _SINCE, _BOUND, _JOINED_AT = range(4)
 
@@ -57,22 +55,16 @@ class Windows:
     def clear(self) -> None:
         self._rings.written[:] = 0
 
-    def slide(self, rows: Ints, slots: int, influence: Floats, hesitating: Flags, assumed: Flags) -> Window:
-        """A row whose ACTION is -1 is a step of which nothing is known. Its cause is a feature that it hesitates over.
+    def slide(
+        self, rows: Ints, slots: int, acted: Ints, acting: Flags, influence: Floats, hesitating: Flags
+    ) -> Window:
+        """A row that is not `acting` is a step of which nothing is known. A cause is a feature that is hesitated over.
 
-        Influence is on what the planner did, so it has none where the action is `assumed`.
+        Influence is on what the planner did, so it has none where the action is the explainer's own.
         """
-        self._rings = _Rings(*(with_rows(array, slots) for array in self._rings))
-        return Window(*_slide(*self._rings, self._span, rows, influence, hesitating, assumed))
-
-
-def with_rows(array: np.ndarray, rows: int) -> np.ndarray:  # type: ignore[type-arg,unused-ignore]
-    """The array, padded with zeros to at least this many rows."""
-    if len(array) >= rows:
-        return array
-    grown = np.zeros((max(rows, 2 * len(array)), *array.shape[1:]), array.dtype)
-    grown[: len(array)] = array
-    return grown
+        if slots > len(self._rings.written):
+            self._rings = _Rings._make(with_rows(array, slots) for array in self._rings)
+        return Window(*_slide(*self._rings, self._span, rows, acted, acting, influence, hesitating))
 
 
 @kernel
@@ -83,9 +75,10 @@ def _slide(
     ring: Floats,
     span: int,
     rows: Ints,
+    acted: Ints,
+    acting: Flags,
     influence: Floats,
     hesitating: Flags,
-    assumed: Flags,
 ) -> tuple[Floats, Ints, Ints, Floats, Ints, Floats, Flags]:
     n, features = influence.shape
     capacity = steps.shape[1]
@@ -93,7 +86,8 @@ def _slide(
     counted, missed, cause = np.zeros(n, np.int64), np.zeros(n, np.int64), np.zeros(n, np.int64)
     longer = np.zeros(n, np.bool_)
     for i in range(n):
-        slot, time, action, advance = rows[i, SLOT], rows[i, TIME], rows[i, ACTION], rows[i, ADVANCE]
+        slot, time, advance = rows[i, wire.SLOT], rows[i, wire.TIME], rows[i, wire.ADVANCE]
+        action = acted[i] if acting[i] else -1
         if advance < 0 or written[slot] == 0:
             written[slot] = 0
             runs[slot, _CAUSE], runs[slot, _JOINED_AT] = -1, -1 if advance == RESTART else time
@@ -103,9 +97,9 @@ def _slide(
         last = (written[slot] - 1) % capacity
         if is_new:
             steps[slot, last, _MISSED] = max(advance - 1, 0)
-            steps[slot, last, TIME] = time
-        if is_new or steps[slot, last, ACTION] < 0:  # a repeat only supplies what its step lacked
-            steps[slot, last, ACTION] = action
+            steps[slot, last, _TIME] = time
+        if is_new or steps[slot, last, _ACTION] < 0:  # a repeat only supplies what its step lacked
+            steps[slot, last, _ACTION] = action
             for f in range(features):
                 ring[slot, last, f] = influence[i, f]
 
@@ -113,15 +107,15 @@ def _slide(
         in_run = action >= 0
         first = final = since = time
         for back in range(min(written[slot], capacity)):
-            at = (last - back + capacity) % capacity
-            in_run = in_run and steps[slot, at, ACTION] == action
-            if time - steps[slot, at, TIME] >= span:
+            at = last - back + capacity * (back > last)
+            in_run = in_run and steps[slot, at, _ACTION] == action
+            if time - steps[slot, at, _TIME] >= span:
                 break
             missed[i] += steps[slot, at, _MISSED]
-            if steps[slot, at, ACTION] < 0:
+            if steps[slot, at, _ACTION] < 0:
                 missed[i] += 1
                 continue
-            first = steps[slot, at, TIME]
+            first = steps[slot, at, _TIME]
             if counted[i] == 0:
                 final = first
             counted[i] += 1
@@ -141,7 +135,7 @@ def _slide(
         held[i] = (time - runs[slot, _SINCE]) / SECOND
         longer[i] = beyond and (runs[slot, _BOUND] != 0 or runs[slot, _SINCE] == runs[slot, _JOINED_AT])
         seconds[i] = (final - first) / SECOND
-        if assumed[i]:
+        if rows[i, wire.ACTION] == OWN_ACTION:
             counted[i], seconds[i] = 0, 0.0
             for f in range(features):
                 total[i, f] = 0.0

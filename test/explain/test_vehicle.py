@@ -122,9 +122,8 @@ def test_two_doubtful_pedestrians_are_one_answer():
 
 
 def test_a_fact_about_one_object_is_said_once():
-    both = [
-        actor._replace(anchors=[anchor("light", 0, "signal")]) for actor in actors([light(0.5), light(0.6)])
-    ]
+    both = actors([light(0.5), light(0.6)])
+    both[0].demands.anchors = lambda row: [anchor("light", 0, "signal")]
     assert judge(both).text == (
         "Waiting: unsure whether the traffic light is green. If it knew that (50% likely), it would go."
     )

@@ -1,7 +1,7 @@
 import pytest
 
 from sip_ros.node.senders import Senders
-from sip_ros.service.instance import Unnamed
+from sip_ros.service.batch import Unnamed
 
 
 def identify(sequences, publishers, gids=None):

@@ -96,7 +96,7 @@ def test_each_tracked_object_is_an_instance_at_its_place_on_the_map_until_it_goe
     for entry in chunk.entries:
         number = int(entry.instance, 16)
         assert entry.frame == "map"
-        assert entry.belief.placed()["intent"].position[:2] == pytest.approx(on_the_map(number))
+        assert entry.placed()["intent"].position[:2] == pytest.approx(on_the_map(number))
         if entry.results:
             assert entry.results.answer.shares[entry.row] == pytest.approx(expected.shares[number], abs=1e-3)
             assert entry.results.answer.assumed_joint[entry.row]
@@ -122,9 +122,7 @@ def test_without_a_transform_it_says_so(tmp_path, folder):
 
 def test_a_belief_after_the_last_transform_has_no_place_rather_than_a_wrong_one(tmp_path, folder):
     chunk, warned = played(tracked_bag(tmp_path / "cut.mcap", tf_until=1, space="/car1"), folder, TRACKED)
-    assert [bool(entry.belief.placed()) for entry in chunk.entries] == [
-        e.stamp <= at(1) for e in chunk.entries
-    ]
+    assert [bool(entry.placed()) for entry in chunk.entries] == [e.stamp <= at(1) for e in chunk.entries]
     assert warned == [
         "81 beliefs in base_link have no place, as the bag has no transform for the time of their stamps"
     ]

@@ -10,7 +10,7 @@ from rosbags.highlevel import AnyReader
 from served_models import INSIDE, at_the_light
 from vehicles import built_in
 
-from sip_ros.offline import playback
+from sip_ros.offline import feed
 from sip_ros.service.belief import BeliefArray
 
 
@@ -81,7 +81,7 @@ def test_the_list_a_moment_and_the_written_bag_agree(lines, planted, tmp_path):
 
 def test_the_size_of_a_chunk_changes_no_hold(lines, planted, monkeypatch):
     whole = lines(planted)
-    monkeypatch.setattr(playback, "_CHUNK_ENTRIES", 237)
+    monkeypatch.setattr(feed, "_BATCH_BYTES", 60_000)
     assert lines(planted) == whole
 
 

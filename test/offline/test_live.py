@@ -17,8 +17,8 @@ from sip_ros.msg import Belief, ExplanationArray, Vehicle
 from sip_ros.node.inbox import take
 from sip_ros.offline.bag.reader import Bag
 from sip_ros.offline.republish import EXPLANATIONS, VEHICLE
+from sip_ros.service.belief import stamp_of
 from sip_ros.service.config import BELIEF
-from sip_ros.service.instance import stamp_of
 
 WORDED_ON_CHANGE = ("if_it_knew", "together", "why")  # their figures depend on when the ticks fell
 

@@ -18,7 +18,7 @@ from served_models import at_the_light, random_at_the_light, tables
 
 import sip_ros
 from sip_ros.learn.network import load_network
-from sip_ros.offline import playback
+from sip_ros.offline import feed
 from sip_ros.offline.bag.definitions import known_topic, known_types
 from sip_ros.offline.bag.records import Topic
 from sip_ros.offline.bag.writer import writing
@@ -92,7 +92,8 @@ def test_every_format_has_the_same_bytes_when_run_twice(replay, junction, tmp_pa
 
 def test_the_size_of_a_chunk_changes_nothing(replay, table, busy, monkeypatch):
     rows, found = table(busy), lines(replay(busy, "--json", "--all-instances"))
-    monkeypatch.setattr(playback, "_CHUNK_ENTRIES", 37)
+    monkeypatch.setattr(feed, "_BATCH_BYTES", 9000)
+    monkeypatch.setattr(feed, "_BATCH_TICKS", 7)
     assert table(busy) == [pytest.approx(row) for row in rows]
     again = lines(replay(busy, "--json", "--all-instances"))
     assert len(found) > 3

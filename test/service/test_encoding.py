@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from served_models import at_the_light
 
+from sip_ros.service.belief import stamp_of
 from sip_ros.service.codec.encoding import encode_explanations, encode_markers, encode_vehicle
 from sip_ros.service.display.fields import explanation_fields, vehicle_fields
 from sip_ros.service.display.markers import Painter
 from sip_ros.service.display.sentences import Narrator
-from sip_ros.service.instance import stamp_of
 
 msg = pytest.importorskip("sip_ros.msg")
 from rclpy.serialization import deserialize_message  # noqa: E402

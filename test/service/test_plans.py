@@ -70,7 +70,7 @@ def test_plans_may_change_between_cycles_and_tables_be_served_beside_them():
     served = service()
     served.receive("/pomdp/b/belief", belief(), at(0))
     ticked(served, modes({"the child": 0.3}))
-    served.serve({"light": served.engines["light"].explainer}, served.config)
+    served.serve({"light": served.routes.engines["light"].explainer}, served.config)
     fields = ticked(served, modes({"the child": 0.3}, plans=["go", "stop"], action="1"), 0.1)[1]
     assert (fields["turn/the child"]["action"], fields["turn/the child"]["planner_action"]) == (
         "stop",
@@ -156,7 +156,7 @@ def test_a_planners_own_type_is_read_whichever_way_its_lists_run(paths, share):
     tick, fields = ticked(Service({}), through_inputs(paths))
     assert fields["mine/7"]["shares"] == [pytest.approx(share)]
     assert fields["mine/7"]["if_it_knew"].startswith("Waiting. If it knew road user 7 was")
-    assert (tick.entries[0].belief.placed()["future"].position, tick.vehicle.cause) == ((1, 2, 0), "doubt")
+    assert (tick.entries[0].placed()["future"].position, tick.vehicle.cause) == ((1, 2, 0), "doubt")
 
 
 def test_a_wrong_entry_or_field_is_named():

@@ -5,11 +5,11 @@ from served_models import at_the_light, random_at_the_light, tables
 
 from sip_ros.errors import InputError
 from sip_ros.explain.explainer import NO_ACTION
+from sip_ros.service.batch import Unnamed
 from sip_ros.service.belief import Belief, BeliefArray
 from sip_ros.service.config import Config
 from sip_ros.service.display.fields import explanation_fields
 from sip_ros.service.engine import ActionIndex
-from sip_ros.service.instance import Unnamed
 from sip_ros.service.results import UNKNOWN_ACTION
 from sip_ros.service.status import Status
 
@@ -41,7 +41,7 @@ def test_the_numbers_do_not_depend_on_when_batches_are_evaluated():
             served.mark(at(step / 2))
             if eagerly:
                 entries += served.collect().entries
-        return [explanation_fields(entry) for entry in entries + served.collect().entries]
+        return [explanation_fields(entry) for entry in [*entries, *served.collect().entries]]
 
     assert run(eagerly=True) == run(eagerly=False)
 
@@ -103,7 +103,7 @@ def test_silence_makes_an_instance_stale_and_then_ends_it():
     served = service()
     served.receive(TOPIC, belief(), at(0))
     assert [statuses(served, at(time)) for time in (1.4, 1.6, 5.1)] == [{"a": OK}, {"a": STALE}, {}]
-    assert served.idle
+    assert served.tick(at(5.2)).is_idle
 
 
 def test_a_late_or_frozen_stamp_is_stale_but_another_clock_is_not():
@@ -124,7 +124,7 @@ def test_an_overtaken_belief_is_dropped():
     served.receive("other", belief("unstamped", step=7), at(1.1))
     assert heard(served, "other", belief("unstamped", step=6), at(1.1)) == []
     assert heard(served, "other", belief("unstamped", step=1), at(1.2))
-    assert served.counts.out_of_order == 2
+    assert served.roster.counts.out_of_order == 2
 
 
 def test_a_stamp_from_the_future_does_not_shut_out_the_present():
@@ -194,7 +194,7 @@ def test_past_the_limit_the_instances_heard_longest_ago_go():
     for time, name in enumerate("abca"):
         served.receive(name, belief(name), at(time / 10))
     assert sorted(statuses(served, at(0.4))) == ["a", "c"]
-    assert served.counts.evicted == 1
+    assert served.roster.counts.evicted == 1
 
 
 def test_probe_and_floor_change_for_the_next_belief():

@@ -6,6 +6,7 @@ from belief_messages import anchor, at, belief, heard, service
 from served_models import at_the_light, tables
 
 from sip_ros.service.display.fields import explanation_fields
+from sip_ros.service.entry import Entries
 from sip_ros.service.slow import SlowModels
 from sip_ros.service.status import Status
 
@@ -24,7 +25,10 @@ class Ticks:
         light = belief("light", now, "odom", step=self.step, action="stop", anchors=[anchor("light", 1.0)])
         tiger = belief("tiger", now, model="tiger", probabilities=[0.5, 0.5], step=self.step)
         arrivals = [heard(self.served, each.instance, each, now)[0] for each in (light, tiger)]
-        return {each.instance: each for each in self.slow.complete(self.served.tick(now), arrivals).entries}
+        return {
+            each.instance: each
+            for each in self.slow.complete(self.served.tick(now), Entries.of(arrivals)).entries
+        }
 
     def until_done(self):
         while (entries := self.next(0.0001))["light"].status != Status.OK:
@@ -61,10 +65,10 @@ def test_a_model_that_turns_out_slow_is_set_apart_and_named(monkeypatch):
         return lookup(*arguments, **options)
 
     ticks.next()
-    ticks.served.engines["tiger"].take_cost()  # that of compiling
+    ticks.served.routes.engines["tiger"].take_cost()  # that of compiling
     monkeypatch.setattr(tables("light"), "lookup", laborious)
     ticks.next()
     ticks.until_done()
     ticks.next()
-    assert [engine.apart for engine in ticks.served.engines.values()] == [True, False]
+    assert [engine.apart for engine in ticks.served.routes.engines.values()] == [True, False]
     assert ["'light'" in text for text in ticks.slow.warnings()] == [True]

@@ -75,13 +75,13 @@ def swapped(beliefs):
 )
 def test_another_order_of_states_raises_the_diagnostic_and_the_models_filter_never_does(name, reorder, level):
     served, unexplained = Service({name: built_in(name)}), 0
-    health = Health(served.counts, 0)
+    health = Health(served.roster, 0)
     for k, beliefs in enumerate(filtered(name, 20, 300, reorder)):
         served.receive(TOPIC, BeliefArray(beliefs), at(k / 10))
         served.mark(at(k / 10))
         chunk = served.collect()
         health.note(chunk.ticks[-1], chunk, 0)
-        unexplained += sum(group.results.surprises.unexplained.sum() for group in chunk.groups)
+        unexplained += sum(group.results.surprises.unexplained.sum() for group in chunk.entries.groups)
     report = health.report(10, 0, [], [])
     assert ("order of states" in report.message, unexplained > 0) == (level == WARN,) * 2
     served.mark(at(100))

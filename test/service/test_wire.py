@@ -2,8 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sip_ros.service.codec.wire import decode
-from sip_ros.service.config import BELIEF, BELIEF_ARRAY
+from sip_ros.service.batch import Batch, Origin
+from sip_ros.service.belief import BeliefArray
+from sip_ros.service.codec.kinds import KINDS
+from sip_ros.service.config import BELIEF
 
 msg = pytest.importorskip("sip_ros.msg")
 from geometry_msgs.msg import Point  # noqa: E402
@@ -27,27 +29,44 @@ BELIEFS = st.builds(
 )
 
 
-def plain(belief):
+def plain(belief, name, frame=""):
     anchors = [(anchor.feature, anchor.object_id, anchor.position.y) for anchor in belief.anchors]
-    scalars = [getattr(belief, name) for name in (*TEXTS, "step", "binding")]
-    return belief.header.frame_id, scalars, list(belief.probabilities), list(belief.observation), anchors
+    scalars = [belief.instance or name, *(getattr(belief, key) for key in (*TEXTS[1:], "step", "binding"))]
+    return (
+        belief.header.frame_id or frame,
+        scalars,
+        list(belief.probabilities),
+        list(belief.observation),
+        anchors,
+    )
+
+
+def decoded(*messages, has_arrays=False):
+    origins = [Origin("/t", None, has_arrays)] * len(messages)
+    return [plain(belief, "") for _, belief in Batch([0] * len(messages), origins, messages)]
 
 
 @given(HEADERS, st.lists(BELIEFS, max_size=3))
 def test_it_reads_what_rclpy_writes(header, beliefs):
-    array = decode(serialize_message(msg.BeliefArray(header=header, beliefs=beliefs)), BELIEF_ARRAY)
-    singles = [decode(serialize_message(belief), BELIEF) for belief in beliefs]
-    assert list(map(plain, array.beliefs)) == list(map(plain, singles)) == list(map(plain, beliefs))
+    assert decoded(*map(serialize_message, beliefs)) == [plain(belief, "/t") for belief in beliefs]
+    listed = [plain(belief, f"/t[{at}]", header.frame_id) for at, belief in enumerate(beliefs)]
+    array = serialize_message(msg.BeliefArray(header=header, beliefs=beliefs))
+    assert decoded(array, array, has_arrays=True) == listed * 2
 
 
-@given(BELIEFS)
-def test_damaged_bytes_raise_a_value_error_or_decode_to_the_end(belief):
-    data = serialize_message(belief)
-    for at in range(4, len(data) - 3):
-        with pytest.raises(ValueError):  # noqa: PT011
-            decode(data[:at], BELIEF)
-        try:
-            found = decode(data[:at] + b"\xff" + data[at + 1 :], BELIEF)
-        except ValueError:
-            continue
-        plain(found)
+@given(HEADERS, st.lists(BELIEFS, max_size=3))
+def test_beliefs_of_other_types_come_out_as_they_went_in(header, beliefs):
+    given = [KINDS[BELIEF](belief) for belief in beliefs]
+    listed = [plain(belief, f"/t[{at}]", header.frame_id) for at, belief in enumerate(beliefs)]
+    assert decoded(BeliefArray(given, header), *given) == listed + [plain(belief, "/t") for belief in beliefs]
+
+
+@given(BELIEFS, st.booleans())
+def test_damaged_bytes_are_refused_or_decode_to_the_end_and_spare_the_next_message(belief, is_array):
+    data = serialize_message(msg.BeliefArray(beliefs=[belief] * 2) if is_array else belief)
+    whole = decoded(data, has_arrays=is_array)
+    assert decoded(*(data[:at] for at in range(len(data) - 3)), data, has_arrays=is_array) == whole
+    damaged = [
+        data[:at] + byte + data[at + 1 :] for at in range(4, len(data)) for byte in (b"\xff", b"\0", b"\5")
+    ]
+    assert decoded(*damaged, data, has_arrays=is_array)[-len(whole) :] == whole

@@ -34,7 +34,7 @@ def heard(service, *message):
     """The entries that one message gives."""
     service.collect()
     service.receive(*message)
-    return service.collect().entries
+    return list(service.collect().entries)
 
 
 def statuses(service, now):

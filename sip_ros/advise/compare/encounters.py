@@ -5,7 +5,7 @@ An *encounter* lasts while one instance of the model names actions, from the fir
 
 import os
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -24,7 +24,7 @@ from sip_ros.offline.bag.reader import Bag
 from sip_ros.offline.feed import ANY_TOPIC
 from sip_ros.offline.mining.search import find_bags
 from sip_ros.offline.recorded import RecordedRows
-from sip_ros.service.belief import SECOND, Belief, BeliefArray, Undecodable
+from sip_ros.service.belief import SECOND
 from sip_ros.service.config import Config, load_config
 
 MOST = 1000  # encounters that are driven; of more, a sample
@@ -145,20 +145,17 @@ class _Reader:
     def read(self, bag: Bag) -> _Found:
         found = self._read(bag, all_act=False)
         # As for the vehicle's answer: a planner that names no action at all is taken to act on every instance.
-        if not found.encounters and not any(belief.action for _, _, belief in self._beliefs(bag)):
+        if not found.encounters and not any(
+            belief.action for _, belief in self.rows.feed(bag, self.config).beliefs()
+        ):
             return self._read(bag, all_act=True)
         return found
-
-    def _beliefs(self, bag: Bag) -> Iterator[tuple[int, str, Belief]]:
-        for time, channel, message, _ in self.rows.feed(bag, self.config).messages():
-            if not isinstance(message, Undecodable):
-                for belief in message.beliefs if isinstance(message, BeliefArray) else [message]:
-                    yield time, belief.instance or channel.name, belief
 
     def _read(self, bag: Bag, all_act: bool) -> _Found:
         runs: dict[str, _Episode] = {}
         met, lengths = [], []
-        for time, name, belief in self._beliefs(bag):
+        for time, belief in self.rows.feed(bag, self.config).beliefs():
+            name = belief.instance
             run, acts = runs.get(name), all_act or bool(belief.action)
             if run and (time - run.heard > _SILENCE or belief.step < run.step):
                 run = None

@@ -1,11 +1,13 @@
 """Why the vehicle is held at one moment."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
 from typing import NamedTuple
+
+from sip_ros.explain.vehicle.demands import Actor
 
 _UUID = re.compile(r"(?<![0-9a-f])([0-9a-f]{8})(?:-?[0-9a-f]{4}){6}(?![0-9a-f])")
 
@@ -40,17 +42,22 @@ class Details(NamedTuple):
     assumed_joint: bool = False
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class VehicleAnswer:
     """A replay has one for every tick and shows few, so the details are worked out when one is first read."""
 
     describe: Callable[[], Details] = field(repr=False)
     action: str = ""  # empty if there is none, or it is unknown
     cause: Cause = Cause.NONE
-    acting: tuple[str, ...] = ()
-    holders: tuple[str, ...] = ()
+    actors: Sequence[Actor] = field(default=(), repr=False)
+    holding: Sequence[Actor] = field(default=(), repr=False)
+    holders: tuple[str, ...] = ()  # their names
     overruled: tuple[str, ...] = ()  # they ask for more caution than the vehicle shows
     silent: tuple[str, ...] = ()  # they were acting, and are now stale, refused or gone without a word
+
+    @property
+    def acting(self) -> tuple[str, ...]:
+        return tuple([actor.instance for actor in self.actors])
 
     @property
     def held(self) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from sip_ros.arrays import Flags, Floats, Ints
-from sip_ros.explain.result import Explanation
+from sip_ros.explain.explainer import Answer
 from sip_ros.explain.vehicle.stance import Stance
 from sip_ros.model.factored import Model
 
@@ -20,13 +20,14 @@ class Demands:
         self,
         stance: Stance,
         words: Callable[[int], Model],
-        found: Explanation,
+        found: Answer,
         named: Ints,
         acting: Flags,
         hesitating: Flags,
     ) -> None:
         """`named` are the planner's actions, with −1 for one that is unknown."""
         self.stance, self.words, self.found = stance, words, found
+        self.anchors: Callable[[int], Iterable[ObjectOfFeature]] = lambda row: ()
         asked = np.asarray(found.action_index)
         same, levels, ordinary, _, can_hold = stance.cautions
         each = np.arange(len(asked))
@@ -79,7 +80,10 @@ class Actor(NamedTuple):
     binding: bool
     demands: Demands
     row: int
-    anchors: Iterable[ObjectOfFeature] = ()
+
+    @property
+    def anchors(self) -> Iterable[ObjectOfFeature]:
+        return self.demands.anchors(self.row)
 
     @property
     def words(self) -> Model:

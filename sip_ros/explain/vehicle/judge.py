@@ -19,7 +19,7 @@ def judge(actors: Sequence[Actor], silences: Sequence[Silence] = (), is_heard: b
     leader, caution = _most_cautious(deciding)
     ordinary, unranked, asking, overruled = -math.inf, [], [], []
     for actor in actors:
-        _, _, demands, row, _ = actor
+        _, _, demands, row = actor
         if (level := demands.ordinary[row]) != level:
             unranked.append(actor)
             continue
@@ -59,7 +59,7 @@ def judge(actors: Sequence[Actor], silences: Sequence[Silence] = (), is_heard: b
         each for each in silences if each.decisive or not each.may_have_ended or cause is Cause.NO_INPUT
     ]
     return VehicleAnswer(
-        describe, action, cause, _names(actors), _names(holders), _names(overruled), _names(silent)
+        describe, action, cause, actors, holders, _names(holders), _names(overruled), _names(silent)
     )
 
 

@@ -74,7 +74,7 @@ def _survey(bag: Bag, request: Request) -> Survey:
 
 def _account(request: Request, peak: Entry, feature: str) -> Account:
     """Model, feature, and the place of the feature's anchor."""
-    return peak.belief.model, feature, *_place(request, peak.frame, position_of(peak, feature))
+    return peak.kind.model, feature, *_place(request, peak.frame, position_of(peak, feature))
 
 
 def _charged(request: Request, hold: Hold) -> dict[str, object]:

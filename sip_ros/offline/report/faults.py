@@ -63,7 +63,7 @@ class Faults:
 
     def add(self, chunk: Chunk) -> None:
         events = []
-        for time, entries, vehicle in chunk.ticks:
+        for time, entries, vehicle, _ in chunk.ticks:
             is_lost = vehicle.cause is Cause.NO_INPUT
             events += [_Symptom(time, name, SILENT, _STOPPED, is_lost) for name in vehicle.silent]
             if self._silent and self._silent != vehicle.silent:
@@ -72,16 +72,16 @@ class Faults:
                 ]
                 events += [_Symptom(time - self._period, name, SILENT, _STOPPED) for name in back]
             self._silent = vehicle.silent
-        for place in chunk.unexplained:
+        for place in chunk.entries.unexplained:
             entry = chunk.entries[place]
             events.append(
-                _Symptom(chunk.arrivals[place], entry.instance, entry.status.words, status_text(entry))
+                _Symptom(chunk.arrivals.item(place), entry.instance, entry.status.words, status_text(entry))
             )
-        for results, places, rows in chunk.groups:
+        for results, places, rows in chunk.entries.groups:
             for place in places[results.planner_action[rows] == UNKNOWN_ACTION].tolist():
                 entry, known = chunk.entries[place], ", ".join(results.explainer.actions)
-                text = f"The planner says {entry.belief.action[:NAME_LIMIT]!r}, which is none of {known}."
-                events.append(_Symptom(chunk.arrivals[place], entry.instance, "unknown action", text))
+                text = f"The planner says {entry.kind.action[:NAME_LIMIT]!r}, which is none of {known}."
+                events.append(_Symptom(chunk.arrivals.item(place), entry.instance, "unknown action", text))
         for event in sorted(events):
             self._note(*event)
 

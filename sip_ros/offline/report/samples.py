@@ -8,7 +8,7 @@ import math
 import struct
 import zlib
 from collections import defaultdict
-from itertools import count
+from itertools import count, pairwise
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -20,10 +20,11 @@ from sip_ros.explain.forms.keys import ASSUMED
 from sip_ros.explain.vehicle.answer import NO_BELIEFS, Cause, VehicleAnswer
 from sip_ros.model.wording import label
 from sip_ros.service.belief import SECOND
+from sip_ros.service.codec import wire
 from sip_ros.service.config import Config
 from sip_ros.service.display.fields import status_text
 from sip_ros.service.display.sentences import put_into_words
-from sip_ros.service.entry import Chunk, Entry, Group, explained
+from sip_ros.service.entry import Chunk, Entries, Entry, Group
 from sip_ros.service.results import UNKNOWN_ACTION
 from sip_ros.service.status import NAME_LIMIT, Status
 
@@ -105,26 +106,33 @@ class Samples:
         ticks, kept = ticks[wanted], [chunk.ticks[at] for at in np.flatnonzero(wanted)]
         ticks["answer"] = [self._texts[tick.vehicle.text] for tick in kept]
         ticks["vehicle"] = [self._roles[_Roles.of(tick.vehicle)] for tick in kept]
-        entries = [entry for tick in kept for entry in tick.entries]
+        if not kept:
+            return
+        entries = Entries(kept[0].entries.parts, np.concatenate([tick.entries.codes for tick in kept]))
         states, brightest = np.zeros(len(entries), _STATE), np.zeros(len(entries))
         states["tick"] = np.repeat(ticks["tick"], [len(tick.entries) for tick in kept])
-        states["track"] = [self._tracks[entry.instance, entry.belief.model] for entry in entries]
-        frames = {
-            name: self._texts[self._config.frame(name)] for name in dict.fromkeys(e.frame for e in entries)
-        }
-        states["frame"] = [frames[entry.frame] for entry in entries]
-        for place, entry in enumerate(entries):
-            if entry.results is None:
-                states["status"][place], states["text"][place] = entry.status, self._texts[status_text(entry)]
-        for group in explained(entries):
-            own = [entries[place] for place in group.places.tolist()]
-            self._fill(states, group, own)
-            self._features.append(self._feature_rows(group, states[group.places], own))
+        for place in entries.unexplained:
+            entry = entries[place]
+            track, frame = (
+                self._tracks[entry.instance, entry.kind.model],
+                self._config.frame(entry.frame),
+            )
+            status, text = entry.status + _BINDING * entry.binding, self._texts[status_text(entry)]
+            states[["track", "frame", "status", "text"]][place] = track, self._texts[frame], status, text
+        for group in entries.groups:
+            self._fill(states, group)
+            self._features.append(self._feature_rows(group, states[group.places]))
             brightest[group.places] = group.results.answer.opacity[group.rows].max(axis=1, initial=0)
-        states["status"][np.array([entry.belief.binding for entry in entries], np.bool_)] += _BINDING
-        holds = [entry.instance in tick.vehicle.holders for tick in kept for entry in tick.entries]
+        holders, first = np.zeros(len(entries), np.bool_), 0
+        names = np.array([name for name, _ in self._tracks], object)[states["track"]].tolist()
+        for tick in kept:
+            after = first + len(tick.entries)
+            holders[first:after] = list(map(set(tick.vehicle.holders).__contains__, names[first:after]))
+            first = after
         asking = np.flatnonzero(brightest)
-        firsts = _firsts(states[asking], np.array(holds, np.bool_)[asking], brightest[asking])
+        firsts = _firsts(states[asking], holders[asking], brightest[asking])
+        if self._worded >= _MOST_WORDED:
+            asking, firsts = asking[firsts], firsts[firsts]
         for place, is_first in zip(asking.tolist(), firsts.tolist(), strict=True):
             if is_first or self._worded < _MOST_WORDED:
                 states["text"][place] = self._word(entries[place])
@@ -207,14 +215,13 @@ class Samples:
         ticks["tick"] = np.arange(len(ticks)) + self._count
         ticks["time"] = [tick.time for tick in chunk.ticks]
         self._count += len(ticks)
-        for at, tick in enumerate(chunk.ticks):
-            state = tick.vehicle.cause, bool(tick.entries)
-            ticks["turn"][at], self._last = state != self._last, state
+        states = [self._last, *((tick.vehicle.cause, bool(tick.entries)) for tick in chunk.ticks)]
+        ticks["turn"], self._last = [now != before for before, now in pairwise(states)], states[-1]
         ticks["turn"] |= ticks["time"] == self._end
         times = np.append(
             self._latest, ticks["time"]
         )  # a chunk's first belief can follow the last one's tick
-        arrivals = np.array(chunk.arrivals, np.int64)
+        arrivals = chunk.arrivals
         before, soon = (np.searchsorted(arrivals, times + ahead, "right") for ahead in (0, SECOND // 1000))
         self.crowded.update(times[before < soon].tolist())
         self._latest = int(times[-1])
@@ -224,10 +231,20 @@ class Samples:
         kept: Flags = (ticks["tick"] % self.stride == 0) | (ticks["turn"] & self.keeps_turns)
         return kept
 
-    def _fill(self, states: _Rows, group: Group, entries: list[Entry]) -> None:
+    def _fill(self, states: _Rows, group: Group) -> None:
         results, places, rows = group
         explainer, planned = results.explainer, results.planner_action[rows]
-        self.explainers[entries[0].belief.model] = explainer, results.answer.probe
+        self.explainers[explainer.name] = explainer, results.answer.probe
+        batch, own = results.batch, results.rows[rows]
+        instances, firsts, which = np.unique(own[:, wire.NAME], return_index=True, return_inverse=True)
+        tracks = [self._tracks[batch.names[name], explainer.name] for name in instances.tolist()]
+        for track, row in zip(tracks, rows[firsts].tolist(), strict=True):
+            if track not in self._labels:
+                self._labels[track] = [label(feature) for feature in results.words(row).hidden]
+        states["track"][places] = np.array(tracks)[which]
+        kinds, which = np.unique(own[:, wire.KIND], return_inverse=True)
+        frames = [self._texts[self._config.frame(batch.kinds[kind].frame)] for kind in kinds.tolist()]
+        states["frame"][places] = np.array(frames)[which]
         unknown, names = (
             planned == UNKNOWN_ACTION,
             np.array([self._texts[name] for name in explainer.actions]),
@@ -235,6 +252,7 @@ class Samples:
         flags = {
             _CANNOT_TELL: results.answer.cannot_tell[rows],
             _UNREPORTED: planned == NO_ACTION,
+            _BINDING: own[:, wire.BINDING],
             _ACTING: results.acting[rows],
             _UNKNOWN_ACTION: unknown,
             _JOINT: results.answer.assumed_joint[rows],
@@ -245,11 +263,7 @@ class Samples:
             results.action_differs[rows] & ~unknown
         )
         for at in np.flatnonzero(unknown).tolist():
-            states["action"][places[at]] = self._texts[entries[at].belief.action[:NAME_LIMIT]]
-        tracks, firsts = np.unique(states["track"][places], return_index=True)
-        for track, row in zip(tracks.tolist(), rows[firsts].tolist(), strict=True):
-            if track not in self._labels:
-                self._labels[track] = [label(feature) for feature in results.words(row).hidden]
+            states["action"][places[at]] = self._texts[batch.kinds[own[at, wire.KIND]].action[:NAME_LIMIT]]
 
     def _word(self, entry: Entry) -> int:
         """A planner repeats its belief between decisions, so most need no new words."""
@@ -264,20 +278,24 @@ class Samples:
             self._said[entry.instance] = key, self._texts[text]
         return self._said[entry.instance][1]
 
-    def _feature_rows(self, group: Group, states: _Rows, entries: list[Entry]) -> _Rows:
+    def _feature_rows(self, group: Group, states: _Rows) -> _Rows:
         found, features = group.results.answer, group.results.explainer.features
         rows = np.zeros((len(states), len(features)), _FEATURE)
         rows["track"], rows["tick"] = states["track"][:, None], states["tick"][:, None]
         rows["feature"] = np.arange(len(features))
         rows["share"] = found.shares[group.rows]
         rows["opacity"] = np.ceil(found.opacity[group.rows] * OPACITY_LEVELS)
-        objects, numbers = self._objects, list[float]()
-        for entry in entries:
-            for anchor in map(entry.belief.placed().get, features):
-                numbers += (objects[anchor[1]], *anchor[2]) if anchor else (0, 0, 0, 0)
-        anchors = np.array(numbers, np.float64).reshape(*rows.shape, 4)
-        rows["object"] = anchors[..., 0]
-        rows["x"], rows["y"] = (np.rint(anchors[..., axis] / POSITION_STEP) for axis in (1, 2))
+        batch = group.results.batch
+        owners, anchors = batch.anchors_at(group.results.places[group.rows])
+        which, names = batch.distinct(anchors, wire.FEATURE)
+        columns = np.array([features.index(name) if name in features else -1 for name in names], np.int64)[
+            which
+        ]
+        kept = (columns >= 0) & batch.is_placed[anchors]
+        at, anchors = (owners[kept], columns[kept]), anchors[kept]
+        which, names = batch.distinct(anchors, wire.OBJECT)
+        rows["object"][at] = np.array([self._objects[name] for name in names], np.int32)[which]
+        rows["x"][at], rows["y"][at] = np.rint(batch.positions[anchors, :2].T / POSITION_STEP)
         return rows.ravel()
 
 

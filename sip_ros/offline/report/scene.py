@@ -21,10 +21,9 @@ from sip_ros.offline.places import Places
 from sip_ros.offline.replay import Findings
 from sip_ros.offline.republish import MARKER_ARRAY, MARKERS
 from sip_ros.offline.transforms import Pose
-from sip_ros.service.belief import SECOND, Point
+from sip_ros.service.belief import SECOND, Point, stamp_of
 from sip_ros.service.config import Config
 from sip_ros.service.display.fields import ADD, DELETE_ALL
-from sip_ros.service.instance import stamp_of
 
 _BUDGET = 20_000_000  # bytes of messages
 _AROUND = 2 * SECOND

@@ -1,4 +1,4 @@
-"""Decoding a message of any type, from a description of its fields.
+"""Decoding a message of any type, from a description of its fields; and the pieces of which ours are encoded.
 
 rclpy and rosbags make an object of every particle, which takes many times as long as explaining them. Here a list
 of fixed-size messages stays in its bytes, and one field of them all is read as an array. CDR aligns each number to
@@ -8,14 +8,14 @@ its size, counting from the end of a 4-byte preamble.
 import struct
 from collections import namedtuple
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-LITTLE_ENDIAN = b"\0\1"
+LITTLE_ENDIAN, PREAMBLE = b"\0\1", b"\0\1\0\0"
 ANY_LENGTH = -1
 _CODES = {
     **{"bool": "?", "byte": "B", "octet": "B", "char": "B", "float32": "f", "float64": "d"},
@@ -24,6 +24,7 @@ _CODES = {
 }
 _MOST_NUMBERS = 4096  # in a message of fixed size; a larger one is read like one that varies
 _count = struct.Struct("<I").unpack_from
+count = struct.Struct("<I").pack
 
 Decoded: TypeAlias = Any  # a message or a field of one, whose type is known only when it arrives
 NumberPath: TypeAlias = tuple[str | int, ...]  # to one number inside a message
@@ -60,16 +61,15 @@ def decoder(
     except _UnsupportedError:
         return general
     # Fast DDS overrates the size of an empty list of doubles, so a serialised message can end in spare bytes.
-    return lambda data: whole(read, data, len(data)) if data.startswith(LITTLE_ENDIAN) else general(data)
+    return lambda data: _whole(read, data) if data.startswith(LITTLE_ENDIAN) else general(data)
 
 
-def whole(read: _Reader, data: bytes, spare: int = 3) -> Decoded:
-    """Raise ValueError unless the message takes up the bytes, but for some that may be spare."""
+def _whole(read: _Reader, data: bytes) -> Decoded:
     try:
         message, end = read(data, 4)
     except (struct.error, IndexError):
         raise ValueError(f"it has {len(data)} bytes, and its fields take more") from None
-    if not 0 <= len(data) - end <= spare:
+    if end > len(data):
         raise ValueError(f"it has {len(data)} bytes, and its fields take {end}")
     return message
 
@@ -127,11 +127,11 @@ class _Types:
         if "/" not in kind:
             raise _UnsupportedError
         fields = self._describe(kind)
-        message = namedtuple("message", [field.name for field in fields], rename=True)  # type: ignore[misc]
-        codes = {_CODES.get(field.type) if field.length is None else None for field in fields}
+        message = namedtuple("message", [each.name for each in fields], rename=True)  # type: ignore[misc]
+        codes = {_CODES.get(each.type) if each.length is None else None for each in fields}
         if len(codes) == 1 and (code := codes.pop()):  # such as a point
             return _number(code, len(fields), partial(make, message))
-        readers = [self.reader(field.type, field.length) for field in fields]
+        readers = [self.reader(each.type, each.length) for each in fields]
 
         def read(data: bytes, at: int) -> tuple[Decoded, int]:
             values = []
@@ -177,12 +177,12 @@ class _Types:
         return _Layout(numbers, at - start)
 
 
-def _number(code: str, count: int = 1, finish: Callable[[Decoded], Decoded] = itemgetter(0)) -> _Reader:
-    unpack, size = struct.Struct(f"<{count}{code}").unpack_from, struct.calcsize(f"<{code}")
+def _number(code: str, length: int = 1, finish: Callable[[Decoded], Decoded] = itemgetter(0)) -> _Reader:
+    unpack, size = struct.Struct(f"<{length}{code}").unpack_from, struct.calcsize(f"<{code}")
 
     def read(data: bytes, at: int) -> tuple[Decoded, int]:
         at += (4 - at) % size
-        return finish(unpack(data, at)), at + count * size
+        return finish(unpack(data, at)), at + length * size
 
     return read
 
@@ -205,3 +205,24 @@ def _text(data: bytes, at: int) -> tuple[str, int]:
     at = at + 7 & -4
     end = at + _count(data, at - 4)[0]
     return data[at : end - 1].decode(), end
+
+
+def string(text: str) -> bytes:
+    data = text.replace("\0", " ").encode(errors="replace")
+    return count(len(data) + 1) + data + b"\0"
+
+
+def padded(data: bytes) -> bytes:
+    return data + bytes(-len(data) & 3)
+
+
+@lru_cache(maxsize=2048)
+def field(text: str) -> bytes:
+    """Text, padded for the field that follows. Most of it comes again on the next tick."""
+    return padded(string(text))
+
+
+def align(out: bytearray) -> None:
+    """From a multiple of four bytes to one of eight, after the preamble."""
+    if not len(out) & 4:
+        out += b"\0\0\0\0"

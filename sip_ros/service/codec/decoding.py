@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from sip_ros.errors import InputError
 from sip_ros.service.belief import Message, Undecodable
-from sip_ros.service.codec import wire
-from sip_ros.service.codec.cdr import Decoded
+from sip_ros.service.codec.cdr import LITTLE_ENDIAN, Decoded
 from sip_ros.service.codec.foreign import Input, Names
 from sip_ros.service.codec.kinds import KINDS
+from sip_ros.service.config import BELIEF, BELIEF_ARRAY
 
 
 class Decoder(NamedTuple):
@@ -20,10 +20,15 @@ class Decoder(NamedTuple):
     def has_arrays(self) -> bool:
         return self.via.is_array if self.via else not self.type.endswith("Belief")
 
+    @property
+    def as_is(self) -> bytes | tuple[()]:
+        """How the messages start that a `Batch` takes as their bytes, and which so need no `decode`."""
+        return LITTLE_ENDIAN if self.via is None and self.type in (BELIEF, BELIEF_ARRAY) else ()
+
     def decode(self, data: bytes, names: Mapping[str, Names]) -> Message:
         """Raise ValueError, or what the general decoder raises, if the bytes are not of this type."""
         if self.via is None:
-            return wire.decode(data, self.type) or KINDS[self.type](self.fields(data))
+            return KINDS[self.type](self.fields(data))
         try:
             return self.via.read(self.fields(data), names.get(self.via.model, Names()))
         except InputError as error:

@@ -43,6 +43,7 @@ class Names(NamedTuple):
 
     actions: Sequence[str] = ()
     features: Sequence[str] = ()
+    size: int = 0  # the numbers in a belief
 
 
 class _FieldPath(NamedTuple):

@@ -1,113 +1,214 @@
-"""Decoding `Belief` and `BeliefArray` from their bytes.
+"""`Belief` and `BeliefArray` as bytes, and a kernel that finds the fields of many at once.
 
-The general decoders, rclpy's and rosbags', would take most of the node's time and of a replay's, chiefly on
-anchors that only markers use. Here anchors are decoded when asked for. The functions follow the order of the
-fields in `msg/`. CDR aligns each number to its size, counting from the end of a 4-byte preamble, and a string
-is a length, the text and a zero.
+The functions follow the order of the fields in `msg/`. CDR aligns each number to its size, counting from the end of
+a 4-byte preamble, and a string is a length, the text and a zero.
 """
 
 import struct
-from collections.abc import Iterator
 
 import numpy as np
 
-from sip_ros.service.belief import Anchor, Belief, BeliefArray, Header, Point, Stamp
-from sip_ros.service.codec.cdr import LITTLE_ENDIAN, make, whole
-from sip_ros.service.config import BELIEF, BELIEF_ARRAY
+from sip_ros.arrays import Bytes, Floats, Ints
+from sip_ros.jit import inlined, inner, kernel
+from sip_ros.service.belief import SECOND, Belief, BeliefArray, Header
+from sip_ros.service.codec.cdr import PREAMBLE, align, count, padded, string
 
-_DOUBLE, _SINGLE = np.dtype("<f8"), np.dtype("<f4")
-_count = struct.Struct("<I").unpack_from
-_stamp = struct.Struct("<iII").unpack_from  # and the length of the frame
-_step = struct.Struct("<QI").unpack_from  # and the length of the action
-_point = struct.Struct("<3d").unpack_from
+# A message's row. Its beliefs are the rows from FIRST on, and ARRAY_STAMP is its own, if it is an array.
+START, END, FORM, ORIGIN, ARRIVAL, FIRST, BELIEFS, ARRAY_STAMP = range(MESSAGE_COLUMNS := 8)
+SINGLE, ARRAY, BROKEN = range(3)  # forms; a broken message has one belief, which is blank
 
+# A belief's row. Each span is a start in the bytes and a length. NUMBER is its place as it was decoded, and SALT tells
+# apart those that have no instance. The columns from ENGINE on are the service's: see `service.instances`.
+INSTANCE, MODEL, HASH, NAMED_ACTION, FRAME, PROBABILITIES, OBSERVATION, ANCHORS = range(0, 16, 2)
+MESSAGE, NUMBER, SALT, NAME, KIND, STAMP, STEP, BINDING = range(16, 24)
+ENGINE, STATUS, ACTION, TIME, SLOT, ADVANCE, DETAIL, OTHER_DETAIL = range(24, COLUMNS := 32)
 
-def decode(data: bytes, type_name: str) -> Belief | BeliefArray | None:
-    """None for another type or byte order. Raise ValueError if it is malformed."""
-    if type_name not in (BELIEF, BELIEF_ARRAY) or not data.startswith(LITTLE_ENDIAN):
-        return None
-    message: Belief | BeliefArray = whole(_belief if type_name == BELIEF else _belief_array, data)
-    return message
-
-
-class _Anchors:
-    __slots__ = ("_at", "_data", "_length")
-
-    def __init__(self, data: bytes, at: int, length: int) -> None:
-        self._data, self._at, self._length = data, at, length
-
-    def __iter__(self) -> Iterator[Anchor]:
-        data, at = self._data, self._at
-        for _ in range(self._length):
-            end = at + 4 + _count(data, at)[0]
-            feature = data[at + 4 : end - 1].decode("utf-8", "replace")
-            at = end + 3 & -4
-            end = at + 4 + _count(data, at)[0]
-            name = data[at + 4 : end - 1].decode("utf-8", "replace")
-            at = (end + 3 & -8) + 4
-            yield make(Anchor, (feature, name, make(Point, _point(data, at))))
-            at += 24
+FEATURE, OBJECT = 0, 2  # an anchor's spans
+_LEAST_BELIEF, _LEAST_ANCHOR = 52, 32  # bytes
+_SPARE = 3  # bytes of padding at the end of a message
 
 
-def _belief_array(data: bytes, at: int) -> tuple[BeliefArray, int]:
-    sec, nanosec, length = _stamp(data, at)
-    header = Header(Stamp(sec, nanosec), data[at + 12 : at + 11 + length].decode())
-    at = at + 15 + length & -4
-    length, at = _count(data, at)[0], at + 4
-    beliefs = []
-    for _ in range(length):
-        belief, at = _belief(data, at)
-        beliefs.append(belief)
-    return BeliefArray(beliefs, header), at
+def encode(message: Belief | BeliefArray) -> bytearray:
+    """So that beliefs of every other type take the same path. Their `content` and `problem` are left out."""
+    out = bytearray(PREAMBLE)
+    if isinstance(message, BeliefArray):
+        out += _header(message.header) + count(len(message.beliefs))
+    for belief in message.beliefs if isinstance(message, BeliefArray) else [message]:
+        out += _header(belief.header) + _field(belief.instance) + _field(belief.model)
+        out += _field(belief.model_hash) + count(len(belief.probabilities))
+        align(out)
+        out += np.asarray(belief.probabilities, "<f8").tobytes() + struct.pack("<Q", belief.step)
+        out += _field(belief.action) + count(len(belief.observation))
+        if len(belief.observation):
+            with np.errstate(over="ignore"):
+                out += np.asarray(belief.observation, "<f4").tobytes()
+        anchors = list(belief.anchors)
+        out += count(bool(belief.binding)) + count(len(anchors))
+        for anchor in anchors:
+            out += _field(anchor.feature) + _field(anchor.object_id)
+            align(out)
+            out += struct.pack("<3d", anchor.position.x, anchor.position.y, anchor.position.z)
+    return out
 
 
-def _belief(data: bytes, at: int) -> tuple[Belief, int]:
-    """Written out flat: a call for each field would double its time."""
-    sec, nanosec, length = _stamp(data, at)
-    end = at + 12 + length
-    header = make(Header, (make(Stamp, (sec, nanosec)), data[at + 12 : end - 1].decode()))
-    at = end + 7 & -4
-    end = at + _count(data, at - 4)[0]
-    instance = data[at : end - 1].decode()
-    at = end + 7 & -4
-    end = at + _count(data, at - 4)[0]
-    model = data[at : end - 1].decode()
-    at = end + 7 & -4
-    end = at + _count(data, at - 4)[0]
-    model_hash = data[at : end - 1].decode()
-    at = end + 7 & -4
-    length = _count(data, at - 4)[0]
-    at = (at + 3 & -8) + 4
-    probabilities = np.frombuffer(data, _DOUBLE, length, at)
+def _field(text: str) -> bytes:
+    """Not cached, since a publisher's text may be of any length."""
+    return padded(string(text))
+
+
+def _header(header: Header) -> bytes:
+    sec, nanosec = min(max(header.stamp.sec, -(2**31)), 2**31 - 1), header.stamp.nanosec % 2**32
+    return struct.pack("<iI", sec, nanosec) + _field(header.frame_id)
+
+
+@inlined
+def _word(data: Bytes, at: int) -> int:
+    """Zero past the end, where every reader then notices that it has gone too far."""
+    if at + 4 > len(data):
+        return 0
+    word = 0
+    for byte in range(4):
+        word |= np.int64(data[at + byte]) << 8 * byte
+    return word
+
+
+@inlined
+def _stamp(data: Bytes, at: int) -> int:
+    return ((_word(data, at) ^ 2**31) - 2**31) * SECOND + _word(data, at + 4)
+
+
+@inner
+def _text(data: Bytes, at: int, base: int, row: Ints, column: int) -> int:
+    """Each reader returns the place after its field. `base` is where the message lies among all."""
+    length = _word(data, at)
+    row[column], row[column + 1] = base + at + 4, max(length - 1, 0)
+    return at + 7 + length & -4
+
+
+@inner
+def _belief(data: Bytes, at: int, base: int, row: Ints, anchors: Ints, positions: Bytes) -> int:
+    row[STAMP] = _stamp(data, at)
+    at = _text(data, at + 8, base, row, FRAME)
+    for column in (INSTANCE, MODEL, HASH):
+        at = _text(data, at, base, row, column)
+    length, at = _word(data, at), (at + 7 & -8) + 4
+    row[PROBABILITIES], row[PROBABILITIES + 1] = base + at, length
     at += 8 * length
-    step, length = _step(data, at)
-    end = at + 12 + length
-    action = data[at + 12 : end - 1].decode()
-    at = end + 7 & -4
-    length = _count(data, at - 4)[0]
-    observation = np.frombuffer(data, _SINGLE, length, at) if length else ()
-    at += 4 * length
-    binding = data[at] != 0
-    length = _count(data, at + 4)[0]
+    row[STEP] = _word(data, at) | _word(data, at + 4) << 32
+    at = _text(data, at + 8, base, row, NAMED_ACTION)
+    row[OBSERVATION], row[OBSERVATION + 1] = base + at + 4, _word(data, at)
+    at += 4 + 4 * row[OBSERVATION + 1]
+    row[BINDING], row[ANCHORS + 1] = _word(data, at) & 255 != 0, _word(data, at + 4)
     at += 8
-    anchors = _Anchors(data, at, length)
-    for _ in range(length):
-        at = at + 7 + _count(data, at)[0] & -4
-        at = (at + 7 + _count(data, at)[0] & -8) + 28
-    return make(
-        Belief,
-        (
-            model,
-            probabilities,
-            instance,
-            header,
-            model_hash,
-            step,
-            action,
-            observation,
-            binding,
-            anchors,
-            None,
-            "",
-        ),
-    ), at
+    if at + _LEAST_ANCHOR * row[ANCHORS + 1] > len(data):
+        return len(data) + 1
+    for anchor in range(row[ANCHORS], row[ANCHORS] + row[ANCHORS + 1]):
+        at = _text(data, _text(data, at, base, anchors[anchor], FEATURE), base, anchors[anchor], OBJECT)
+        at = (at + 3 & -8) + 4 + 24
+        if at > len(data):
+            break
+        for byte in range(24):
+            positions[24 * anchor + byte] = data[at - 24 + byte]
+    return at
+
+
+@inner
+def _message(data: Bytes, message: Ints, rows: Ints, anchors: Ints, positions: Bytes, used: int) -> int:
+    """Fill `rows`. Return how many anchors are `used` then, or −1 if the bytes are not such a message."""
+    base, at, frame, frame_length = message[START], 4, 0, 0
+    if message[FORM] == ARRAY:
+        at = _text(data, at + 8, base, rows[0], FRAME)
+        message[ARRAY_STAMP], message[BELIEFS], at = _stamp(data, 4), _word(data, at), at + 4
+        frame, frame_length = rows[0, FRAME], rows[0, FRAME + 1]
+    for place in range(message[BELIEFS]):
+        if at + _LEAST_BELIEF > len(data):
+            return -1
+        row = rows[place]
+        row[ANCHORS] = used
+        at = _belief(data, at, base, row, anchors, positions)
+        used += row[ANCHORS + 1]
+        row[STAMP] = row[STAMP] or message[ARRAY_STAMP]
+        if row[FRAME + 1] == 0:
+            row[FRAME], row[FRAME + 1] = frame, frame_length
+    return used if 0 <= len(data) - at <= _SPARE else -1
+
+
+@inner
+def _is_same(data: Bytes, one: Ints, other: Ints, first: int, after: int) -> bool:
+    for column in range(first, after, 2):
+        if one[column + 1] != other[column + 1]:
+            return False
+        for byte in range(one[column + 1]):
+            if data[one[column] + byte] != data[other[column] + byte]:
+                return False
+    return True
+
+
+@kernel
+def distinct(data: Bytes, rows: Ints, first: int, after: int, salt: int) -> tuple[Ints, Ints]:
+    """Number the rows by the texts of their spans from one column to another, and by the column `salt` unless that is
+    −1. Return each row's number, and the first row of each number.
+    """
+    size = 4
+    while size < 2 * len(rows):
+        size *= 2
+    seats, numbers, firsts = (
+        np.empty(size, np.int64),
+        np.empty(len(rows), np.int64),
+        np.empty(len(rows), np.int64),
+    )
+    for seat in range(size):
+        seats[seat] = -1
+    found = 0
+    for k in range(len(rows)):
+        row = rows[k]
+        code = row[salt] if salt >= 0 else 0
+        for column in range(first, after, 2):
+            for byte in range(row[column], row[column] + row[column + 1]):
+                code = (code * 33 + np.int64(data[byte])) & 2**40 - 1
+        seat = (code % 2_147_483_647 * 1_540_483_477 >> 24) & size - 1
+        while seats[seat] >= 0:
+            other = rows[firsts[seats[seat]]]
+            if (salt < 0 or row[salt] == other[salt]) and _is_same(data, row, other, first, after):
+                break
+            seat = seat + 1 & size - 1
+        if seats[seat] < 0:
+            seats[seat], firsts[found] = found, k
+            found += 1
+        numbers[k] = seats[seat]
+    return numbers, firsts[:found]
+
+
+@kernel
+def decode(data: Bytes, messages: Ints) -> tuple[Ints, Ints, Floats, Ints, Ints]:
+    """`messages` come with their lengths as END. Return the rows of the beliefs, those of the anchors, the anchors'
+    positions end to end, and the first belief of each NAME and of each KIND: a model, hash, action and frame.
+    """
+    rows = np.empty((len(messages) + len(data) // _LEAST_BELIEF + 1, COLUMNS), np.int64)
+    anchors = np.empty((len(data) // _LEAST_ANCHOR, 4), np.int64)
+    positions = np.empty(3 * len(anchors))
+    end = found = used = 0
+    for number in range(len(messages)):
+        message = messages[number]
+        message[START], message[END] = end, end + message[END]
+        message[FIRST], message[BELIEFS], message[ARRAY_STAMP], end = found, 1, 0, message[END]
+        after = -1
+        if message[FORM] != BROKEN:
+            own = data[message[START] : end]
+            after = _message(own, message, rows[found:], anchors, positions.view(np.uint8), used)
+        if after < 0:
+            message[FORM], message[BELIEFS] = BROKEN, 1
+            for column in range(COLUMNS):
+                rows[found, column] = 0
+        used = max(used, after)
+        for place in range(message[BELIEFS]):
+            row = rows[found]
+            row[MESSAGE], row[NUMBER], row[SALT] = number, found, 0
+            if row[INSTANCE + 1] == 0:
+                row[SALT] = message[ORIGIN] + 1 << 32 | (place + 1) * (message[FORM] == ARRAY)
+            found += 1
+    names, named = distinct(data, rows[:found], INSTANCE, MODEL, SALT)
+    kinds, kinded = distinct(data, rows[:found], MODEL, PROBABILITIES, -1)
+    for k in range(found):
+        rows[k, NAME], rows[k, KIND] = names[k], kinds[k]
+    return rows[:found], anchors[:used], positions[: 3 * used], named, kinded

@@ -5,6 +5,7 @@ from typing import Any
 from sip_ros.explain.forms.keys import ASSUMED
 from sip_ros.explain.vehicle.answer import VehicleAnswer
 from sip_ros.explain.words.counterfactual import CANNOT_TELL
+from sip_ros.model.wording import capitalised
 from sip_ros.service.belief import SECOND
 from sip_ros.service.display.sentences import Sentences, because, labels, of_one_user
 from sip_ros.service.entry import Entry
@@ -26,20 +27,19 @@ def status_text(entry: Entry) -> str:
     """One sentence."""
     results, row = entry.results, entry.row
     if results is None:
-        return entry.reason[:1].upper() + entry.reason[1:].rstrip(".") + "."
+        return capitalised(entry.reason).rstrip(".") + "."
     return results.derived(_status_texts)[row]
 
 
 def explanation_fields(entry: Entry, sentences: Sentences | None = None) -> dict[str, Any]:
     """Every field of `sip_ros/Explanation` but the header, as Python values."""
-    belief = entry.belief
     fields = dict(_UNEXPLAINED) if entry.results is None else _explained(entry.results, entry.row)
     fields["status"], fields["status_text"] = int(entry.status), status_text(entry)
     fields["instance"] = entry.instance
-    fields["model"] = belief.model[:NAME_LIMIT]
-    fields["step"] = int(belief.step)
-    fields["planner_action"] = belief.action[:NAME_LIMIT]
-    fields["binding"] = bool(belief.binding)
+    fields["model"] = entry.kind.model[:NAME_LIMIT]
+    fields["step"] = entry.step
+    fields["planner_action"] = entry.kind.action[:NAME_LIMIT]
+    fields["binding"] = entry.binding
     fields["if_it_knew"], fields["together"], fields["why"] = sentences or Sentences()
     return fields
 

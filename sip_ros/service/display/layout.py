@@ -11,13 +11,12 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from sip_ros.model.wording import percent
-from sip_ros.service.belief import Anchor
+from sip_ros.service.belief import Anchor, is_still
 from sip_ros.service.config import Config
 from sip_ros.service.display.signs import WHITE, Color, Question, Signs, sentence_color, signs_of
 from sip_ros.service.entry import Entry, Tick
 
 QUESTIONS, LABELS, VEHICLE = "questions", "labels", "vehicle"
-_FIXED_FRAMES = ("map", "odom", "earth", "world")
 
 _TEXT = 0.6  # the height of a line
 _MINOR = 0.7  # the opacity of a caption that the sentence does not speak of
@@ -66,7 +65,7 @@ def lay_out(tick: Tick, config: Config, at_vehicle: bool) -> dict[Key, Look]:
     board = []
     for signs in signs_of(tick, config):
         entry, fault, loose = signs.entry, signs.fault, []
-        anchors = entry.belief.placed()
+        anchors = entry.placed()
         for question in signs.questions:
             if anchor := anchors.get(question.feature):
                 key = (anchor.object_id,) if anchor.object_id else (entry.instance, question.feature)
@@ -178,8 +177,7 @@ def _text(place: Place, text: str, color: Color, config: Config) -> Look:
 
 def _above(anchor: Anchor, entry: Entry, config: Config) -> Place:
     at, frame = anchor.position, config.frame(entry.frame)
-    moving = frame.rpartition("/")[2] not in _FIXED_FRAMES
-    return Place(frame, at.x, at.y, at.z + config.marker_height, entry.stamp if moving else 0)
+    return Place(frame, at.x, at.y, at.z + config.marker_height, 0 if is_still(frame) else entry.stamp)
 
 
 def _board_place(x: float, y: float, config: Config) -> Place:

@@ -51,7 +51,7 @@ class Painter:
         return not self._shown
 
     def draw(self, tick: Tick, config: Config) -> Drawing:
-        self._anchored = self._anchored or any(entry.belief.placed() for entry in tick.entries)
+        self._anchored = self._anchored or any(entry.placed() for entry in tick.entries)
         looks = lay_out(tick, config, self._anchored and bool(config.vehicle_frame.strip("/ ")))
         before, early, self._shown, self._early = self._shown, self._early, {}, {}
         taken = {mark.id for mark in before.values()}

@@ -13,7 +13,7 @@ from sip_ros.service.belief import SECOND
 from sip_ros.service.entry import Entry, Tick
 from sip_ros.service.results import Results
 
-ASSUMED = "No action was reported; the tables would be"
+UNREPORTED = "No action was reported; the tables would be"
 _REFRESH = SECOND  # after which the figures in a sentence are renewed, though its gist holds
 _EXPIRY = 3 * SECOND  # after which they count as wrong
 _TURNS = 3  # instances worded per tick: binding ones first, then those that have waited longest
@@ -46,7 +46,7 @@ def because(results: Results, row: int) -> str:
     activity, seconds = doing(results.explainer.words, action), float(window.held[row])
     opening = "It is" if seconds < 0.5 else "It has been"
     if results.planner_action[row] == NO_ACTION:
-        opening = ASSUMED
+        opening = UNREPORTED
     if seconds >= 0.5:
         activity += f" for {'at least ' if window.held_longer[row] else ''}{max(round(seconds), 1)} s"
     return f"{opening} {activity} because it is {unsure(results, row, action, int(window.cause[row]))}."
@@ -96,7 +96,7 @@ class Narrator:
             gist = (results.explainer, results.answer.probe, results.derived(_gists)[entry.row])
             old = self._said.get(name) or _Said(None, tick.time)
             age = abs(tick.time - old.time)
-            renew = age >= _REFRESH or entry.belief.binding
+            renew = age >= _REFRESH or entry.binding
             if (
                 renew
                 and old.gist == gist
@@ -107,7 +107,7 @@ class Narrator:
             if old.gist is not None and (old.gist != gist or age >= _EXPIRY):
                 old = _Said(None, tick.time)
             if old.gist is None or renew:
-                due.append(((not entry.belief.binding, old.gist is not None, old.time, name), gist, entry))
+                due.append(((not entry.binding, old.gist is not None, old.time, name), gist, entry))
             said[name] = old
         turns = max(_TURNS, len(said) // _TICKS_FOR_ALL)
         chosen = heapq.nsmallest(turns, due, key=itemgetter(0))

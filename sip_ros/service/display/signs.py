@@ -58,13 +58,13 @@ def signs_of(tick: Tick, config: Config) -> list[Signs]:
     facts = {(fact.instance, fact.feature): fact for fact in vehicle.facts}
     held = [max(_row(each), default=0.0) for each in tick.entries if each.instance in holders]
     brightest = _DIMMED * (max(held, default=0.0) or 1.0) if vehicle.held else 1.0
-    any_named = any(entry.belief.action for entry in tick.entries)
+    any_named = any(entry.kind.action for entry in tick.entries)
     found = []
     for entry in tick.entries:
         name, status = entry.instance, entry.status
         acts, holds = name in acting, name in holders
         # A fault is shown unless it is known not to matter: a stale belief that left the acting to others.
-        stood_by = status == Status.STALE and any_named and not entry.belief.action
+        stood_by = status == Status.STALE and any_named and not entry.kind.action
         if not (acts or config.mark_all) and (status.is_explained or stood_by):
             continue
         fault, questions = None, []
@@ -75,7 +75,7 @@ def signs_of(tick: Tick, config: Config) -> list[Signs]:
             assert entry.results is not None
             dimming = 1.0 if holds else min(1.0, brightest / max(opacities))
             color = config.binding_color if holds else config.marker_color
-            scale = config.binding_scale if holds or (entry.belief.binding and not holders) else 1.0
+            scale = config.binding_scale if holds or (entry.binding and not holders) else 1.0
             features = zip(_names_of(entry.results, entry.row), opacities, strict=True)
             questions = [
                 Question(feature, label, opacity * dimming, facts.get((name, feature)), color, scale)

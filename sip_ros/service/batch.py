@@ -1,0 +1,164 @@
+"""Many messages as one table, with a row for each belief. Nothing here handles beliefs one at a time unless asked."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from functools import cached_property
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from sip_ros.arrays import Flags, Floats, Ints
+from sip_ros.service.belief import (
+    SECOND,
+    Anchor,
+    Belief,
+    BeliefArray,
+    Header,
+    Message,
+    Point,
+    Stamp,
+    Undecodable,
+)
+from sip_ros.service.codec import wire
+from sip_ros.service.codec.cdr import make
+from sip_ros.service.status import NAME_LIMIT
+from sip_ros.solve.vectors.stacked import ragged
+
+UNDECODABLE = "a message cannot be decoded; build its publisher with this version of the message"
+_FARTHEST = 5e7  # metres: past any map on Earth
+
+
+class Unnamed(NamedTuple):
+    """One of several publishers on a topic, where the middleware does not say which."""
+
+    sequence: int = 0  # of the message, in its publisher's own count; 0: unknown
+
+
+class Origin(NamedTuple):
+    topic: str
+    publisher: Hashable = None  # None if there is only one; it may be `Unnamed`
+    has_arrays: bool = False  # a message that comes as bytes is a BeliefArray, and not a Belief
+
+
+class Kind(NamedTuple):
+    """The texts that many beliefs have in common."""
+
+    model: str
+    model_hash: str
+    action: str
+    frame: str
+
+
+class Batch:
+    """`codec.wire` names the columns of `messages` and `rows`. A belief with no instance has its topic's name."""
+
+    def __init__(
+        self,
+        arrivals: Sequence[int] = (),
+        origins: Sequence[Origin] = (),
+        messages: Sequence[Message | bytes] = (),
+    ) -> None:
+        numbers: dict[Origin, int] = defaultdict(count().__next__)
+        numbered = list(map(numbers.__getitem__, origins))
+        self.origins = list(numbers)
+        forms = list(map([int(each.has_arrays) for each in numbers].__getitem__, numbered))
+        given = {at: each for at, each in enumerate(messages) if not isinstance(each, bytes)}
+        parts: list[bytes | bytearray] = list(messages)  # type: ignore[arg-type]
+        for at, each in given.items():
+            is_broken = isinstance(each, Undecodable)
+            forms[at] = wire.BROKEN if is_broken else int(isinstance(each, BeliefArray))
+            parts[at] = b"" if isinstance(each, Undecodable) else wire.encode(each)
+        self._bytes = b"".join(parts)
+        self.data = np.frombuffer(self._bytes, np.uint8)
+        self.messages = np.empty((len(parts), wire.MESSAGE_COLUMNS), np.int64)
+        self.messages.T[wire.END : wire.FIRST] = list(map(len, parts)), forms, numbered, arrivals
+        self.rows, self.anchors, positions, named, kinded = wire.decode(self.data, self.messages)
+        self.positions: Floats = positions.reshape(-1, 3)
+        self.names = self._names(named)
+        texts = iter(self.texts(self.rows[kinded, wire.MODEL : wire.PROBABILITIES]))
+        self.kinds = [make(Kind, four) for four in zip(texts, texts, texts, texts, strict=True)]
+        self.reasons = {at: each.reason for at, each in given.items() if isinstance(each, Undecodable)}
+        self.unflat: dict[int, Belief] = {}  # by NUMBER: those with what bytes do not hold
+        for at, each in given.items():
+            beliefs = each.beliefs if isinstance(each, BeliefArray) else [each]
+            for number, belief in enumerate(beliefs, self.messages.item(at, wire.FIRST)):
+                if isinstance(belief, Belief) and (belief.content is not None or belief.problem):
+                    self.unflat[number] = belief
+
+    def __iter__(self) -> Iterator[tuple[int, Belief]]:
+        """Each belief that could be decoded, with the time of its arrival."""
+        for place, (arrival, form) in enumerate(self.of_messages([wire.ARRIVAL, wire.FORM]).tolist()):
+            if form != wire.BROKEN:
+                yield arrival, self.belief(place)
+
+    def of_messages(self, column: int | list[int]) -> Ints:
+        """For each belief."""
+        return np.asarray(self.messages[:, column][self.rows[:, wire.MESSAGE]])
+
+    def texts(self, spans: Ints) -> list[str]:
+        data, bounds = self._bytes, iter(spans.ravel().tolist())
+        return [
+            data[at : at + size].decode("utf-8", "replace") for at, size in zip(bounds, bounds, strict=True)
+        ]
+
+    def belief(self, place: int) -> Belief:
+        """With the instance, the stamp and the frame that stand in for those that it left out."""
+        row = self.rows[place].tolist()
+        model, model_hash, action, frame = self.kinds[row[wire.KIND]]
+        probabilities = np.frombuffer(
+            self._bytes, "<f8", row[wire.PROBABILITIES + 1], row[wire.PROBABILITIES]
+        )
+        observation = np.frombuffer(self._bytes, "<f4", row[wire.OBSERVATION + 1], row[wire.OBSERVATION])
+        header = Header(Stamp(*divmod(row[wire.STAMP], SECOND)), frame)
+        name, step, binding = self.names[row[wire.NAME]], row[wire.STEP] % 2**64, bool(row[wire.BINDING])
+        rest = given[-2:] if (given := self.unflat.get(row[wire.NUMBER])) else (None, "")
+        anchors = self.anchors_of(place)
+        return Belief(
+            model, probabilities, name, header, model_hash, step, action, observation, binding, anchors, *rest
+        )
+
+    @cached_property
+    def is_placed(self) -> Flags:
+        """The anchors that say where: not those that are NaN, or absurdly far."""
+        return np.asarray(np.minimum(np.abs(self.positions), _FARTHEST).sum(axis=1) < _FARTHEST)
+
+    def placed(self, place: int) -> dict[str, Anchor]:
+        """Those of one belief, by feature."""
+        flags = self.is_placed[self.rows.item(place, wire.ANCHORS) :]
+        return {
+            each.feature: each
+            for each, is_placed in zip(self.anchors_of(place), flags, strict=False)
+            if is_placed
+        }
+
+    def anchors_at(self, places: Ints) -> tuple[Ints, Ints]:
+        """For each anchor of these beliefs: which of them it belongs to, and its row."""
+        owners, within = ragged(self.rows[places, wire.ANCHORS + 1])
+        return owners, self.rows[places, wire.ANCHORS][owners] + within
+
+    def distinct(self, anchors: Ints, span: int) -> tuple[Ints, list[str]]:
+        """The features or the objects of these anchors: the number of each, and their names."""
+        spans = self.anchors[anchors, span : span + 2]
+        numbers, firsts = wire.distinct(self.data, spans, 0, 2, -1)
+        return numbers, self.texts(spans[firsts])
+
+    def anchors_of(self, place: int) -> list[Anchor]:
+        first = self.rows.item(place, wire.ANCHORS)
+        own = slice(first, first + self.rows.item(place, wire.ANCHORS + 1))
+        texts = iter(self.texts(self.anchors[own]))
+        points = [make(Point, each) for each in self.positions[own].tolist()]
+        return [make(Anchor, each) for each in zip(texts, texts, points, strict=True)]
+
+    def _names(self, firsts: Ints) -> list[str]:
+        names = self.texts(self.rows[firsts, wire.INSTANCE : wire.MODEL])
+        if all(names) and max(map(len, names), default=0) <= NAME_LIMIT and "\ufffd" not in "".join(names):
+            return names
+        numbers: dict[str, int] = defaultdict(count().__next__)  # different bytes can now give one name
+        renumbered = []
+        for name, salt in zip(names, self.rows[firsts, wire.SALT].tolist(), strict=True):
+            origin, place = divmod(salt, 2**32)
+            name = name or self.origins[origin - 1].topic + f"[{place - 1}]" * bool(place)
+            renumbered.append(numbers[name[: NAME_LIMIT + 1]])
+        self.rows[:, wire.NAME] = np.array(renumbered)[self.rows[:, wire.NAME]]
+        return list(numbers)
