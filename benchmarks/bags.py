@@ -1,6 +1,6 @@
 """Replay, report and mining, each as a whole command.
 
-    python benchmarks/bags.py FOLDER [table] [memory] [camera] [seek] [bag] [report] [mine]
+    python benchmarks/bags.py FOLDER [table] [against_earlier] [memory] [camera] [seek] [bag] [report] [mine]
 
 Bags are made in FOLDER the first time that they are needed: 2 GB in all. They hold 20 POMDPs of the built-in
 models at 10 Hz, in which no belief or anchor repeats. The baseline reads and decodes the same messages with
@@ -18,6 +18,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
+from baseline import TODAY, earlier, python
 from timing import print_header, print_row
 
 import sip_ros
@@ -68,6 +69,9 @@ def make(name, path):
     if name == "tables":
         for model in BUILT_IN:
             sip_ros.build(sip_ros.load_model(model)).save(path / f"{model}.tables")
+    elif name == "earlier_tables":
+        for model in BUILT_IN:
+            python(earlier(), "-m", "sip_ros", "build", model, "-o", path / f"{model}.tables")
     elif name == "hour.mcap":
         record(path, noisy_drive([sip_ros.load_tables(p) for p in sorted(made("tables").iterdir())], HOUR))
     elif name == "ten_hours.mcap":
@@ -78,7 +82,7 @@ def make(name, path):
     elif name == "camera":
         with_camera(path)
     else:
-        record(path, islice(the_hour(), 12_000 if name.startswith("minute") else None))
+        record(path, islice(the_hour(), {"second": 200, "minute": 12_000}.get(path.stem)))
 
 
 def the_hour(later=0):
@@ -106,15 +110,34 @@ def with_camera(path):
                 writer.write(connections[topic], arrival, data)
 
 
+def after_start_up(job, suffix):
+    """What an hour costs beyond a second, at the best of two runs. The first also compiles."""
+    hour, second = (
+        [min(each) for each in zip(*(job(f"{length}.{suffix}")[:2] for _ in range(2)), strict=True)]
+        for length in ("hour", "second")
+    )
+    return [long - short for long, short in zip(hour, second, strict=True)]
+
+
 def table():
-    print_header("an hour to a table", "s", "CPU s", "× real time", "baseline s", "ratio")
-    command("replay", "minute.mcap", "-o", FOLDER / "out.parquet")  # compiles
-    for bag, suffix in (("hour.mcap", "parquet"), ("hour.db3", "parquet"), ("hour.mcap", "csv")):
-        baseline = run("-c", BASELINE, made(bag))
-        ours = command("replay", bag, "-o", FOLDER / f"out.{suffix}")
-        print_row(
-            f"{bag} to {suffix}", *ours[:2], round(HOUR / ours.wall), baseline.wall, ours.wall / baseline.wall
+    print_header("an hour to a table, after start-up", "s", "CPU s", "baseline's CPU s", "ratio of CPU")
+    for storage, output in (("mcap", "parquet"), ("db3", "parquet")):
+        baseline = after_start_up(lambda bag: run("-c", BASELINE, made(bag)), storage)
+        ours = after_start_up(
+            lambda bag, to=f"out.{output}": command("replay", bag, "-o", FOLDER / to), storage
         )
+        print_row(f"{storage} to {output}", *ours, baseline[1], ours[1] / baseline[1])
+
+
+def against_earlier():
+    print_header("a whole command on an hour, CPU s", "0.1.1", "today", "ratio")
+    for name, *options in (("report", "-o", FOLDER / "hour.html"), ("replay",)):
+        seconds = []
+        for sources, tables in ((earlier(), "earlier_tables"), (TODAY, "tables")):
+            for bag in ("minute.mcap", "hour.mcap"):  # the first compiles
+                ran = python(sources, "-m", "sip_ros", name, made(bag), "--tables", made(tables), *options)
+            seconds.append(ran.cpu)
+        print_row(name, *seconds, seconds[1] / seconds[0])
 
 
 def memory():
@@ -178,8 +201,8 @@ def mine():
 if __name__ == "__main__":
     if len(sys.argv) < 2:
         sys.exit(__doc__)
-    FOLDER = Path(sys.argv[1])
+    FOLDER = Path(sys.argv[1]).resolve()
     multiprocessing.set_start_method("fork")
-    for part in (table, memory, camera, seek, bag, report, mine):
+    for part in (table, against_earlier, memory, camera, seek, bag, report, mine):
         if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
             part()

@@ -1,5 +1,6 @@
 """Driving the service on the bag's clock, as the node drives it on its own."""
 
+import gc
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, pairwise
@@ -16,6 +17,8 @@ from sip_ros.service.belief import SECOND
 from sip_ros.service.codec import wire
 from sip_ros.service.entry import Chunk
 from sip_ros.service.service import Service
+
+_UNCOLLECTED = 200_000  # objects
 
 
 def play(bag: Bag, setup: Setup, start: int, end: int, *, vehicle: bool = True) -> Iterator[Chunk]:
@@ -40,9 +43,15 @@ class _Player:
         earlier = feed.batches(end=first - 1) if first > bag.start else ()
         self._service.roster.has_actions = any(kind.action for batch in earlier for kind in batch.kinds)
         places = Places(bag, feed.config, first, end)
-        for _ in self._chunks(feed.batches(first, start - 1), places, start, is_final=False):
-            pass  # what came before only sets the scene
-        yield from self._chunks(feed.batches(start, end), places, end, is_final=True)
+        # A chunk is many small objects with no cycles. At its usual pace, the collector walks them again and again.
+        usual = gc.get_threshold()
+        gc.set_threshold(max(usual[0], _UNCOLLECTED), *usual[1:])
+        try:
+            for _ in self._chunks(feed.batches(first, start - 1), places, start, is_final=False):
+                pass  # what came before only sets the scene
+            yield from self._chunks(feed.batches(start, end), places, end, is_final=True)
+        finally:
+            gc.set_threshold(*usual)
         bag.warnings += [warning for warning in places.warnings() if warning not in bag.warnings]
 
     def _chunks(self, batches: Iterator[Batch], places: Places, end: int, is_final: bool) -> Iterator[Chunk]:

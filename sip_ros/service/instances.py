@@ -101,6 +101,9 @@ def _step_back(live: _Live, now: int) -> None:
                 0,
                 0,
             )
+            for column in (_DISPUTED, _FORMER_HEARD, _ELDEST_HEARD):  # what has lapsed must not come back
+                if me[column] < live.state[NOW] - live.state[PATIENCE] * (column != _DISPUTED):
+                    me[column] = _NEVER
             if is_far:
                 _end(live, number)
     for number in range(len(live.sources)):
