@@ -5,7 +5,8 @@ from rclpy.node import Node
 from visualization_msgs.msg import MarkerArray
 
 from sip_ros.msg import ExplanationArray, Vehicle
-from sip_ros.service.codec.encoding import encode_explanations, encode_markers, encode_vehicle
+from sip_ros.service.codec.encoding import encode_markers, encode_vehicle
+from sip_ros.service.codec.explanations import encode_explanations
 from sip_ros.service.config import Config
 from sip_ros.service.display.markers import Painter
 from sip_ros.service.display.sentences import Narrator

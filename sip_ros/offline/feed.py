@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from itertools import accumulate
 from typing import NamedTuple
 
+import numpy as np
 from rosbags.serde import SerdeError
 
 from sip_ros.errors import InputError
@@ -29,7 +30,6 @@ class NoBeliefsError(InputError):
 class Channel(NamedTuple):
     origin: Origin
     decoder: Decoder
-    as_is: bytes | tuple[()]  # the decoder's
 
 
 class Feed:
@@ -49,7 +49,7 @@ class Feed:
                         self._decoder(topic),
                     )
                     origin = Origin(topic.name, publisher, decoder.has_arrays)
-                    self._channels[topic] = Channel(origin, decoder, decoder.as_is)
+                    self._channels[topic] = Channel(origin, decoder)
                 except InputError as error:
                     bag.lose(topic.name, f"not read, because {error}")
                     unusable.append(f"{topic.name}: {error}")
@@ -68,28 +68,24 @@ class Feed:
 
     def batches(self, start: int = -FOREVER, end: int = FOREVER) -> Iterator[Batch]:
         """None is empty. No other topic is decoded."""
-        channels: dict[int, Channel] = {}  # by identity, which is far quicker to hash than a Topic
-        largest = self._largest
         times, origins, messages, sizes = list[int](), list[Origin](), list[Message | bytes](), [0]
         for records in filter(None, self.bag.read(self._channels.__contains__, start, end)):
             arrivals, topics, given = zip(*records, strict=True)
-            own = [
-                channels.get(id(topic)) or channels.setdefault(id(topic), self._channels[topic])
-                for topic in topics
-            ]
-            decoded = [
-                data
-                if data.startswith(channel[2]) and len(data) <= largest
-                else self._decode(channel.decoder, data)
-                for channel, data in zip(own, given, strict=True)
-            ]
-            weights = [
-                len(data) + (0 if each is data else self._spread(each))
-                for data, each in zip(given, decoded, strict=True)
-            ]
+            keys = list(map(id, topics))  # far quicker to hash than a Topic
+            channels = {
+                key: self._channels[topic] for key, topic in dict(zip(keys, topics, strict=True)).items()
+            }
+            decoded, weights = list(given), list(map(len, given))
+            starts = map({key: each.decoder.as_is for key, each in channels.items()}.__getitem__, keys)
+            is_as_is = np.fromiter(map(bytes.startswith, given, starts), np.bool_) & (
+                np.array(weights) <= self._largest
+            )
+            for at in np.flatnonzero(~is_as_is).tolist():
+                decoded[at] = self._decode(channels[keys[at]].decoder, given[at])
+                weights[at] += self._spread(decoded[at])
             sizes[-1:] = accumulate(weights, initial=sizes[-1])
             times += arrivals
-            origins += [channel[0] for channel in own]
+            origins += map({key: each.origin for key, each in channels.items()}.__getitem__, keys)
             messages += decoded
             while times:
                 full = min(
@@ -115,7 +111,7 @@ class Feed:
         except (SerdeError, ValueError, IndexError) as error:
             return Undecodable(f"the message cannot be decoded as {decoder.type}: {error}")
 
-    def _spread(self, message: Message | bytes) -> int:
+    def _spread(self, message: Message) -> int:
         """The bytes of its beliefs once they are flat."""
         beliefs = message.beliefs if isinstance(message, BeliefArray) else [message]
         return sum(

@@ -13,7 +13,8 @@ from sip_ros.offline.bag.origin import ORIGIN, described, origin_of
 from sip_ros.offline.bag.reader import Bag
 from sip_ros.offline.bag.records import Row, Topic
 from sip_ros.offline.bag.writer import BagWriter
-from sip_ros.service.codec.encoding import encode_explanations, encode_markers, encode_vehicle
+from sip_ros.service.codec.encoding import encode_markers, encode_vehicle
+from sip_ros.service.codec.explanations import encode_explanations
 from sip_ros.service.config import Config
 from sip_ros.service.display.markers import Painter
 from sip_ros.service.display.sentences import Narrator

@@ -26,6 +26,7 @@ from sip_ros.service.status import NAME_LIMIT
 from sip_ros.solve.vectors.stacked import ragged
 
 UNDECODABLE = "a message cannot be decoded; build its publisher with this version of the message"
+_LONGEST = 8 * NAME_LIMIT  # bytes
 _FARTHEST = 5e7  # metres: past any map on Earth
 
 
@@ -97,9 +98,11 @@ class Batch:
         return np.asarray(self.messages[:, column][self.rows[:, wire.MESSAGE]])
 
     def texts(self, spans: Ints) -> list[str]:
+        """Each is cut off well past the limit of a name."""
         data, bounds = self._bytes, iter(spans.ravel().tolist())
         return [
-            data[at : at + size].decode("utf-8", "replace") for at, size in zip(bounds, bounds, strict=True)
+            data[at : at + (size if size < _LONGEST else _LONGEST)].decode("utf-8", "replace")
+            for at, size in zip(bounds, bounds, strict=True)
         ]
 
     def belief(self, place: int) -> Belief:

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeAlias
 from sip_ros.arrays import Floats, Singles
 
 SECOND = 1_000_000_000  # every time in the service is an integer of nanoseconds
+LATEST_STAMP = 2**31 * SECOND - 1  # that a message can hold
 
 Numbers: TypeAlias = Sequence[float] | Floats | Singles
 

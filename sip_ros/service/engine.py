@@ -110,8 +110,8 @@ class Engine:
         if assumed is not None:
             answer.assumed_joint = assumed
         hesitating = answer.outcomes.holds_back(answer.taken)
-        status, named, acted, acting, differs, unusable = _assess(
-            rows, answer.rows, answer.taken, answer.q_error, hesitating
+        status, named, acted, acting, differs, gists, unusable = _assess(
+            rows, answer.rows, answer.taken, answer.q_error, answer.outcomes.likely, hesitating
         )
         window = self._windows.slide(rows, slots, acted, acting, answer.influence, hesitating)
         stance, steps = self.explainer.stance(inputs, answer), self._steps.follow(answer, inputs, rows, slots)
@@ -130,7 +130,7 @@ class Engine:
                 acting,
                 differs,
             ),
-            *(hesitating, window, stance, *steps),
+            *(hesitating, gists, window, stance, *steps),
         )
 
     def _step(self, inputs: Floats, actions: Ints, rows: Ints, slots: int) -> Answer:
@@ -156,12 +156,13 @@ def _gather(data: Bytes, table: Ints, places: Ints, size: int) -> tuple[Ints, Fl
 
 @kernel
 def _assess(
-    rows: Ints, found: Floats, taken: Ints, q_error: Floats, hesitating: Flags
-) -> tuple[Ints, Ints, Ints, Flags, Flags, Ints]:
+    rows: Ints, found: Floats, taken: Ints, q_error: Floats, likely: Ints, hesitating: Flags
+) -> tuple[Ints, Ints, Ints, Flags, Flags, Ints, Ints]:
     """The columns of `Results`. `hesitating` comes as where knowing would have a fair chance of changing the action."""
     n, features = hesitating.shape
     status, planner_action, acted = np.empty(n, np.int64), np.empty(n, np.int64), np.empty(n, np.int64)
     acting, differs, unusable, bad = np.empty(n, np.bool_), np.empty(n, np.bool_), np.empty(n, np.int64), 0
+    gists = np.empty((n, 4 + features), np.int64)
     for k in range(n):
         named, opacity = rows[k, wire.ACTION], found[k, shares.SHARES + features :]
         q, is_unknown = opacity[features:], named == UNKNOWN_ACTION
@@ -174,6 +175,10 @@ def _assess(
         )
         acting[k] = (named >= 0 or named == OWN_ACTION) and not fault
         differs[k] = is_unknown or abs(q[int(found[k, shares.ACTION])] - q[taken[k]]) > q_error[k]
+        gist, brightest = gists[k], 0
         for feature in range(features):
             hesitating[k, feature] &= acting[k] and opacity[feature] > 0
-    return status, planner_action, acted, acting, differs, unusable[:bad]
+            gist[4 + feature] = likely[k, feature] if opacity[feature] > 0 else -1
+            brightest = feature if opacity[feature] > opacity[brightest] else brightest
+        gist[0], gist[1], gist[2], gist[3] = status[k], found[k, shares.ACTION], planner_action[k], brightest
+    return status, planner_action, acted, acting, differs, gists, unusable[:bad]

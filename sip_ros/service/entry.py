@@ -15,10 +15,9 @@ from sip_ros.service.belief import Anchor, Belief
 from sip_ros.service.codec import wire
 from sip_ros.service.codec.cdr import make
 from sip_ros.service.results import Results
-from sip_ros.service.status import Status
+from sip_ros.service.status import STATUSES, Status
 
 PART = 2**32  # a code is the number of a part times this, plus a row
-_STATUSES = tuple(Status)
 
 
 class Entry(NamedTuple):
@@ -35,6 +34,13 @@ class Entry(NamedTuple):
     @classmethod
     def of(cls, batch: Batch, place: int, status: Status, reason: str) -> "Entry":
         return cls(batch.names[batch.rows.item(place, wire.NAME)], batch, place, status, reason)
+
+    @staticmethod
+    def at(results: Results, row: int) -> "Entry":
+        batch, status = results.batch, STATUSES[results.status.item(row)]
+        name = batch.names[results.rows.item(row, wire.NAME)]
+        entry: Entry = make(Entry, (name, batch, results.places.item(row), status, "", results, row))
+        return entry
 
     @property
     def stamp(self) -> int:
@@ -151,12 +157,7 @@ class Entries:
 
     def _entry(self, code: int) -> Entry:
         part, row = self.parts[code // PART], code % PART
-        if not isinstance(part, Results):
-            return part
-        batch, status = part.batch, _STATUSES[part.status.item(row)]
-        name = batch.names[part.rows.item(row, wire.NAME)]
-        entry: Entry = make(Entry, (name, batch, part.places.item(row), status, "", part, row))
-        return entry
+        return Entry.at(part, row) if isinstance(part, Results) else part
 
 
 class Tick(NamedTuple):

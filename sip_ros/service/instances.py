@@ -11,7 +11,7 @@ import numpy as np
 from sip_ros.arrays import Ints
 from sip_ros.explain.explainer import NO_ACTION, OWN_ACTION
 from sip_ros.jit import inner, kernel
-from sip_ros.service.belief import SECOND
+from sip_ros.service.belief import LATEST_STAMP, SECOND
 from sip_ros.service.codec import wire
 from sip_ros.service.status import Status
 
@@ -48,7 +48,6 @@ HEARD, _LIST, _LIST_STAMP, _LIST_HEARD, _LIST_SIZE = range(SOURCE_COLUMNS := 5)
 ) = range(SOURCE_COLUMNS, INSTANCE_COLUMNS := SOURCE_COLUMNS + 18)
 
 _NEVER = -(2**62)
-_LATEST_STAMP = 2**31 * SECOND - 1
 _ANOTHER_CLOCK = 60 * SECOND  # a stamp further behind than this is not late, but on a clock of its own
 _LONGEST_GAP = 1_000_000  # steps; keeps the count of missed ones within its field
 
@@ -184,7 +183,7 @@ def _take(live: _Live, number: int, row: Ints, source: int, sequence: int, is_br
     if not is_same_time:
         me[_FRESH] = stamp if stamp and 0 <= now - stamp < _ANOTHER_CLOCK else now
         me[_STAMP] = me[_STAMP] if is_broken else stamp
-    me[HEARD], row[wire.TIME], row[wire.ADVANCE] = now, min(stamp, _LATEST_STAMP) or now, REPEAT
+    me[HEARD], row[wire.TIME], row[wire.ADVANCE] = now, min(stamp, LATEST_STAMP) or now, REPEAT
     state[HAS_ACTIONS] |= row[wire.ACTION] != NO_ACTION
     if now < me[_DISPUTED] <= now + patience and not is_broken:
         _release(live.slots, me)  # two histories have been mixed

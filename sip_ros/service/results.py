@@ -37,6 +37,7 @@ class Results:
     hesitating: (
         Flags  # (n, features): it acts, has a "?", and knowing would have a fair chance of changing that
     )
+    gists: Ints  # what a row's words rest on: its status, its actions, the brightest "?", and where each would lead
     window: Window
     stance: Stance
     surprises: Surprises

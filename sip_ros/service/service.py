@@ -16,7 +16,7 @@ from sip_ros.service.instances import NO_ENGINE
 from sip_ros.service.results import Results
 from sip_ros.service.roster import Roster
 from sip_ros.service.routes import Routed, Routes
-from sip_ros.service.status import Refused, Status
+from sip_ros.service.status import STATUSES, Refused, Status
 from sip_ros.service.vehicle import VehicleWatch
 
 
@@ -74,7 +74,10 @@ class Service:
         )
         self._latest, shown = both.take(followed.latest), Entries(both.parts, both.codes.take(followed.shown))
         shown = shown.replaced(
-            {at: shown[at].refused(Status(why[0]), self.roster.reason(*why)) for at, *why in followed.refused}
+            {
+                at: shown[at].refused(STATUSES[why[0]], self.roster.reason(*why))
+                for at, *why in followed.refused
+            }
         )
         made, first = [], 0
         for (time, _), (was_cleared, after) in zip(ticks, followed.ticks, strict=True):
@@ -114,7 +117,7 @@ class Service:
             reason = self.roster.reason(status, row[wire.DETAIL], row[wire.OTHER_DETAIL])
         elif refusal := refusals.get(row[wire.NUMBER]):
             status, reason = refusal.status, refusal.text
-        return Entry.of(batch, place, Status(status), reason if status else "")
+        return Entry.of(batch, place, STATUSES[status], reason if status else "")
 
     def _faulty(self, results: Results, rows: Ints) -> dict[int, Entry]:
         batch, found = results.batch, {}

@@ -24,6 +24,9 @@ class Status(IntEnum):
         return self in (Status.OK, Status.CANNOT_TELL)
 
 
+STATUSES = tuple(Status)  # by number; calling the class is slow
+
+
 class Refused(Exception):
     """A belief that cannot be explained. It becomes its instance's status."""
 

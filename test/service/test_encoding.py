@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from served_models import at_the_light
 
 from sip_ros.service.belief import stamp_of
-from sip_ros.service.codec.encoding import encode_explanations, encode_markers, encode_vehicle
+from sip_ros.service.codec.encoding import encode_markers, encode_vehicle
+from sip_ros.service.codec.explanations import encode_explanations
 from sip_ros.service.display.fields import explanation_fields, vehicle_fields
 from sip_ros.service.display.markers import Painter
 from sip_ros.service.display.sentences import Narrator

@@ -15,6 +15,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from sip_ros.service.belief import LATEST_STAMP, SECOND
+
 LITTLE_ENDIAN, PREAMBLE = b"\0\1", b"\0\1\0\0"
 ANY_LENGTH = -1
 _CODES = {
@@ -25,6 +27,7 @@ _CODES = {
 _MOST_NUMBERS = 4096  # in a message of fixed size; a larger one is read like one that varies
 _count = struct.Struct("<I").unpack_from
 count = struct.Struct("<I").pack
+_time = struct.Struct("<iI").pack
 
 Decoded: TypeAlias = Any  # a message or a field of one, whose type is known only when it arrives
 NumberPath: TypeAlias = tuple[str | int, ...]  # to one number inside a message
@@ -205,6 +208,11 @@ def _text(data: bytes, at: int) -> tuple[str, int]:
     at = at + 7 & -4
     end = at + _count(data, at - 4)[0]
     return data[at : end - 1].decode(), end
+
+
+def stamp(time: int) -> bytes:
+    """The nearest that a message can hold."""
+    return _time(*divmod(0 if time < 0 else LATEST_STAMP if time > LATEST_STAMP else time, SECOND))
 
 
 def string(text: str) -> bytes:

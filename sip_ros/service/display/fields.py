@@ -5,9 +5,9 @@ from typing import Any
 from sip_ros.explain.forms.keys import ASSUMED
 from sip_ros.explain.vehicle.answer import VehicleAnswer
 from sip_ros.explain.words.counterfactual import CANNOT_TELL
-from sip_ros.model.wording import capitalised
+from sip_ros.model.wording import capitalised, label
 from sip_ros.service.belief import SECOND
-from sip_ros.service.display.sentences import Sentences, because, labels, of_one_user
+from sip_ros.service.display.sentences import Sentences, because, of_one_user
 from sip_ros.service.entry import Entry
 from sip_ros.service.results import UNKNOWN_ACTION, Results
 from sip_ros.service.status import NAME_LIMIT, Status
@@ -28,7 +28,18 @@ def status_text(entry: Entry) -> str:
     results, row = entry.results, entry.row
     if results is None:
         return capitalised(entry.reason).rstrip(".") + "."
-    return results.derived(_status_texts)[row]
+    answer, opacity = results.answer, results.answer.opacity[row]
+    if entry.status == Status.CANNOT_TELL:
+        text = CANNOT_TELL
+    elif answer.words:
+        text = of_one_user(results, row)
+    elif opacity.any():
+        text = f"Most worth knowing: {label(results.words(row).hidden[opacity.argmax()])}."
+    else:
+        text = "Nothing is worth knowing."
+    if results.planner_action[row] == UNKNOWN_ACTION:
+        text += f" The planner's action is none of {', '.join(results.explainer.actions)}."
+    return f"{text} {ASSUMED}" if answer.assumed_joint[row] else text
 
 
 def explanation_fields(entry: Entry, sentences: Sentences | None = None) -> dict[str, Any]:
@@ -65,53 +76,22 @@ def fill_header(header: Any, time: int, frame: str = "") -> None:
 
 
 def _explained(results: Results, row: int) -> dict[str, object]:
-    explainer, actions = results.explainer, results.explainer.actions
-    numbers = results.derived(_as_python)[row]
-    action, differs, shares, opacity, likely, value, total, ceiling, error, gap = numbers[:10]
-    influence, steps, missed, seconds, cause = numbers[10:]
+    explainer, found, window = results.explainer, results.answer[row], results.window
     return {
         "model_hash": explainer.model_hash,
-        "probe": results.answer.probe,
-        "action": actions[action],
-        "action_differs": differs,
+        "probe": found.probe,
+        "action": explainer.actions[found.action_index],
+        "action_differs": results.action_differs.item(row),
         "features": list(explainer.features),
-        "shares": shares,
-        "opacity": opacity,
-        "influence": influence,
-        "likely_actions": [actions[index] for index in likely],
-        "value": value,
-        "total": total,
-        "ceiling": ceiling,
-        "error": error,
-        "policy_gap": gap,
-        "influence_steps": steps,
-        "influence_missed": missed,
-        "influence_seconds": seconds,
-        "because": because(results, row) if cause >= 0 else "",
+        "shares": found.shares.tolist(),
+        "opacity": found.opacity.tolist(),
+        "influence": window.influence[row].tolist(),
+        "likely_actions": [explainer.actions[index] for index in results.answer.outcomes.likely[row]],
+        **{
+            name: float(getattr(found, name)) for name in ("value", "total", "ceiling", "error", "policy_gap")
+        },
+        "influence_steps": window.steps.item(row),
+        "influence_missed": window.missed.item(row),
+        "influence_seconds": window.seconds.item(row),
+        "because": because(results, row) if window.cause[row] >= 0 else "",
     }
-
-
-def _as_python(results: Results) -> list[tuple[Any, ...]]:
-    found = results.answer
-    columns = (
-        *(found.action_index, results.action_differs, found.shares, found.opacity, found.outcomes.likely),
-        *(found.value, found.total, found.ceiling, found.error, found.policy_gap, *results.window[:5]),
-    )
-    return list(zip(*(column.tolist() for column in columns), strict=True))
-
-
-def _status_texts(results: Results) -> list[str]:
-    names, texts = labels(results.explainer), []
-    columns = results.answer.opacity, results.status, results.planner_action, results.answer.assumed_joint
-    for row, (opacity, status, planned, assumed) in enumerate(
-        zip(*(each.tolist() for each in columns), strict=True)
-    ):
-        text = CANNOT_TELL if status == Status.CANNOT_TELL else "Nothing is worth knowing."
-        if results.answer.words and status != Status.CANNOT_TELL:
-            text = of_one_user(results, row)
-        elif most := max(opacity, default=0):
-            text = f"Most worth knowing: {names[opacity.index(most)]}."
-        if planned == UNKNOWN_ACTION:
-            text += f" The planner's action is none of {', '.join(results.explainer.actions)}."
-        texts.append(f"{text} {ASSUMED}" if assumed else text)
-    return texts

@@ -1,15 +1,15 @@
 """Entries in words. Wording costs far more than a lookup, so a live display does it only on change."""
 
 import heapq
-from operator import itemgetter
+from dataclasses import dataclass
+from itertools import repeat
 from typing import NamedTuple
-
-import numpy as np
 
 from sip_ros.explain.explainer import NO_ACTION, Explainer
 from sip_ros.explain.words.counterfactual import NOTHING, doubt, sentence
 from sip_ros.model.wording import doing, label
 from sip_ros.service.belief import SECOND
+from sip_ros.service.codec import wire
 from sip_ros.service.entry import Entry, Tick
 from sip_ros.service.results import Results
 
@@ -24,6 +24,10 @@ class Sentences(NamedTuple):
     if_it_knew: str = ""
     together: str = ""
     why: str = ""
+
+
+_UNSAID = Sentences()
+_Gist = tuple[Explainer, str, bytes]
 
 
 def put_into_words(entry: Entry) -> Sentences:
@@ -42,14 +46,14 @@ def put_into_words(entry: Entry) -> Sentences:
 
 def because(results: Results, row: int) -> str:
     """For a row that hesitates."""
-    window, action = results.window, int(results.acted[row])
-    activity, seconds = doing(results.explainer.words, action), float(window.held[row])
+    window, action = results.window, results.acted.item(row)
+    activity, seconds = doing(results.explainer.words, action), window.held.item(row)
     opening = "It is" if seconds < 0.5 else "It has been"
-    if results.planner_action[row] == NO_ACTION:
+    if results.planner_action.item(row) == NO_ACTION:
         opening = UNREPORTED
     if seconds >= 0.5:
-        activity += f" for {'at least ' if window.held_longer[row] else ''}{max(round(seconds), 1)} s"
-    return f"{opening} {activity} because it is {unsure(results, row, action, int(window.cause[row]))}."
+        activity += f" for {'at least ' if window.held_longer.item(row) else ''}{max(round(seconds), 1)} s"
+    return f"{opening} {activity} because it is {unsure(results, row, action, window.cause.item(row))}."
 
 
 def unsure(results: Results, row: int, action: int, feature: int, verb: str = "is") -> str:
@@ -70,11 +74,15 @@ def labels(explainer: Explainer) -> list[str]:
     return [label(feature) for feature in explainer.words.hidden]
 
 
-class _Said(NamedTuple):
-    gist: tuple[Explainer, str, bytes] | None  # None while the instance waits for its turn
+@dataclass(slots=True)
+class _Said:
     time: int  # at which it was worded, or began to wait
+    gist: _Gist | None = None  # None while the instance waits for its turn
     inputs: bytes = b""
-    sentences: Sentences = Sentences()
+    sentences: Sentences = _UNSAID
+
+    def holds_for(self, results: Results, row: int) -> bool:
+        return not results.explainer.remembers and self.inputs == results.inputs[row].tobytes()
 
 
 class Narrator:
@@ -82,56 +90,49 @@ class Narrator:
 
     def __init__(self) -> None:
         self._said: dict[str, _Said] = {}
-        self._turns: list[tuple[Entry, _Said]] = []
+        self._turns: list[tuple[_Said, _Gist, Results, int, int]] = []
 
     def narrate(self, tick: Tick) -> list[Sentences]:
         """One for each entry. A sentence is never kept once the action or a "?" has changed."""
         self.catch_up()
-        said: dict[str, _Said] = {}
-        due = []
-        for entry in tick.entries:
-            results, name = entry.results, entry.instance
-            if results is None:
-                continue
-            gist = (results.explainer, results.answer.probe, results.derived(_gists)[entry.row])
-            old = self._said.get(name) or _Said(None, tick.time)
-            age = abs(tick.time - old.time)
-            renew = age >= _REFRESH or entry.binding
-            if (
-                renew
-                and old.gist == gist
-                and not results.explainer.remembers
-                and old.inputs == _inputs(entry)
-            ):
-                old, age, renew = old._replace(time=tick.time), 0, False
-            if old.gist is not None and (old.gist != gist or age >= _EXPIRY):
-                old = _Said(None, tick.time)
-            if old.gist is None or renew:
-                due.append(((not entry.binding, old.gist is not None, old.time, name), gist, entry))
-            said[name] = old
-        turns = max(_TURNS, len(said) // _TICKS_FOR_ALL)
-        chosen = heapq.nsmallest(turns, due, key=itemgetter(0))
-        self._turns = [(entry, _Said(gist, tick.time, _inputs(entry))) for _, gist, entry in chosen]
-        self._said = said
+        before, now, due = self._said, tick.time, []
+        self._said = said = {}
+        shown = [_Said(now)] * len(tick.entries)
+        for results, places, rows in tick.entries.groups:
+            gists = results.derived(_gists)
+            for place, row in zip(places.tolist(), rows.tolist(), strict=True):
+                name, is_binding, gist = gists[row]
+                shown[place] = said[name] = old = before.get(name) or _Said(now)
+                if old.gist is not None:
+                    age = abs(now - old.time)
+                    if old.gist != gist or (age >= _EXPIRY and not old.holds_for(results, row)):
+                        old.time, old.gist, old.sentences = now, None, _UNSAID
+                    elif age < _REFRESH and not is_binding:
+                        continue
+                    elif age >= _EXPIRY:
+                        old.time = now
+                        continue
+                due.append((not is_binding, old.gist is not None, old.time, name, old, gist, results, row))
+        heapq.heapify(due)
+        while due and len(self._turns) < max(_TURNS, len(said) // _TICKS_FOR_ALL):
+            old, gist, results, row = heapq.heappop(due)[4:]
+            if old.gist is not None and old.holds_for(results, row):
+                old.time = now
+            else:
+                self._turns.append((old, gist, results, row, now))
         self.catch_up(1)
-        return [said[each.instance].sentences if each.results else Sentences() for each in tick.entries]
+        return [each.sentences for each in shown]
 
     def catch_up(self, most: int | None = None) -> None:
         """Word what the last tick left for the next. Doing so between ticks keeps it from delaying one."""
-        for entry, said in self._turns[:most]:
-            self._said[entry.instance] = said._replace(sentences=put_into_words(entry))
+        for said, gist, results, row, time in self._turns[:most]:
+            said.time, said.gist, said.inputs = time, gist, results.inputs[row].tobytes()
+            said.sentences = put_into_words(Entry.at(results, row))
         del self._turns[:most]
 
 
-def _inputs(entry: Entry) -> bytes:
-    assert entry.results is not None
-    return bytes(entry.results.inputs[entry.row])
-
-
-def _gists(results: Results) -> list[bytes]:
-    """For each row, what its sentences rest on: the action, and what each "?" would lead to."""
-    found = results.answer
-    asked = np.where(found.opacity > 0, found.outcomes.likely, -1)
-    brightest = found.opacity == found.opacity.max(axis=1, keepdims=True, initial=0)
-    parts = np.column_stack((asked, found.action_index, results.planner_action, brightest, results.status))
-    return [row.tobytes() for row in parts]
+def _gists(results: Results) -> list[tuple[str, bool, _Gist]]:
+    """For each row: its instance, whether that binds, and what its sentences rest on."""
+    rows = results.gists.view(f"V{results.gists.strides[0]}").ravel().tolist()
+    gists = zip(repeat(results.explainer), repeat(results.answer.probe), rows)
+    return list(zip(results.instances, results.rows[:, wire.BINDING].tolist(), gists, strict=True))

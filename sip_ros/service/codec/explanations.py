@@ -1,0 +1,158 @@
+"""A tick as a serialised `sip_ros/ExplanationArray`, in the order of the fields in `msg/`.
+
+An explanation's numbers are laid out by a kernel. The texts between them are the same for many, and are kept.
+"""
+
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from sip_ros.arrays import Flags, Floats, Ints
+from sip_ros.explain import shares
+from sip_ros.explain.explainer import Explainer
+from sip_ros.jit import kernel
+from sip_ros.service.codec import wire
+from sip_ros.service.codec.cdr import PREAMBLE, align, count, field, padded, stamp, string
+from sip_ros.service.display.fields import explanation_fields
+from sip_ros.service.display.sentences import Sentences, because
+from sip_ros.service.entry import PART, Entry, Tick
+from sip_ros.service.results import Results
+from sip_ros.service.status import NAME_LIMIT
+
+_MOST_KEPT = 4096  # of one explainer's texts
+_EMPTY = field("")
+_TIME, _NAME, _KIND, _CAUSE, _STEP, _ARRAYS = range(6)  # the words of a record; see `_record`
+_RESULTS = (shares.VALUE, shares.TOTAL, shares.CEILING, shares.ERROR, shares.POLICY_GAP)
+
+_Encoded = tuple[int, bytes, bytes, bytes]  # the stamp; up to `step`; from there to the sentences; `because`
+
+
+class _Texts(NamedTuple):
+    frame: bytes
+    model: bytes  # with its hash and the probe
+    status: bytes  # up to the first share
+    likely: bytes  # from the last influence to the value
+
+
+_KEPT: WeakKeyDictionary[Explainer, dict[object, _Texts]] = WeakKeyDictionary()
+
+
+def encode_explanations(tick: Tick, spoken: Sequence[Sentences] | None = None, shift: int = 0) -> bytes:
+    """Its stamps are `shift` earlier than the times that they stand for."""
+    entries = tick.entries
+    out = bytearray(PREAMBLE + stamp(tick.time - shift) + _EMPTY + count(len(entries)))
+    encoded: dict[int, list[_Encoded]] = {}
+    for code, sentences in zip(entries.codes.tolist(), spoken or [Sentences()] * len(entries), strict=True):
+        if (own := encoded.get(number := code // PART)) is None:
+            part = entries.parts[number]
+            own = encoded[number] = (
+                part.derived(_explained) if isinstance(part, Results) else [_unexplained(part)]
+            )
+        time, head, body, cause = own[code % PART]
+        out += bytes(-len(out) & 3) + stamp(time - shift) + head
+        align(out)
+        before, why = _sentences(sentences)
+        out += body + before + cause + why
+    return bytes(out)
+
+
+def _explained(results: Results) -> list[_Encoded]:
+    answer, window, names, kinds = results.answer, results.window, results.batch.names, results.batch.kinds
+    records = _records(
+        results.rows,
+        answer.rows,
+        results.gists,
+        answer.outcomes.likely,
+        answer.assumed_joint,
+        results.action_differs,
+        *window[:5],
+    )
+    kept = _KEPT.setdefault(results.explainer, {})
+    if len(kept) > _MOST_KEPT:
+        kept.clear()
+    encoded, probe, has_own_words = [], answer.probe, answer.words is not None
+    layout = _record(len(results.explainer.features), results.gists.shape[1])
+    for row, (time, name, kind, cause, step, arrays, numbers, rest) in enumerate(
+        records.view(layout).ravel().tolist()
+    ):
+        if has_own_words or (texts := kept.get(key := (kinds[kind], probe, rest))) is None:
+            texts = _texts(Entry.at(results, row))
+            if not has_own_words:
+                kept[key] = texts
+        frame, model, status, likely = texts
+        head, body = frame + _name(names[name]) + model, b"".join((step, status, arrays, likely, numbers))
+        encoded.append((time, head, body, field(because(results, row)) if cause >= 0 else _EMPTY))
+    return encoded
+
+
+def _unexplained(entry: Entry) -> _Encoded:
+    frame, model, status, likely = _texts(entry)
+    body = entry.step.to_bytes(8, "little") + status + bytes(16) + likely + bytes(8 * (len(_RESULTS) + 2))
+    return entry.stamp, frame + _name(entry.instance) + model, body, _EMPTY
+
+
+def _texts(entry: Entry) -> _Texts:
+    """With no feature, the lengths of the four empty lists are all in the record."""
+    f = explanation_fields(entry)
+    features, likely = (
+        count(len(f[key])) + b"".join(map(field, f[key])) for key in ("features", "likely_actions")
+    )
+    status = count(f["status"]) + field(f["status_text"]) + field(f["action"])
+    status += padded(string(f["planner_action"]) + bytes((f["action_differs"], f["binding"]))) + features
+    if f["features"]:
+        status += count(len(f["features"]))
+        status, likely = status + bytes(len(status) & 4), likely + bytes(len(likely) & 4)
+    else:
+        likely = bytes(len(status) & 4)
+    model = field(f["model"]) + field(f["model_hash"]) + field(f["probe"])
+    return _Texts(field(entry.frame[:NAME_LIMIT]), model, status, likely)
+
+
+@lru_cache(maxsize=16384)
+def _name(instance: str) -> bytes:
+    return padded(string(instance))
+
+
+@lru_cache(maxsize=16384)
+def _sentences(said: Sentences) -> tuple[bytes, bytes]:
+    """Those before `because`, and the one after it."""
+    return padded(string(said.if_it_knew)) + padded(string(said.together)), string(said.why)
+
+
+@cache
+def _record(features: int, gist: int) -> np.dtype[np.void]:
+    """Four numbers; then as bytes: the step, the three arrays, the other results, and all that the texts rest on."""
+    sizes = 1, 3 * features + 2, len(_RESULTS) + 2, gist + features + 1
+    return np.dtype(",".join(["i8"] * 4 + [f"V{8 * size}" for size in sizes]))
+
+
+@kernel
+def _records(
+    rows: Ints, found: Floats, gists: Ints, likely: Ints, assumed: Flags, differs: Flags,
+    influence: Floats, steps: Ints, missed: Ints, seconds: Floats, cause: Ints,
+) -> Ints:  # fmt: skip
+    n, features = likely.shape
+    records = np.empty((n, _ARRAYS + 4 * features + len(_RESULTS) + 5 + gists.shape[1]), np.int64)
+    for k in range(n):
+        row, words, numbers = rows[k], records[k], records[k].view(np.float64)
+        words[_TIME], words[_NAME], words[_KIND] = row[wire.TIME], row[wire.NAME], row[wire.KIND]
+        words[_CAUSE], words[_STEP] = cause[k], row[wire.STEP]
+        second, third, at = _ARRAYS + features + 1, _ARRAYS + 2 * features + 2, _ARRAYS + 3 * features + 2
+        words[second - 1] = words[third - 1] = features
+        for f in range(features):
+            numbers[_ARRAYS + f], numbers[second + f] = (
+                found[k, shares.SHARES + f],
+                found[k, shares.SHARES + features + f],
+            )
+            numbers[third + f], words[len(words) - 1 - f] = influence[k, f], likely[k, f]
+        for column in _RESULTS:
+            numbers[at] = found[k, column]
+            at += 1
+        words[at], numbers[at + 1] = steps[k] | min(missed[k], 2**31 - 1) << 32, seconds[k]
+        words[at + 2] = assumed[k] + 2 * differs[k] + 4 * row[wire.BINDING]
+        for column in range(gists.shape[1]):
+            words[at + 3 + column] = gists[k, column]
+    return records
