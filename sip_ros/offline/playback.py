@@ -55,7 +55,7 @@ class _Player:
         bag.warnings += [warning for warning in places.warnings() if warning not in bag.warnings]
 
     def _chunks(self, batches: Iterator[Batch], places: Places, end: int, is_final: bool) -> Iterator[Chunk]:
-        """With the ticks before `end`. A batch has those up to the next batch; if many, some get chunks of their own."""
+        """With the ticks before `end`. A batch has those up to the next; if many, some get chunks of their own."""
         period, span, clock = self._feed.period, self._feed.span, self._feed.bag.clock
         for batch, following in pairwise(chain([next(batches, None) or Batch()], batches, [None])):
             assert batch is not None

@@ -144,7 +144,7 @@ def _explained(group: Group, words: Mapping[str, _Words]) -> dict[str, Array]:
 def _of_features(group: Group, other: Other | None, words: Mapping[str, _Words]) -> dict[str, Array]:
     results, _, rows = group
     found, explainer = results.answer, results.explainer
-    part = {
+    part: dict[str, Array] = {
         "feature": np.tile(words["feature"].numbers(explainer.features), len(rows)),
         "share": found.shares.take(rows, axis=0),
         "opacity": found.opacity.take(rows, axis=0),

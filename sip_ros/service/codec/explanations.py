@@ -75,9 +75,8 @@ def _explained(results: Results) -> list[_Encoded]:
         kept.clear()
     encoded, probe, has_own_words = [], answer.probe, answer.words is not None
     layout = _record(len(results.explainer.features), results.gists.shape[1])
-    for row, (time, name, kind, cause, step, arrays, numbers, rest) in enumerate(
-        records.view(layout).ravel().tolist()
-    ):
+    rows: list[tuple[int, int, int, int, bytes, bytes, bytes, bytes]] = records.view(layout).ravel().tolist()
+    for row, (time, name, kind, cause, step, arrays, numbers, rest) in enumerate(rows):
         if has_own_words or (texts := kept.get(key := (kinds[kind], probe, rest))) is None:
             texts = _texts(Entry.at(results, row))
             if not has_own_words:

@@ -66,10 +66,10 @@ def _word(data: Bytes, at: int) -> int:
     """Zero past the end, where every reader then notices that it has gone too far."""
     if at + 4 > len(data):
         return 0
-    word = 0
+    word = np.int64(0)
     for byte in range(4):
         word |= np.int64(data[at + byte]) << 8 * byte
-    return word
+    return int(word)
 
 
 @inlined
