@@ -1,6 +1,8 @@
 """The `sip-ros` command. A subcommand's file is imported only when it is asked for."""
 
 import importlib
+import atexit
+import gc
 import os
 import sys
 from typing import cast
@@ -66,4 +68,6 @@ def main() -> None:
     if not os.path.expanduser("~").startswith("/"):  # noqa: PTH111 (Path.home would raise)
         # With no home folder, libraries would keep their caches in a new folder named `~`.
         os.environ.setdefault("XDG_CACHE_HOME", os.devnull)
+    gc.set_threshold(100_000)  # imports make many objects, and no garbage
+    atexit.register(gc.freeze)  # or Python walks them all again as it ends
     program(sys.argv[1:], prog_name="sip-ros")
