@@ -1,8 +1,8 @@
 """The `sip-ros` command. A subcommand's file is imported only when it is asked for."""
 
-import importlib
 import atexit
 import gc
+import importlib
 import os
 import sys
 from typing import cast
