@@ -26,6 +26,7 @@ MAX_DEPTH = 2000
 MAX_BYTES = 2**29  # of vectors and witnesses, before spare room
 SEEKING = Exploration(wander=0.3, peek=0.0, informed=0.5, patience=2.0)  # for runs from the start
 SHARED_FROM = 2**16  # entries of vectors, from which backups are slow enough to share between cores
+PER_CELL = 100  # backups in a batch, from which it outweighs copying every cell for each worker
 SETTLED = 0.22  # the share of backups that still gain when the tolerance is tightened
 
 
@@ -68,11 +69,10 @@ class LowerBound:
         def trials(search: Search, layer: Layer, budget: int) -> tuple[int, int]:
             return run_trials(search, layer, guide or layer, roots, exploration, self.tolerance, budget)
 
-        height = int(self.heights.max())
-        if self.entries < SHARED_FROM or self.backups < 32 * len(self.heights):
+        height, (workers, budget) = int(self.heights.max()), workers_for(self.backups)
+        if self.entries < SHARED_FROM or workers * budget < PER_CELL * len(self.heights):
             done, gained = trials(self.search, self.layer, min(256 + self.backups // 16, 1 + 2**18 // height))
         else:
-            workers, budget = workers_for(self.backups)
             self._workers += [self._new_search() for _ in range(len(self._workers), workers)]
             self.layer, done, gained = work_together(
                 self._workers, self.layer, 2 + 2 * self.heights, trials, budget, deadline
