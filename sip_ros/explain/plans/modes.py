@@ -100,12 +100,10 @@ def value_modes(modes: Modes) -> Valuation:
     return Valuation(modes.q, upside, shares, alone, total, standard_error, error, cases, joint, sway)
 
 
-def _cases(modes: Modes, user: int) -> Choices:
-    names, best = modes.names[user], modes.q.argmax()
-    given = modes.q - modes.q[best] + modes.effects[user, : len(names)]
-    return Choices(
-        names, modes.chances[user, : len(names)], np.where(given.max(axis=1) > 0, given.argmax(axis=1), best)
-    )
+def _cases(modes: Modes) -> Choices:
+    best = modes.q.argmax()
+    given = modes.q - modes.q[best] + modes.effects
+    return Choices(modes.names, modes.chances, np.where(given.max(axis=2) > 0, given.argmax(axis=2), best))
 
 
 def _joint(modes: Modes, users: Sequence[int]) -> Joint:

@@ -1,7 +1,7 @@
 """A valuation as the usual `Explanation`, which here also carries its names and its words."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from sip_ros.arrays import Floats
 from sip_ros.errors import InputError
 from sip_ros.explain import shares
-from sip_ros.explain.plans.valuation import Choices, Valuation
+from sip_ros.explain.plans.valuation import Valuation
 from sip_ros.explain.result import Columns, Explanation
 from sip_ros.explain.words.counterfactual import IfItKnew, if_it_knew
 from sip_ros.jit import lean
@@ -64,16 +64,11 @@ class ScoredExplanation(Explanation):
         if action is not None and action not in self.actions:
             raise InputError(f"there is no plan {action!r}: {choices(action, self.actions)}")
         taken = int(self.action_index) if action is None else self.actions.index(action)
-        cases = [self.valuation.cases(feature) for feature in range(len(self.features))]
-        shape = len(cases), max((len(one.values) for one in cases), default=1)
-        chances, chosen = np.zeros(shape), np.zeros(shape, np.int32)
-        for k, one in enumerate(cases):
-            chances[k, : len(one.values)], chosen[k, : len(one.values)] = one.chances, one.choices
-        model = words_of(
-            self.actions,
-            [feature_of(name, name, one) for name, one in zip(self.features, cases, strict=True)],
+        values, chances, chosen = self.valuation.cases()
+        model = words_of(self.actions, [*map(feature_of, self.features, self.features, values)])
+        found = if_it_knew(
+            model, taken, self.opacity, chances, chosen.astype(np.int32), bool(self.cannot_tell)
         )
-        found = if_it_knew(model, taken, self.opacity, chances, chosen, bool(self.cannot_tell))
         if remark := self.remark:
             return found._replace(sentence=f"{capitalised(doing(model, taken))}. {remark}")
         return found
@@ -91,12 +86,17 @@ class ScoredExplanation(Explanation):
         return ""
 
 
-def feature_of(name: str, user: str, cases: Choices) -> Feature:
-    return Feature(name, cases.values, (), label=f"road user {user}" if user.isdigit() else words(user))
+def feature_of(name: str, user: str, values: tuple[str, ...]) -> Feature:
+    return Feature(name, values, (), label=f"road user {user}" if user.isdigit() else words(user))
 
 
-def words_of(plans: tuple[str, ...], features: Sequence[Feature], name: str = NAME) -> Model:
-    return Model(name, 1.0, plans, (), tuple(features), (), (), (), (), ())
+def words_of(
+    plans: tuple[str, ...],
+    features: Sequence[Feature],
+    name: str = NAME,
+    caution: Mapping[str, float] | None = None,
+) -> Model:
+    return Model(name, 1.0, plans, (), tuple(features), (), (), (), (), (), caution=caution or {})
 
 
 class _Reported(Game):

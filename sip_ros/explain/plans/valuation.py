@@ -5,7 +5,7 @@ VoI(G) = E_g max_p E[value(s, p) | g] − max_p E[value(s, p)], for plans p, fut
 
 import statistics
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,15 +19,23 @@ _PENALTY, _PENALTY_RATIO = 1000.0, 100.0  # a loss past both, the second of the 
 
 
 class Choices(NamedTuple):
-    """The plan that would be best under each value of one feature."""
+    """The plan that would be best under each value of each feature. Rows are padded with values of no chance."""
 
-    values: tuple[str, ...]
-    chances: Floats
+    values: Sequence[tuple[str, ...]]
+    chances: Floats  # (features, values)
     choices: Ints
+
+    @classmethod
+    def of(cls, features: Sequence[tuple[tuple[str, ...], Floats, Ints]]) -> "Choices":
+        shape = len(features), max((len(values) for values, _, _ in features), default=1)
+        found = cls([values for values, _, _ in features], np.zeros(shape), np.zeros(shape, np.int64))
+        for k, (values, chances, choices) in enumerate(features):
+            found.chances[k, : len(values)], found.choices[k, : len(values)] = chances, choices
+        return found
 
 
 class Joint(NamedTuple):
-    """Some features together, with an axis for the values of each, as in its `Choices`."""
+    """Some features together, with an axis for the values of each, as in `Choices`."""
 
     chances: Floats
     regrets: Floats  # with a last axis for `plans`: what each gains on the best one, given those values
@@ -46,7 +54,7 @@ class Valuation(NamedTuple):
     ceiling: float  # the value of knowing the future
     standard_error: float
     error: float  # holds for all the shares at once, at least 95% of the time
-    cases: Callable[[int], Choices]  # of a feature
+    cases: Callable[[], Choices]
     joint: Callable[[Sequence[int]], Joint] | None  # of a few features; None if that would take more calls
     sway: Floats  # how far each feature could move the choice, at any chance; it ranks those without a share
     doubt: str = ""  # why nothing at all can be said
@@ -69,8 +77,7 @@ class Valuation(NamedTuple):
 
     def __reduce__(self) -> tuple[object, ...]:
         """For other processes, without the sample."""
-        cases = [self.cases(feature) for feature in range(len(self.shares))]
-        return Valuation, tuple(self._replace(cases=cases.__getitem__, joint=None))
+        return Valuation, tuple(self._replace(cases=partial(Choices, *self.cases()), joint=None))
 
 
 @cache

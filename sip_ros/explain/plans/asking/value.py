@@ -127,14 +127,13 @@ def _valuation(
         alone[feature] = max(np.subtract(*np.mean(first.gains, axis=0)), 0.0)
         standard_error, error = max(standard_error, spread), max(error, bound + _taken_off(first, plain))
 
-    def cases(feature: int) -> Choices:
-        told = given.get(feature, q[None])
+    def of_feature(feature: int) -> tuple[tuple[str, ...], Floats, Ints]:
+        told, labels = given.get(feature, q[None]), features[feature]
         choices = np.where(told.max(axis=1) > told[:, best] + standard_error, told.argmax(axis=1), best)
-        return Choices(
-            features[feature].names,
-            np.bincount(features[feature].codes) / len(features[feature].codes),
-            choices,
-        )
+        return labels.names, np.bincount(labels.codes) / len(labels.codes), choices
+
+    def cases() -> Choices:
+        return Choices.of([*map(of_feature, range(len(features)))])
 
     upside, ceiling = (rows - rows[:, best, None]).max(axis=0), float(shares.sum()) + error
     return actions, Valuation(q, upside, shares, alone, ceiling, standard_error, error, cases, None, shares)

@@ -2,8 +2,7 @@
 
 import math
 from collections import defaultdict
-from dataclasses import replace
-from functools import lru_cache
+from functools import cache
 from itertools import count
 
 import numpy as np
@@ -82,7 +81,7 @@ class PlansExplainer:
         )
         outcomes.influence[:, 1] = 0.0 - _BITS_PER_CHANGE * outcomes.shift[:, 0]
         answer = CycleAnswer(found, taken, outcomes, states)
-        answer.placed, answer.words = placed, lru_cache(lambda row: self._words(*parts[row]))
+        answer.placed, answer.words = placed, cache(lambda row: self._words(*parts[row]))
         return answer
 
     def stance(self, inputs: Floats, answer: Answer, /) -> CycleStance:
@@ -114,15 +113,15 @@ class PlansExplainer:
             users, None
         ]
         out[rows, columns.opacity.start] = found.opacity[users]
-        for at, user in zip(rows.tolist(), users.tolist(), strict=True):
-            cases = cycle.cases[user]
-            choices, count = actions[cases.choices], len(cases.values)
-            outcomes.chance[at, 0, :count], outcomes.choice[at, 0, :count] = cases.chances, choices
-            outcomes.likely[at] = np.bincount(choices, cases.chances).argmax()
+        chances, choices = cycle.cases.chances[users], actions[cycle.cases.choices[users]]
+        outcomes.chance[rows, 0, : chances.shape[1]] = chances
+        outcomes.choice[rows, 0, : chances.shape[1]] = choices
+        votes = np.zeros((len(rows), len(self.actions)))
+        np.add.at(votes, (np.arange(len(rows))[:, None], choices), chances)
+        outcomes.likely[rows, 0] = votes.argmax(axis=1)
 
     def _words(self, cycle: PlanningCycle, user: int) -> Model:
-        caution = {} if cycle.caution is None else dict(zip(cycle.plans, cycle.caution.tolist(), strict=True))
-        if not cycle.users:
-            return replace(self.words, caution=caution)
-        feature = feature_of(FEATURE, cycle.users[user], cycle.cases[user])
-        return replace(self.words, features=(feature,), caution=caution)
+        features = self.words.features
+        if cycle.users:
+            features = (feature_of(FEATURE, cycle.users[user], cycle.cases.values[user]),)
+        return words_of(self.actions, features, self.name, cycle.caution_by_name)

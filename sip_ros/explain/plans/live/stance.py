@@ -7,8 +7,7 @@ import numpy as np
 
 from sip_ros.arrays import Floats, Ints
 from sip_ros.explain.plans.live.cycle import PlanningCycle
-from sip_ros.explain.plans.valuation import game_of
-from sip_ros.explain.vehicle.stance import UNTOLD, Cases, distinct
+from sip_ros.explain.vehicle.stance import Cases, distinct
 
 
 class Placed(NamedTuple):
@@ -41,18 +40,8 @@ class CycleStance:
 
     def cases(self, row: int) -> Cases:
         cycle, _, _, actions = self._placed[self._of_row[row]]
-        (chances, regrets, plans), count = cycle.joint, len(cycle.players)
-        game, weighted, found = game_of(count), chances[..., None] * regrets, []
-        for number, subset in enumerate(game.subsets):
-            others = tuple(player for player in range(count) if player not in subset)
-            chance = chances.sum(axis=others, keepdims=True)
-            values = np.indices(chance.shape).reshape(count, -1).T
-            values[:, list(others)] = UNTOLD
-            choices = actions[plans[weighted.sum(axis=others).argmax(axis=-1)]]
-            found.append((np.full(chance.size, number), values, chance.ravel(), np.ravel(choices)))
-        subsets, values, chance, choices = map(np.concatenate, zip(*found, strict=True))
-        told = np.ascontiguousarray(values, np.int32)
-        return Cases((0,) * count, game, subsets.astype(np.int32), told, chance, choices.astype(np.int32))
+        told: Cases = cycle.told
+        return told._replace(action=actions.astype(np.int32)[told.action])
 
     def sharers(self, row: int) -> tuple[int, ...]:
         cycle, rows, users, _ = self._placed[self._of_row[row]]

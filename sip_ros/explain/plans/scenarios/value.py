@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -46,17 +47,25 @@ def value_scenarios(sample: Sample) -> Valuation:
             }
         error = math.hypot(_STANDARD_ERRORS * standard_error, _unseen(sample, fit, regrets))
 
-    def labelled(feature: int) -> tuple[Choices, Ints]:
+    @cache
+    def labelled(feature: int) -> tuple[tuple[str, ...], Ints, Ints]:
+        """The names of its values, the plan under each, and each scenario's value."""
         choices = plans[picks[feature]] if feature in picks else np.full(len(weights), best)
         names, codes = _labels(columns[feature], choices)
         chosen = np.empty(len(names), np.int64)
         chosen[codes] = choices
-        return Choices(names, np.bincount(codes, weights).astype(float), chosen), codes
+        return names, chosen, codes
+
+    def cases() -> Choices:
+        each = map(labelled, range(len(columns)))
+        return Choices.of(
+            [(names, np.bincount(codes, weights).astype(float), chosen) for names, chosen, codes in each]
+        )
 
     def joint(features: Sequence[int]) -> Joint:
         cells, shape, fitted = np.zeros(len(weights), np.int64), list[int](), np.zeros(gains.shape)
-        for cases, codes in map(labelled, features):
-            cells, shape = cells * len(cases.values) + codes, [*shape, len(cases.values)]
+        for names, _, codes in map(labelled, features):
+            cells, shape = cells * len(names) + codes, [*shape, len(names)]
         if fit is not None:
             known = ~np.delete(fit.needs, features, axis=1).any(axis=1)
             rows, places = given(fit, np.atleast_2d(known), weights)
@@ -65,19 +74,7 @@ def value_scenarios(sample: Sample) -> Valuation:
         means = regrets + np.transpose(sums) / np.where(chances > 0, chances, 1.0)[:, None]
         return Joint(chances.reshape(shape).astype(float), means.reshape(*shape, -1), plans)
 
-    return Valuation(
-        q,
-        upside,
-        shares,
-        alone,
-        ceiling,
-        standard_error,
-        error,
-        lambda k: labelled(k)[0],
-        joint,
-        shares,
-        doubt,
-    )
+    return Valuation(q, upside, shares, alone, ceiling, standard_error, error, cases, joint, shares, doubt)
 
 
 def _too_few(sample: Sample, fit: Regression | None) -> str:
