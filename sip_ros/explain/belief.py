@@ -5,8 +5,10 @@ from numpy.typing import ArrayLike
 
 from sip_ros.arrays import Floats, Singles
 from sip_ros.errors import InputError
-from sip_ros.jit import inlined, kernel
+from sip_ros.explain.loops import few, unsigned
+from sip_ros.jit import inlined, lean
 from sip_ros.solve.pomdp.backup import NEGLIGIBLE
+from sip_ros.solve.vectors import lanes
 from sip_ros.solve.vectors.blocks import Blocks
 from sip_ros.tables.packed import Packed
 
@@ -14,59 +16,57 @@ SUM_TOLERANCE = 0.0201  # 0.33 three times is a belief
 NOISE = 1e-6  # a negative entry this small is rounding
 STRAY = 1e-4  # the most mass that may lie outside the observed features' value
 NOT_FINITE, NEGATIVE, BAD_SUM, UNCERTAIN = 1, 2, 3, 4
-_RUN = 256  # states that are tested for zero together: a large belief is zero outside its home
-
-
-@inlined
-def _is_zero(run: Floats) -> bool:
-    """Unlike a sum of floats, this count can be taken in any order, and so in SIMD."""
-    count = 0
-    for k in range(len(run)):
-        count += run[k] != 0
-    return count == 0
+HOME, WEIGHTS = range(2)  # the columns of an *admitted* belief: what `admit` returns, then what it writes
+_STATE_BITS = 2**31 - 1
 
 
 @inlined
 def admit(homes: Blocks, belief: Floats, local: Singles) -> int:
     """Write the belief, normalised, by the rows of its home, and return that home; or return −fault."""
-    total = lowest = highest = 0.0
-    likeliest = 0
-    for first in range(0, len(belief), _RUN):
-        run = belief[first : first + _RUN]
-        if len(run) < _RUN or not _is_zero(run):
-            for k in range(len(run)):
-                total += run[k]
-                lowest = min(lowest, run[k])
-                if run[k] > highest:
-                    highest, likeliest = run[k], first + k
+    total, negatives, likeliest = 0.0, 0, 0
+    for state in range(len(belief)):  # with no branch, so that it runs in SIMD
+        total = lanes.add_in_any_order(total, belief[state])
+        negatives += belief[state] < -NOISE
+        # Positive floats are ordered as their bits are, so the last of those can carry the state.
+        likeliest = max(likeliest, int(np.float64(belief[state]).view(np.int64)) & ~_STATE_BITS | state)
     if not np.isfinite(total):
         return -NOT_FINITE
-    if lowest < -NOISE:
+    if negatives:
         return -NEGATIVE
     if abs(total - 1) > SUM_TOLERANCE:
         return -BAD_SUM
-    home = int(homes.block_of[likeliest])
-    lo, hi = homes.bounds[home], homes.bounds[home + 1]
+    home = int(homes.block_of[likeliest & _STATE_BITS])
+    first, height = unsigned(homes.bounds[home]), homes.bounds[home + 1] - homes.bounds[home]
     inside = 0.0
-    for k in range(lo, hi):
-        inside += max(belief[homes.members[k]], 0.0)
+    for row in few(0, height):
+        inside += max(belief[unsigned(homes.members[first + row])], 0.0)
     if total - inside > STRAY:
         return -UNCERTAIN
     scale = 1 / inside
-    for k in range(lo, hi):
-        weight = belief[homes.members[k]] * scale
-        local[k - lo] = weight if weight > NEGLIGIBLE else 0.0
+    for row in few(0, height):
+        weight = belief[unsigned(homes.members[first + row])] * scale
+        local[row] = weight if weight > NEGLIGIBLE else 0.0
     return home
 
 
-@kernel
+@lean
+def admit_all(homes: Blocks, beliefs: Floats, admitted: Singles) -> None:
+    """`beliefs` are flat."""
+    states = len(homes.members)
+    for k in range(len(admitted)):
+        admitted[k, HOME] = admit(homes, beliefs[k * states : (k + 1) * states], admitted[k, WEIGHTS:])
+
+
+def admitted(homes: Blocks, beliefs: Floats) -> Singles:
+    """Of an (n, S) array of float64."""
+    found = np.zeros((len(beliefs), WEIGHTS + homes.heights.max()), np.float32)
+    admit_all(homes, beliefs.ravel(), found)
+    return found
+
+
 def first_fault(homes: Blocks, beliefs: Floats) -> int:
     """The first row that is not a belief, or −1."""
-    local = np.empty(beliefs.shape[1], np.float32)
-    for k in range(len(beliefs)):
-        if admit(homes, beliefs[k], local) < 0:
-            return k
-    return -1
+    return next(iter(np.flatnonzero(admitted(homes, beliefs)[:, HOME] < 0).tolist()), -1)
 
 
 def as_beliefs(given: ArrayLike, packed: Packed) -> Floats:

@@ -23,8 +23,10 @@ class Answer(Explanation):
         super().__init__(found.columns, found.rows)
         self.taken = taken  # the action that was given, or else the best
         self.outcomes = outcomes
-        self.influence: Floats = outcomes.influence @ found.columns.game.shapley  # per feature, in bits
-        self.state = state  # for the next step
+        self.influence: Floats = outcomes.shares  # per feature, in bits
+        self.state = (
+            state  # what the next step needs: a network's memory, or the belief as tables admitted it
+        )
         # Each row's own, where a row is one road user of a planner's cycle and so not the whole of a decision.
         self.words: Callable[[int], Model] | None = None
 

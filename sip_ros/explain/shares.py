@@ -5,7 +5,8 @@ An answer is one row of numbers: the columns named here, then its shares, opacit
 
 import numpy as np
 
-from sip_ros.arrays import Floats, Indices
+from sip_ros.arrays import Floats, Indices, Unsigned
+from sip_ros.explain.loops import few
 from sip_ros.jit import inlined, kernel, lean
 from sip_ros.tables.game import FEATURE, LARGER, SMALLER
 
@@ -28,11 +29,11 @@ def may_matter(most: float, scale: float, floor: float) -> bool:
 
 
 @inlined
-def split(edges: Indices, weights: Floats, monotone: bool, values: Floats, shares: Floats) -> None:
+def split(edges: Indices | Unsigned, weights: Floats, monotone: bool, values: Floats, shares: Floats) -> None:
     """Add each feature's Shapley share of the subsets' values (eq. 1)."""
-    for e in range(len(edges) if monotone else 0):  # knowing more is never worth less
+    for e in few(0, len(edges) if monotone else 0):  # knowing more is never worth less
         values[edges[e, LARGER]] = max(values[edges[e, LARGER]], values[edges[e, SMALLER]])
-    for e in range(len(edges)):
+    for e in few(0, len(edges)):
         shares[edges[e, FEATURE]] += weights[e] * (values[edges[e, LARGER]] - values[edges[e, SMALLER]])
 
 
@@ -44,7 +45,7 @@ def judge(features: int, scale: float, floor: float, ceiling: float, row: Floats
     it is certain, and ∞ otherwise. One with a slight stake is settled.
     """
     error, is_lit, is_open = row[ERROR], False, False
-    for feature in range(SHARES, SHARES + features):
+    for feature in few(SHARES, SHARES + features):
         share, stake = row[feature], row[feature + features]
         opacity = opacity_of(share, error, scale, floor) if stake >= SLIGHT * scale else 0.0
         row[feature + features], is_lit = opacity, is_lit or opacity > 0

@@ -12,17 +12,17 @@ from numpy.typing import ArrayLike
 
 from sip_ros.arrays import Flags, Floats, Ints, Singles
 from sip_ros.errors import InputError
-from sip_ros.explain.belief import as_beliefs, describe_fault
-from sip_ros.explain.explainer import OWN_ACTION, Answer
+from sip_ros.explain.belief import admitted, as_beliefs, describe_fault
+from sip_ros.explain.explainer import NO_ACTION, Answer
 from sip_ros.explain.forms.keys import ASSUMED, Named
 from sip_ros.explain.forms.named import Flattener
 from sip_ros.explain.influence.history import Influence, influence, smoothing_of
 from sip_ros.explain.influence.trajectory import place
-from sip_ros.explain.influence.what_if import Outcomes, Smoothing, cases, influences
+from sip_ros.explain.influence.what_if import Smoothing
 from sip_ros.explain.result import Explanation
-from sip_ros.explain.shares import FAULT, FLOOR
+from sip_ros.explain.shares import ACTION, FAULT, FLOOR
 from sip_ros.explain.value.interaction import Interactions, interactions, together
-from sip_ros.explain.value.probed import Probed
+from sip_ros.explain.value.probed import NO_TRUTHS, Probed
 from sip_ros.explain.vehicle.policy import TablePolicy, TableStance
 from sip_ros.explain.vehicle.surprise import Predictor
 from sip_ros.explain.words.counterfactual import IfItKnew, if_it_knew
@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 # "If it knew" is about the policy as it is. A probed one would also act on the promise of being told again.
 OWN_POLICY = "my:1"
 _FLOAT = np.dtype(np.float64)
+_SOFTMAX = Smoothing()
 
 Beliefs: TypeAlias = ArrayLike | Named | Sequence[Named]  # one or many, flat or by name
 
@@ -104,7 +105,7 @@ class Tables:
         probed = self._ready.get(probe) or self.probed(probe)
         if type(beliefs) is ndarray and beliefs.dtype == _FLOAT and beliefs.shape == self._shape:
             rows = empty(probed.width)  # the usual call, whose cost is mostly these lines
-            if not probed.look_up(beliefs.ravel(), floor, rows):
+            if not probed.reader.look_up_one(beliefs.ravel(), floor, rows):
                 return Explanation(probed.columns, rows)
         batch, assumed = self._flattened(beliefs)
         explanation = self._look_up(batch, assumed, probe, floor)
@@ -120,8 +121,8 @@ class Tables:
 
     def _look_up(self, batch: Floats, assumed: Flags | None, probe: str | None, floor: float) -> Explanation:
         probed = self.probed(probe)
-        found = Explanation(probed.columns, np.empty((*batch.shape[:-1], probed.width)))
-        probed.look_up(batch.ravel(), floor, found.rows.ravel())
+        found = probed.look_up(probed.blank(batch.size // self.states), batch, floor)
+        found.rows = found.rows.reshape(*batch.shape[:-1], probed.width)
         if assumed is not None:
             found.assumed_joint = assumed
         return found
@@ -148,14 +149,17 @@ class Tables:
         return np.zeros((count, 0), np.float32)
 
     def step(self, states: Singles, beliefs: Floats, actions: Ints, probe: str, *, floor: float) -> Answer:
-        found = self.lookup(beliefs, probe, floor=floor)
-        taken = np.where(actions < 0, found.action_index, actions)
-        outcomes = self._influences(beliefs, np.where(actions == OWN_ACTION, taken, actions), probe)
-        cases(self.probed(OWN_POLICY).tables, beliefs, taken, outcomes)
-        return Answer(found, taken, outcomes, states)
+        probed, batch = self.probed(probe), as_beliefs(beliefs, self.packed)
+        found = probed.look_up(checked := probed.blank(batch.size // self.states), batch, floor)
+        taken, outcomes = probed.outcomes(checked, actions, _SOFTMAX, NO_TRUTHS, self._own, found.rows)
+        return Answer(found, taken, outcomes, checked)
 
     def stance(self, beliefs: Floats, answer: Answer) -> TableStance:
-        return TableStance(self._policy, beliefs)
+        return TableStance(self._policy, answer.state)
+
+    @cached_property
+    def _own(self) -> Probed:
+        return self.probed(OWN_POLICY)
 
     @property
     def predictor(self) -> Predictor:
@@ -163,7 +167,7 @@ class Tables:
 
     @cached_property
     def _policy(self) -> TablePolicy:
-        return TablePolicy(self.packed, self.probed(OWN_POLICY).tables)
+        return TablePolicy(self._own)
 
     def examples(self) -> list[Floats]:
         parts = (
@@ -185,8 +189,9 @@ class Tables:
         one, assumed = self._one(belief)
         explanation = self.explain(one, probe)
         taken = explanation.action_index if action is None else self.action_index(action)
-        policy = self.probed(OWN_POLICY)
-        cases(policy.tables, one[None], np.array([taken], np.int64), found := policy.outcomes(1))
+        rows = explanation.rows[None].copy()
+        rows[:, ACTION], checked = taken, admitted(self.packed.homes, one[None])
+        found = self._own.outcomes(checked, np.array([NO_ACTION]), _SOFTMAX, NO_TRUTHS, self._own, rows)[1]
         opacity, cannot_tell = explanation.opacity, explanation.cannot_tell
         knew = if_it_knew(
             self.model, int(taken), opacity, found.chance[0], found.choice[0], bool(cannot_tell)
@@ -235,15 +240,8 @@ class Tables:
         batch, taken = np.atleast_2d(self.flatten(beliefs)), np.array(actions, np.int64, ndmin=1)
         if taken.shape != (len(batch),) or (taken >= len(self.actions)).any():
             raise InputError(f"give one action per belief, as an index below {len(self.actions)}, or −1")
-        found = self._influences(batch, taken, probe)
-        return WhatIf(found.influence @ self.packed.game.shapley, found.discourages)
-
-    def _influences(self, beliefs: Floats, actions: Ints, probe: str | None) -> Outcomes:
-        probed = self.probed(probe)
-        influences(
-            probed.tables, beliefs, beliefs, actions, Smoothing(), found := probed.outcomes(len(beliefs))
-        )
-        return found
+        found = self.probed(probe).outcomes(admitted(self.packed.homes, batch), taken, _SOFTMAX)[1]
+        return WhatIf(found.shares, found.discourages)
 
     def probed_q(self, beliefs: Beliefs, features: Sequence[str], probe: str | None = None) -> Floats:
         """(n, actions): Q of the policy that plans on being told these features, at beliefs that have been told."""
@@ -252,7 +250,11 @@ class Tables:
         name = "+".join(feature for feature in self.features if feature in features)
         if set(features) - set(self.features) or (name and name not in self.subsets):
             raise InputError(f"no subset {'+'.join(features)!r}: {choices(name, self.subsets)}")
-        return self.probed(probe).q(batch, 1 + self.subsets.index(name) if name else 0)
+        subset, each = 1 + self.subsets.index(name) if name else 0, np.arange(len(batch))
+        regrets = self.probed(probe).told(
+            admitted(self.packed.homes, batch), each, range(subset, subset + 1)
+        )[1]
+        return np.asarray(regrets + (batch @ self.packed.potential / batch.sum(axis=1))[:, None])
 
     def why(self, belief: Beliefs, versus: str | None = None, *, brief: bool = False) -> "Why":
         """Why the action at this belief is best, or why it beats `versus`; with `brief`, the best other move."""

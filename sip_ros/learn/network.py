@@ -204,7 +204,7 @@ class Network:
         taken = np.where(actions < 0, found.action_index, actions)
         outcomes = Outcomes.blank(len(taken), columns.game, self._values)
         judged = np.where(actions == NO_ACTION, NO_ACTION, taken)
-        readout.what_if(self._strides, given, found.rows, judged, smoothing, outcomes)
+        readout.what_if(self._strides, given, found, judged, smoothing, outcomes)
         return Stepped(found, taken, outcomes, given.state, given.revealed_q[:, 0, 0].astype(np.float64))
 
     def __repr__(self) -> str:

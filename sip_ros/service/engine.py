@@ -114,7 +114,7 @@ class Engine:
             rows, answer.rows, answer.taken, answer.q_error, answer.outcomes.likely, hesitating
         )
         window = self._windows.slide(rows, slots, acted, acting, answer.influence, hesitating)
-        stance, steps = self.explainer.stance(inputs, answer), self._steps.follow(answer, inputs, rows, slots)
+        stance, steps = self.explainer.stance(inputs, answer), self._steps.follow(answer, rows, slots)
         return Results(
             *(
                 self.explainer,

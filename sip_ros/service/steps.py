@@ -23,16 +23,17 @@ _TAKEN, _UNEXPLAINED, _LATEST = range(
 class Steps:
     def __init__(self, explainer: Explainer) -> None:
         self._explainer = explainer
-        self._latest = np.zeros((0, explainer.input_size))  # by slot
+        self._latest = np.zeros((0, 0), np.float32)  # each slot's state
         self._counts = np.zeros((0, _LATEST + _OFTEN), np.int64)  # of the model, then of each slot
 
-    def follow(self, answer: Answer, inputs: Floats, rows: Ints, slots: int) -> tuple[Surprises, int]:
+    def follow(self, answer: Answer, rows: Ints, slots: int) -> tuple[Surprises, int]:
         """With the last row at which surprise was persistent, or −1."""
         if (predictor := self._explainer.predictor) is None:
             return Surprises.none(len(rows)), -1
-        self._latest, self._counts = with_rows(self._latest, slots), with_rows(self._counts, 1 + slots)
+        latest = self._latest if len(self._latest) else answer.state[:0]
+        self._latest, self._counts = with_rows(latest, slots), with_rows(self._counts, 1 + slots)
         found = predictor.surprises(
-            inputs, rows[:, wire.SLOT].copy(), rows[:, wire.ADVANCE].copy(), self._latest
+            answer.state, rows[:, wire.SLOT].copy(), rows[:, wire.ADVANCE].copy(), self._latest
         )
         return found, _count(self._counts, rows, *found)
 

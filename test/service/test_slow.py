@@ -45,9 +45,9 @@ def test_a_model_that_is_set_apart_gives_the_same_numbers():
 
 
 def test_while_its_lookup_lasts_the_others_go_on_and_it_turns_stale(monkeypatch):
-    ticks, release, lookup = Ticks({"light": 1.0}), threading.Event(), tables("light").lookup
+    ticks, release, lookup = Ticks({"light": 1.0}), threading.Event(), tables("light").step
     ticks.until_done()
-    monkeypatch.setattr(tables("light"), "lookup", lambda *a, **k: release.wait(60) and lookup(*a, **k))
+    monkeypatch.setattr(tables("light"), "step", lambda *a, **k: release.wait(60) and lookup(*a, **k))
     shown = [ticks.next() for _ in range(40)]
     release.set()
     assert [tick["tiger"].belief.step for tick in shown] == list(range(ticks.step - 39, ticks.step + 1))
@@ -56,7 +56,7 @@ def test_while_its_lookup_lasts_the_others_go_on_and_it_turns_stale(monkeypatch)
 
 
 def test_a_model_that_turns_out_slow_is_set_apart_and_named(monkeypatch):
-    ticks, lookup = Ticks({}), tables("light").lookup
+    ticks, lookup = Ticks({}), tables("light").step
 
     def laborious(*arguments, **options):
         end = time.thread_time() + 0.05
@@ -66,7 +66,7 @@ def test_a_model_that_turns_out_slow_is_set_apart_and_named(monkeypatch):
 
     ticks.next()
     ticks.served.routes.engines["tiger"].take_cost()  # that of compiling
-    monkeypatch.setattr(tables("light"), "lookup", laborious)
+    monkeypatch.setattr(tables("light"), "step", laborious)
     ticks.next()
     ticks.until_done()
     ticks.next()

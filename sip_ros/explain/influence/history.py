@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sip_ros.arrays import Flags, Floats
 from sip_ros.errors import InputError
 from sip_ros.explain.influence.trajectory import read_steps, truths
-from sip_ros.explain.influence.what_if import Smoothing, influences
+from sip_ros.explain.influence.what_if import Smoothing
 from sip_ros.explain.value.probed import Probed
 
 
@@ -34,10 +34,9 @@ def influence(
     probed: Probed, steps: Sequence[Mapping[str, object]], hindsight: bool, smoothing: Smoothing
 ) -> Influence:
     trajectory = read_steps(probed.packed, steps)
-    states = truths(probed.packed, trajectory, hindsight)
-    outcomes = probed.outcomes(len(states))
-    influences(probed.tables, trajectory.beliefs, states, trajectory.actions, smoothing, outcomes)
-    per_step, subsets = outcomes.influence @ probed.packed.game.shapley, outcomes.influence.sum(axis=0)
+    weighed = truths(probed.packed, trajectory, hindsight)
+    outcomes = probed.outcomes(trajectory.admitted, trajectory.actions, smoothing, weighed)[1]
+    per_step, subsets = outcomes.shares, outcomes.influence.sum(axis=0)
     return Influence(
         probed.name,
         float(subsets[-1]),

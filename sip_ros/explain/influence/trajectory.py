@@ -7,9 +7,10 @@ from typing import NamedTuple, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sip_ros.arrays import Floats, Indices, Ints
+from sip_ros.arrays import Floats, Indices, Ints, Singles
 from sip_ros.errors import InputError
-from sip_ros.explain.belief import as_beliefs, describe_fault, first_fault
+from sip_ros.explain.belief import HOME, WEIGHTS, admitted, as_beliefs, describe_fault
+from sip_ros.explain.value.probed import NO_TRUTHS
 from sip_ros.jit import kernel
 from sip_ros.model.factored import Feature, Variable
 from sip_ros.model.flat import flatten
@@ -20,6 +21,7 @@ from sip_ros.tables.packed import Packed
 
 class Trajectory(NamedTuple):
     beliefs: Floats
+    admitted: Singles
     actions: Ints
     readings: Ints  # the joint sensor value that led to each step, or −1
     homes: Indices
@@ -66,18 +68,20 @@ def read_steps(packed: Packed, steps: Sequence[Mapping[str, object]]) -> Traject
                 readings[t], stated[t] = known[key]
         except InputError as error:
             raise InputError(f"{place(t)}: {error}") from None
-    if (t := first_fault(packed.homes, beliefs)) >= 0:
+    checked = admitted(packed.homes, beliefs)
+    homes = checked[:, HOME].astype(np.int32)
+    for t in np.flatnonzero(homes < 0)[:1]:
         raise InputError(f"{place(t)}: {describe_fault(beliefs[t], packed)}")
-    likeliest = beliefs.argmax(axis=1)
-    for t, k in np.argwhere((stated >= 0) & (stated != packed.observed.T[likeliest]))[:1]:
+    shown = packed.observed.T[packed.homes.members[packed.homes.bounds[homes]]]
+    for t, k in np.argwhere((stated >= 0) & (stated != shown))[:1]:
         name, values = observed[k].name, observed[k].values
         raise InputError(
             f"{place(t)}: the observation is impossible: it has {name}={values[stated[t, k]]}, "
-            f"but the belief has {name}={values[packed.observed[k, likeliest[t]]]}"
+            f"but the belief has {name}={values[shown[t, k]]}"
         )
     if not model.sensors:
         readings[:] = 0
-    return Trajectory(beliefs, actions, readings, packed.homes.block_of[likeliest])
+    return Trajectory(beliefs, checked, actions, readings, homes)
 
 
 def _belief(given: object, packed: Packed) -> Floats:
@@ -113,13 +117,16 @@ def _observation(
     ]
 
 
-def truths(packed: Packed, trajectory: Trajectory, hindsight: bool) -> Floats:
-    """D_t: the beliefs themselves or, with hindsight, each one weighed by all that was observed after it."""
+def truths(packed: Packed, trajectory: Trajectory, hindsight: bool) -> Singles:
+    """D_t, by the rows of each home: with hindsight, a belief weighed by all that was observed after it.
+
+    Without, it is the belief itself, and there are no rows.
+    """
     beliefs, missing = trajectory.beliefs, np.flatnonzero(trajectory.readings[1:] < 0)
     if hindsight and len(missing):
         raise InputError(f'{place(1 + missing[0])} has no "observation", which hindsight needs')
     if len(missing) == len(beliefs) - 1:
-        return beliefs
+        return NO_TRUTHS
     flat = flatten(packed.model)
     sensing = Sensing(*rows_of(flat.sensing), packed.homes.block_of)
     smoothed = np.maximum(beliefs, 0)
@@ -131,7 +138,11 @@ def truths(packed: Packed, trajectory: Trajectory, hindsight: bool) -> Floats:
                 f"{place(t)}: the model says that the {what} impossible after {action!r} at the belief before: "
                 "check that each step has the observation that led to it, and that none is missing"
             )
-    return smoothed if hindsight else beliefs
+    if not hindsight:
+        return NO_TRUTHS
+    rows = packed.homes.bounds[trajectory.homes][:, None] + np.arange(trajectory.admitted.shape[1] - WEIGHTS)
+    local = np.take_along_axis(smoothed, packed.homes.members.take(rows, mode="clip"), axis=1)
+    return np.ascontiguousarray(local * (trajectory.admitted[:, WEIGHTS:] > 0), np.float32)
 
 
 @kernel

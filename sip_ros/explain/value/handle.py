@@ -4,14 +4,18 @@ Passing a record from Python converts each of its arrays at every call, which ta
 lookup. A handle passes as one pointer.
 """
 
+from collections.abc import Sequence
 from types import SimpleNamespace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
 from numba.core.base import BaseContext
+from numba.core.imputils import impl_ret_borrowed
+from numba.core.runtime.nrtdynmod import _meminfo_struct_type
+from numba.core.typing import Signature
 from numba.experimental import structref
-from numba.extending import intrinsic, overload
+from numba.extending import lower_builtin, overload, type_callable
 
 Handle: TypeAlias = SimpleNamespace  # with the JIT off
 
@@ -28,35 +32,38 @@ class _Proxy(structref.StructRefProxy):  # type: ignore[misc]
 structref.define_boxing(_HandleType, _Proxy)
 
 
-def wrap(content: object) -> Handle:
-    """Call it in a kernel. The record is the handle's `content`, which must not outlive the handle."""
-    return SimpleNamespace(content=content)
+def wrap(record: object) -> Handle:
+    """Call it in a kernel."""
+    return SimpleNamespace(record=record)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _borrowed(_: object, record: types.Type) -> object:
-    """The record with arrays that own nothing, so that reading it changes no reference count."""
-
-    def disown(context: BaseContext, builder: ir.IRBuilder, kind: types.Type, value: ir.Value) -> ir.Value:
-        if isinstance(kind, types.Array):
-            array = context.make_array(kind)(context, builder, value)
-            array.meminfo = array.meminfo.type(None)
-            return array._getvalue()
-        for k, part in enumerate(kind if isinstance(kind, types.BaseTuple) else ()):
-            borrowed = disown(context, builder, part, builder.extract_value(value, k))
-            value = builder.insert_value(value, borrowed, k)
-        return value
-
-    return record(record), lambda context, builder, _, values: disown(context, builder, record, values[0])
+def content(handle: Handle) -> Any:
+    """The record. Call it in a kernel that allocates nothing: others would count a reference to each array."""
+    return handle.record
 
 
 @overload(wrap)  # type: ignore[untyped-decorator]
-def _wrap(content: types.Type) -> object:
-    kind = _HandleType([("content", content), ("owner", content)])
+def _wrap(record: types.Type) -> object:
+    kind = _HandleType([("record", record)])
 
-    def build(content: types.Type) -> object:
+    def build(record: types.Type) -> object:
         handle = structref.new(kind)
-        handle.content, handle.owner = _borrowed(content), content
+        handle.record = record
         return handle
 
     return build
+
+
+type_callable(content)(lambda _: lambda handle: handle.field_dict["record"])
+
+
+@lower_builtin(content, _HandleType)  # type: ignore[untyped-decorator]
+def _content(
+    context: BaseContext, builder: ir.IRBuilder, call: Signature, given: Sequence[ir.Value]
+) -> ir.Value:
+    """Numba's own way to a field needs its allocator."""
+    owner, model = context.make_helper(builder, call.args[0], given[0]).meminfo, context.data_model_manager
+    data = builder.extract_value(builder.load(builder.bitcast(owner, _meminfo_struct_type.as_pointer())), 3)
+    address = builder.bitcast(data, model[call.return_type].get_data_type().as_pointer())
+    record = model[call.return_type].load_from_data_pointer(builder, address)
+    return impl_ret_borrowed(context, builder, call.return_type, record)

@@ -3,12 +3,11 @@
 Each belief fills one row of the output, as `shares` lays it out.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from sip_ros.arrays import Floats, Indices, Singles
-from sip_ros.explain.belief import admit
+from sip_ros.arrays import Floats, Singles, Unsigned
+from sip_ros.explain.belief import HOME, WEIGHTS, admit_all
+from sip_ros.explain.loops import few, unsigned
 from sip_ros.explain.shares import (
     ACTION,
     CEILING,
@@ -23,128 +22,52 @@ from sip_ros.explain.shares import (
     judge,
     split,
 )
-from sip_ros.explain.value.handle import Handle, wrap
-from sip_ros.explain.value.lattice import block_values
+from sip_ros.explain.value import across
+from sip_ros.explain.value.cases import Weights, best_product, chance_of, own_action, raise_q
+from sip_ros.explain.value.groups import ROOM, in_groups
+from sip_ros.explain.value.handle import Handle, content
+from sip_ros.explain.value.reading import Accuracy as Accuracy
+from sip_ros.explain.value.reading import ProbeTables, Workspace, open_group, read_values, value_of
 from sip_ros.jit import inlined, inner, kernel
-from sip_ros.solve.vectors.blocks import Blocks, gather
-from sip_ros.solve.vectors.layer import Layer, action_of, best, raise_q
+from sip_ros.solve.vectors import lanes
+from sip_ros.solve.vectors.layer import COUNT
 from sip_ros.tables.game import FEATURE, LARGER, SMALLER
-from sip_ros.tables.index import Index
 
 ROUNDING = 4e-6  # of float32 sums, relative to the regrets
 
 
-class Accuracy(NamedTuple):
-    """A `Rating`'s error in the kernels' terms."""
-
-    most: float
-    least: float  # the precision, which does not shrink with the ceiling
-    slope: float  # negative if `most` holds everywhere
-    reach: float
-
-
-class ProbeTables(NamedTuple):
-    """One probe's tables."""
-
-    homes: Blocks
-    layout: Index
-    hidden: Indices  # (features, S): their values, or ~value where `only_if` says that one means nothing
-    potential: Floats
-    edges: Indices
-    edge_weights: Floats
-    base: Layer
-    policy: Layer
-    level: Layer  # the probe's own vectors, with a cell per block
-    fallback: Layer  # the base's or the policy's, with a cell per home
-    actions: int
-    subsets: int
-    tallest: int  # home
-    width: int  # of a row of the output
-    orders: int  # sampled orders of the features; 0 when the shares are exact
-    imported: bool  # the policy is not the base
-    per_block: bool  # the level counts
-    per_home: bool  # the fallback counts
-    bounded: bool  # the level describes the problem, not an imported policy: the ceiling holds
-    accuracy: Accuracy
-    scale: float
-
-
-class Workspace(NamedTuple):
-    """Working space for one belief."""
-
-    local: Singles  # by the rows of its home
-    rows: Indices
-    weights: Singles
+@inlined
+def read_base(tables: ProbeTables, space: Workspace, home: int, weights: Weights) -> Singles:
+    """Write the Q of the first case, in which nothing is told. Returns the regret of the base's value vectors."""
+    for action in few(0, tables.actions):
+        across.clear(space.told.q[action], 0, 1, weights.together)
+    raise_q(tables.base, home, space.cases, 0, 1, weights, space.told.q)
+    tops = best_product(space.cases, tables.base.cells[home, COUNT], weights.together)
+    return tops if weights.together else lanes.splat(lanes.greatest(tops))
 
 
 @inlined
-def block_range(tables: ProbeTables, subset: int, home: int) -> tuple[int, int]:
-    at = subset * (len(tables.homes.bounds) - 1) + home
-    return int(tables.layout.first[at]), int(tables.layout.first[at + 1])
-
-
-@inlined
-def reveal(tables: ProbeTables, space: Workspace, block: int) -> int:
-    """Put b_g in the workspace, in the rows of its block. Returns its size."""
-    lo, hi = tables.layout.bounds[block], tables.layout.bounds[block + 1]
-    return gather(space.local, tables.layout.places, lo, hi, space.rows, space.weights)
-
-
-@inlined
-def rehome(tables: ProbeTables, space: Workspace, block: int, size: int) -> None:
-    """Change the rows of b_g to those of its home."""
-    for j in range(size):
-        space.rows[j] = tables.layout.places[tables.layout.bounds[block] + space.rows[j]]
-
-
-@inlined
-def probed_value(
-    tables: ProbeTables, space: Workspace, home: int, subset: int, with_level: bool, fallbacks: Singles
-) -> float:
-    """`fallbacks` is empty, or holds `block_values` of the fallback."""
-    total = 0.0
-    first, last = block_range(tables, subset, home)
-    for block in range(first, last):
-        size = reveal(tables, space, block)
-        if size == 0:
-            continue
-        value = best(tables.level, block, space.rows, space.weights, 0, size)[0] if with_level else -np.inf
-        if len(fallbacks):
-            value = max(value, fallbacks[subset * (len(fallbacks) // tables.subsets) + block - first])
-        elif tables.per_home or not with_level:
-            rehome(tables, space, block, size)
-            value = max(value, best(tables.fallback, home, space.rows, space.weights, 0, size)[0])
-        total += value
-    return total
-
-
-@inlined
-def describe(tables: ProbeTables, space: Workspace, home: int, row: Floats) -> float:
-    """Write what needs no probe: Q, value, action and ceiling. Returns the regret of the base's value vectors."""
-    lo, hi = tables.homes.bounds[home], tables.homes.bounds[home + 1]
-    size = gather(space.local, tables.layout.places, lo, hi, space.rows, space.weights)
-    at = SHARES + 2 * len(tables.hidden)
-    q = row[at : at + tables.actions]
-    for action in range(len(q)):
-        q[action] = -np.inf
-    plain = raise_q(tables.base, home, space.rows, space.weights, size, q)
-    choice, informed, total = 0, 0.0, 0.0
-    for action in range(len(q)):
-        if q[action] > q[choice]:
-            choice = action
-    regret = min(q[choice], 0.0)
+def describe(
+    tables: ProbeTables, space: Workspace, home: int, local: Singles, member: int, row: Floats
+) -> None:
+    """Write what needs no probe, once the base has been read: Q, value, action and ceiling."""
+    cases, q = space.cases, space.told.q
+    choice, top = 0, q[0, member]
+    for action in few(1, tables.actions):
+        choice, top = action if q[action, member] > top else choice, max(top, q[action, member])
+    regret = min(np.float64(top), 0.0)
     if tables.imported:
-        column = best(tables.policy, home, space.rows, space.weights, 0, size)[1]
-        choice = action_of(tables.policy, home, column)
-        row[POLICY_GAP] = regret - min(q[choice], 0.0)
-    for j in range(size):
-        informed += space.weights[j] * tables.potential[tables.homes.members[lo + space.rows[j]]]
-        total += space.weights[j]
+        choice = own_action(tables.policy, home, cases, unsigned(0), local)
+        row[POLICY_GAP] = regret - min(np.float64(q[choice, member]), 0.0)
+    informed, total, first = 0.0, 0.0, unsigned(tables.homes.bounds[home])
+    for entry in few(0, cases.bounds[1]):
+        place = cases.places[entry]
+        informed += local[place] * tables.potential[first + place]
+        total += np.float64(local[place])
     informed /= total
-    for action in range(len(q)):
-        q[action] = informed + min(q[action], 0.0)
+    for action in few(0, tables.actions):
+        row[SHARES + 2 * len(tables.hidden) + action] = informed + min(np.float64(q[action, member]), 0.0)
     row[ACTION], row[VALUE], row[CEILING] = choice, informed + regret, 0.0 - regret
-    return plain
 
 
 @inlined
@@ -157,109 +80,123 @@ def error_at(tables: ProbeTables, ceiling: float) -> float:
     return min(measured, ceiling) + ROUNDING * (ceiling + tables.scale)
 
 
-@inner
-def _share_once(tables: ProbeTables, space: Workspace, home: int, feature: int) -> float:
-    """One feature's share under `ks:1`, whatever the probe."""
-    share, none = 0.0, space.local[:0]
-    for e in range(len(tables.edges)):
-        if tables.edges[e, FEATURE] == feature:
-            for end, sign in ((SMALLER, -1.0), (LARGER, 1.0)):
-                value = probed_value(tables, space, home, tables.edges[e, end], False, none)
-                share += sign * tables.edge_weights[e] * value
-    return share
-
-
 @inlined
-def _stake(tables: ProbeTables, space: Workspace, home: int, feature: int) -> float:
-    """See `judge`."""
-    first, last = block_range(tables, 1 + feature, home)
+def _stake(space: Workspace, local: Singles, feature: int) -> float:
+    """See `judge`. It is NaN where it is the share under `ks:1`."""
     possible, likeliest = 0, 0.0
-    for block in range(first, last):
-        chance = 0.0
-        for k in range(tables.layout.bounds[block], tables.layout.bounds[block + 1]):
-            chance += space.local[tables.layout.places[k]]
+    for case in few(space.cases.first[1 + feature], space.cases.first[2 + feature]):
+        chance = lanes.lane(chance_of(space.cases, case, Weights(local, False)), 0)
         possible, likeliest = possible + (chance > 0), max(likeliest, chance)
-    if likeliest < CERTAIN:
-        return np.inf
-    return -np.inf if possible == 1 else _share_once(tables, space, home, feature)
+    return np.inf if likeliest < CERTAIN else -np.inf if possible == 1 else np.nan
+
+
+@inner
+def _stakes_once(tables: ProbeTables, space: Workspace, home: int, local: Singles, stakes: Floats) -> None:
+    """Replace each NaN."""
+    read_values(tables, space, home, Weights(local, False), False)
+    for feature in few(0, len(tables.hidden)):
+        if np.isnan(stakes[feature]):
+            stakes[feature] = 0.0
+            for subset in few(0, tables.subsets):
+                stakes[feature] += tables.shapley[subset, feature] * lanes.lane(
+                    value_of(space, subset, False), 0
+                )
 
 
 @inlined
 def share_out(
-    tables: ProbeTables, space: Workspace, home: int, monotone: bool, floor: float, row: Floats
+    tables: ProbeTables,
+    space: Workspace,
+    home: int,
+    local: Singles,
+    monotone: bool,
+    floor: float,
+    row: Floats,
 ) -> None:
     """From the subsets' VoI, at the end of the row, to the total, the shares, the error and the opacities."""
     features, edges, values = len(tables.hidden), tables.edges, row[len(row) - tables.subsets :]
     ceiling = row[CEILING] if tables.bounded else np.inf
-    for subset in range(tables.subsets):
+    for subset in few(0, tables.subsets):
         values[subset] = min(values[subset], ceiling)
     split(edges, tables.edge_weights, monotone, values, row[SHARES:])
     spare = SHARES + features  # the opacities' columns, until those are known
     if tables.orders:
-        for e in range(len(edges)):
+        for e in few(0, len(edges)):
             gain = values[edges[e, LARGER]] - values[edges[e, SMALLER]]
             row[spare + edges[e, FEATURE]] += tables.edge_weights[e] * gain * gain
         variance = 0.0
-        for feature in range(features):
+        for feature in few(0, features):
             variance = max(variance, row[spare + feature] - row[SHARES + feature] ** 2)
         row[STANDARD_ERROR] = np.sqrt(row[STANDARD_ERROR] ** 2 + variance / (tables.orders - 1))
     row[TOTAL], row[ERROR] = row[-1], error_at(tables, row[CEILING]) + 2 * row[STANDARD_ERROR]
-    for feature in range(features):
+    is_close = False
+    for feature in few(0, features):
         may_show = row[SHARES + feature] + row[ERROR] >= floor * tables.scale
-        row[spare + feature] = _stake(tables, space, home, feature) if may_show else -np.inf
+        row[spare + feature] = _stake(space, local, feature) if may_show else -np.inf
+        is_close |= np.isnan(row[spare + feature])
+    if is_close:
+        _stakes_once(tables, space, home, local, row[spare:])
     judge(features, tables.scale, floor, ceiling, row)
 
 
-@kernel
-def workspace_for(tables: ProbeTables) -> Workspace:
-    height = tables.tallest
-    space = np.empty(3 * height, np.float32)
-    return Workspace(space[:height], space[height : 2 * height].view(np.int32), space[2 * height :])
+@inlined
+def open_rows(tables: ProbeTables, admitted: Singles, beliefs: Floats, out: Floats) -> int:
+    """Admit the beliefs, if there are any. Clear their rows but for the faults, whose number is returned."""
+    faults, width = 0, tables.width
+    if len(beliefs):
+        admit_all(tables.homes, beliefs, admitted)
+    for at in range(len(out)):
+        out[at] = 0.0
+    for k in few(0, len(admitted)):
+        if admitted[k, HOME] < 0:
+            faults, out[k * width + FAULT] = faults + 1, -admitted[k, HOME]
+    return faults
 
 
 @inlined
-def open_row(tables: ProbeTables, space: Workspace, belief: Floats, row: Floats) -> int:
-    """Clear the row and put the belief in the workspace. Returns its home, which is negative for a fault."""
-    for column in range(len(row)):
-        row[column] = 0.0
-    home = admit(tables.homes, belief, space.local)
-    row[FAULT] = max(-home, 0)
-    return home
-
-
-@kernel
-def hold(tables: ProbeTables) -> Handle:
-    return wrap(tables)
-
-
-@kernel
-def look_up(held: Handle, descent: Indices | None, beliefs: Floats, floor: float, out: Floats) -> int:
-    """Explain each belief, for a probe that is one lookup. Both arrays are flat. Returns the number of faults.
-
-    Given the game's `descent`, the fallback is read for all subsets at once. With None, that is not even compiled.
-    """
-    tables: ProbeTables = held.content
-    space, states = workspace_for(tables), len(tables.potential)
-    faults, width = 0, tables.width
-    for k in range(len(out) // width):
-        row = out[k * width : (k + 1) * width]
-        home = open_row(tables, space, beliefs[k * states : (k + 1) * states], row)
-        if home < 0:
-            faults += 1
-            continue
-        plain = describe(tables, space, home, row)
-        at = width - tables.subsets
+def _explain(
+    tables: ProbeTables, space: Workspace, admitted: Singles, members: Unsigned, floor: float, out: Floats
+) -> None:
+    weights, is_read = Weights(space.weights, len(members) > 1), False
+    home = open_group(tables, space, admitted, members, range(tables.subsets))
+    plain = read_base(tables, space, home, weights)
+    for member in few(0, len(members)):
+        k = members[member]
+        row, local = out[k * tables.width : (k + 1) * tables.width], admitted[k, WEIGHTS:]
+        describe(tables, space, home, local, member, row)
         if row[CEILING] > 0 or not tables.bounded:
-            fallbacks = space.local[:0]
-            if descent is not None:
-                local = space.local[: tables.homes.bounds[home + 1] - tables.homes.bounds[home]]
-                fallbacks = block_values(tables.fallback, home, tables.layout, descent, local)
-            for subset in range(tables.subsets):
-                row[at + subset] = probed_value(tables, space, home, subset, tables.per_block, fallbacks)
-            # V^∅ has had the same backups as the rest. The base is as true a bound, where it is higher.
-            blind = max(row[at], plain) if tables.bounded else row[at]
-            for subset in range(tables.subsets):
-                row[at + subset] -= blind
-            row[at] = 0.0
-        share_out(tables, space, home, True, floor, row)
+            if not is_read:
+                read_values(tables, space, home, weights, tables.per_block)
+                for subset in few(0, tables.subsets):
+                    lanes.store(space.sums, subset * lanes.WIDTH, value_of(space, subset, weights.together))
+                # V^∅ has had the same backups as the rest. The base is as true a bound, where it is higher.
+                if tables.bounded:
+                    lanes.store(space.sums, 0, lanes.larger(lanes.load(space.sums, 0), plain))
+            blind, is_read = np.float64(space.sums[member]), True
+            for subset in few(1, tables.subsets):
+                gain = space.sums[subset * lanes.WIDTH + member] - blind
+                row[unsigned(tables.width - tables.subsets + subset)] = gain
+        share_out(tables, space, home, local, True, floor, row)
+
+
+@inlined
+def _look_up(
+    held: Handle, admitted: Singles, beliefs: Floats, floor: float, out: Floats, order: Unsigned
+) -> int:
+    (tables, space), count, at = content(held), len(admitted), 0
+    faults = open_rows(tables, admitted, beliefs, out)
+    in_groups(tables.homes, space.grouping, admitted, space.spare, order)
+    while at < count:
+        members, at = order[at : at + order[count + at]], at + order[count + at]
+        if admitted[members[0], HOME] >= 0:
+            _explain(tables, space, admitted, members, floor, out)
     return faults
+
+
+@kernel
+def look_up(held: Handle, admitted: Singles, beliefs: Floats, floor: float, out: Floats) -> int:
+    """Explain each admitted belief, for a probe that is one lookup. Returns the number of faults.
+
+    If there are `beliefs`, they are admitted first. They and the output are flat.
+    """
+    return _look_up(held, admitted, beliefs, floor, out, np.empty(ROOM * len(admitted), np.uint32))

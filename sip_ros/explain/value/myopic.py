@@ -12,23 +12,18 @@ from typing import NamedTuple
 import numpy as np
 
 from sip_ros.arrays import Floats, Indices, Ints, Singles
-from sip_ros.explain.shares import CEILING, STANDARD_ERROR
-from sip_ros.explain.value.lookup import (
-    ProbeTables,
-    Workspace,
-    block_range,
-    describe,
-    open_row,
-    rehome,
-    reveal,
-    share_out,
-    workspace_for,
-)
+from sip_ros.explain.belief import WEIGHTS
+from sip_ros.explain.loops import unsigned
+from sip_ros.explain.shares import CEILING, FAULT, STANDARD_ERROR
+from sip_ros.explain.value.cases import Weights
+from sip_ros.explain.value.handle import Handle, content
+from sip_ros.explain.value.lookup import describe, open_rows, read_base, share_out
+from sip_ros.explain.value.reading import ProbeTables, open_group
 from sip_ros.jit import inlined, inner, kernel
-from sip_ros.solve.pomdp.backup import FILL, LIVE, Scratch, SparseBelief, spread
+from sip_ros.solve.pomdp.backup import FILL, LIVE, Scratch, SparseBelief, scratch_for, spread
 from sip_ros.solve.pomdp.branches import Branches
 from sip_ros.solve.pomdp.walk import MODULUS, uniform
-from sip_ros.solve.vectors.blocks import mass
+from sip_ros.solve.vectors.blocks import gather, mass
 from sip_ros.solve.vectors.layer import action_of, best
 
 ROOM = 256  # beliefs in an exact frontier
@@ -50,6 +45,24 @@ class Frontiers(NamedTuple):
     spacing: Floats  # of the systematic sample (0 keeps everything), and the mass until its next pick
 
 
+class Point(NamedTuple):
+    """Working space for one belief."""
+
+    local: Singles  # by the rows of its home
+    rows: Indices  # of the home, at which b_g has `weights`
+    weights: Singles
+
+
+@inlined
+def _reveal(tables: ProbeTables, space: Point, block: int) -> int:
+    """Write b_g. Returns its size."""
+    places, lo, hi = tables.layout.places, tables.layout.bounds[block], tables.layout.bounds[block + 1]
+    size = gather(space.local, places, lo, hi, space.rows, space.weights)
+    for j in range(size):
+        space.rows[j] = places[lo + space.rows[j]]
+    return size
+
+
 @inlined
 def _key(rows: Indices, weights: Singles, size: int, scale: float, key: int) -> int:
     for j in range(size):
@@ -59,7 +72,7 @@ def _key(rows: Indices, weights: Singles, size: int, scale: float, key: int) -> 
 
 
 @inlined
-def _keep(nodes: Frontiers, side: int, space: Workspace, size: int, home: int, action: int) -> bool:
+def _keep(nodes: Frontiers, side: int, space: Point, size: int, home: int, action: int) -> bool:
     """Add the revealed belief in the workspace to a frontier. False if there is no room."""
     chance, boost = mass(space.weights, 0, size), 1.0
     if chance < nodes.spacing[0]:
@@ -87,16 +100,13 @@ def _keep(nodes: Frontiers, side: int, space: Workspace, size: int, home: int, a
 
 
 @inlined
-def _tell(
-    tables: ProbeTables, space: Workspace, nodes: Frontiers, side: int, home: int, subset: int
-) -> float:
+def _tell(tables: ProbeTables, space: Point, nodes: Frontiers, side: int, home: int, subset: int) -> float:
     """Σ_g V(b_g) for the belief in the workspace. Each b_g joins that side's frontier, if any; NaN if that is full."""
     total = 0.0
-    first, last = block_range(tables, subset, home)
-    for block in range(first, last):
-        size = reveal(tables, space, block)
+    at = subset * (len(tables.homes.bounds) - 1) + home
+    for block in range(tables.layout.first[at], tables.layout.first[at + 1]):
+        size = _reveal(tables, space, block)
         if size:
-            rehome(tables, space, block, size)
             value, column = best(tables.fallback, home, space.rows, space.weights, 0, size)
             total += value
             action = action_of(tables.fallback, home, column)
@@ -122,14 +132,13 @@ class Walker(NamedTuple):
     work: Scratch
     nodes: Frontiers
     steps: int
+    later: Point
 
 
 @inner
-def _walk(
-    tables: ProbeTables, walker: Walker, root: Workspace, space: Workspace, home: int, subset: int
-) -> float:
+def _walk(tables: ProbeTables, walker: Walker, root: Point, home: int, subset: int) -> float:
     """V(b) + VoI(G) for the belief on `root`, or NaN if a frontier overflows."""
-    step, work, nodes, steps = walker
+    step, work, nodes, steps, space = walker
     homes, side = tables.homes, _open(nodes, 0, steps)
     total, weight = _tell(tables, root, nodes, side, home, subset), 1.0
     for depth in range(1, steps):
@@ -156,30 +165,28 @@ def _walk(
 
 
 @kernel
-def look_up_myopic(tables: ProbeTables, walker: Walker, beliefs: Floats, floor: float, out: Floats) -> int:
+def look_up_myopic(
+    held: Handle, walker: Walker, admitted: Singles, beliefs: Floats, floor: float, out: Floats
+) -> int:
     """As `look_up`, for `my:K`."""
-    root, space, nodes, states = (
-        workspace_for(tables),
-        workspace_for(tables),
-        walker.nodes,
-        len(tables.potential),
-    )
-    faults, width = 0, tables.width
-    for k in range(len(out) // width):
-        row = out[k * width : (k + 1) * width]
-        home = open_row(tables, root, beliefs[k * states : (k + 1) * states], row)
-        if home < 0:
-            faults += 1
+    (tables, space), nodes = content(held), walker.nodes
+    faults, width, alone = open_rows(tables, admitted, beliefs, out), tables.width, np.empty(1, np.uint32)
+    for k in range(len(admitted)):
+        row, alone[0] = out[k * width : (k + 1) * width], k
+        if row[FAULT]:
             continue
-        describe(tables, root, home, row)
-        size = reveal(tables, root, home)
+        root = Point(admitted[k, WEIGHTS:], walker.later.rows, walker.later.weights)
+        home = open_group(tables, space, admitted, alone, range(tables.subsets))
+        read_base(tables, space, home, Weights(space.weights, False))
+        describe(tables, space, home, root.local, unsigned(0), row)
+        size = _reveal(tables, root, home)
         blind = best(tables.fallback, home, root.rows, root.weights, 0, size)[0]
         seed = 1 + _key(root.rows, root.weights, size, GRAIN, home) % (MODULUS - 1)
         for subset in range(1, tables.subsets if row[CEILING] > 0 or not tables.bounded else 0):
             nodes.stream[0], nodes.spacing[0] = seed, 0.0
             mean = squares = 0.0
             for turn in range(1 + WALKS):  # the exact walk, then if need be the sampled ones
-                gain = _walk(tables, walker, root, space, home, subset) - blind
+                gain = _walk(tables, walker, root, home, subset) - blind
                 if turn:
                     mean, squares = mean + gain / WALKS, squares + gain * gain / WALKS
                 elif not np.isnan(gain):
@@ -191,12 +198,12 @@ def look_up_myopic(tables: ProbeTables, walker: Walker, beliefs: Floats, floor: 
                 row[STANDARD_ERROR] = max(
                     row[STANDARD_ERROR], np.sqrt(max(squares - mean**2, 0) / (WALKS - 1))
                 )
-        share_out(tables, root, home, False, floor, row)
+        share_out(tables, space, home, root.local, False, floor, row)
     return faults
 
 
-def frontiers_for(height: int) -> Frontiers:
-    return Frontiers(
+def walker_for(step: Branches, steps: int, height: int) -> Walker:
+    nodes = Frontiers(
         np.zeros((2 * ROOM, 3), np.int32),
         np.zeros((2 * ROOM, height), np.int32),
         np.zeros((2 * ROOM, height), np.float32),
@@ -206,3 +213,5 @@ def frontiers_for(height: int) -> Frontiers:
         np.ones(1, np.int64),
         np.zeros(2),
     )
+    later = Point(np.zeros(height, np.float32), np.zeros(height, np.int32), np.zeros(height, np.float32))
+    return Walker(step, scratch_for(step), nodes, steps, later)

@@ -1,29 +1,61 @@
 """One probe of some tables, with its kernels bound and ready."""
 
+import threading
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 
-from sip_ros.arrays import Floats, Indices
-from sip_ros.explain.influence.what_if import Outcomes, probed_q
+from sip_ros.arrays import Floats, Ints, Singles
+from sip_ros.explain.belief import BAD_SUM, HOME, WEIGHTS
+from sip_ros.explain.influence.outcomes import find_outcomes, tell_subsets
+from sip_ros.explain.influence.what_if import Outcomes, Smoothing
 from sip_ros.explain.result import Columns, Explanation
 from sip_ros.explain.value.handle import Handle
-from sip_ros.explain.value.lookup import Accuracy, ProbeTables, hold, look_up
-from sip_ros.explain.value.myopic import Walker, frontiers_for, look_up_myopic
+from sip_ros.explain.value.lattice import by_action
+from sip_ros.explain.value.lookup import look_up
+from sip_ros.explain.value.myopic import look_up_myopic, walker_for
+from sip_ros.explain.value.reading import Accuracy, ProbeTables, hold
 from sip_ros.jit import without_dispatch
 from sip_ros.solve.goal import LEAST_HORIZON
-from sip_ros.solve.pomdp.backup import scratch_for
 from sip_ros.solve.pomdp.branches import Branches, plain_step
 from sip_ros.solve.pomdp.walk import Pool
 from sip_ros.solve.problem import pose
-from sip_ros.solve.vectors.layer import COUNT
 from sip_ros.tables.packed import Packed, Rating, Solved
 from sip_ros.tables.probe import ONCE, Probe
 
 SCALE_PERCENTILE = 95
 MYOPIC_SAMPLE = 128
-MANY_SUBSETS, MANY_VECTORS = 32, 256  # from which `lattice` is the quicker way
+MANY_SUBSETS = 16  # from which the lattice is the quicker way
+ADMITTED, NO_ROWS, NO_TRUTHS = np.empty(0), np.empty((0, 0)), np.empty((0, 0), np.float32)
+
+
+class Reader(threading.local):
+    """Kernels bound to a probe's tables and to working space, of which each thread has its own.
+
+    Their arrays are contiguous and of the declared types, and nothing checks that.
+    """
+
+    def __init__(
+        self, tables: ProbeTables, steps: int = 1, step: Callable[[], Branches] | None = None
+    ) -> None:
+        self._tables, self._steps, self._step = tables, steps, step
+
+    @cached_property
+    def held(self) -> Handle:
+        return hold(self._tables)
+
+    @cached_property
+    def look_up(self) -> Callable[[Singles, Floats, float, Floats], int]:
+        """See the kernel."""
+        walker = [walker_for(self._step(), self._steps, self._tables.tallest)] if self._step else []
+        example = self.held, *walker, NO_TRUTHS, ADMITTED, 0.0, ADMITTED
+        kernel: Callable[..., int] = look_up_myopic if walker else look_up
+        return partial(without_dispatch(kernel, *example), self.held, *walker)
+
+    @cached_property
+    def look_up_one(self) -> Callable[[Floats, float, Floats], int]:
+        return partial(self.look_up, np.zeros((1, WEIGHTS + self._tables.tallest), np.float32))
 
 
 class Lookup:
@@ -32,9 +64,9 @@ class Lookup:
     def __init__(
         self, solved: Solved, probe: Probe, accuracy: Accuracy, scale: float = 1.0, least_q_error: float = 0.0
     ) -> None:
-        self._solved, self.probe, self.name = solved, probe, str(probe)
+        self.probe, self.name = probe, str(probe)
         game, is_myopic = solved.game, probe.kind == "my"
-        self._walks = is_myopic and probe.steps > 1
+        self._walks, per_home = is_myopic and probe.steps > 1, not probe.has_level or solved.falls_back
         self.columns = Columns.of(solved.outline, game, self.name, least_q_error)
         self.width = self.columns.subsets.stop
         self.tables = ProbeTables(
@@ -43,13 +75,16 @@ class Lookup:
             hidden=solved.hidden
             if solved.applies is None
             else np.where(solved.applies, solved.hidden, ~solved.hidden),
-            potential=solved.potential,
-            edges=game.edges[0],
+            potential=solved.potential[solved.homes.members],
+            edges=game.edges[0].view(np.uint32),
             edge_weights=game.edges[1],
+            shapley=game.shapley,
+            descent=game.descent if len(game.subsets) >= MANY_SUBSETS else np.empty((0, 2), np.int32),
             base=solved.base,
             policy=solved.policy,
             level=solved.levels[self.name] if probe.has_level else solved.base,
             fallback=solved.policy if is_myopic else solved.base,
+            by_action=solved.base,
             actions=len(solved.outline.actions),
             subsets=len(game.subsets),
             tallest=int(solved.homes.heights.max()),
@@ -57,49 +92,39 @@ class Lookup:
             orders=len(game.orders),
             imported=solved.imported is not None,
             per_block=probe.has_level,
-            per_home=not probe.has_level or solved.falls_back,
+            per_home=per_home,
             bounded=not (is_myopic and solved.imported),
             accuracy=Accuracy(*map(float, accuracy)),
             scale=float(scale),
         )
+        step = cache(lambda: plain_step(pose(solved.model))) if self._walks else None
+        self.reader = Reader(self.tables, probe.steps, step) if step else Reader(self.tables)
 
-    @cached_property
-    def look_up(self) -> Callable[[Floats, float, Floats], int]:
-        """The kernel, of beliefs, floor and output. Its arrays are contiguous float64, and nothing checks that."""
-        if self._walks:
-            return self._walk
-        return partial(without_dispatch(look_up, *self._bound, np.empty(0), 0.0, np.empty(0)), *self._bound)
+    def blank(self, count: int) -> Singles:
+        """Room for admitted beliefs."""
+        return np.zeros((count, WEIGHTS + self.tables.tallest), np.float32)
+
+    def look_up(self, admitted: Singles, beliefs: Floats, floor: float) -> Explanation:
+        """Of contiguous beliefs, which are written to `admitted`; or given `ADMITTED`, of those that are there."""
+        rows = np.empty((len(admitted), self.width))
+        self.reader.look_up(admitted, beliefs.ravel(), floor, rows.ravel())
+        return Explanation(self.columns, rows)
 
     def at(self, pool: Pool, floor: float = np.inf) -> Explanation:
         """At a pool's beliefs, or the first few where each is a long walk. By default no time goes on opacities."""
-        count = len(pool.cells)
         if self._walks:
-            count = min(count, MYOPIC_SAMPLE, max(8, count * 16 // self.tables.subsets))
-        look = self._walk if self._walks else partial(look_up, *self._bound)  # too few calls to bind
-        rows = np.empty((count, self.width))
-        for first in range(0, count, batch := 1 + 2**20 // len(self.tables.potential)):
-            part = slice(first, min(count, first + batch))
-            look(self._solved.beliefs(pool.take(part)).ravel(), floor, rows[part].ravel())
-        return Explanation(self.columns, rows)
-
-    @cached_property
-    def _bound(self) -> tuple[Handle, Indices | None]:
-        tables = self.tables
-        is_wide = tables.subsets >= MANY_SUBSETS and tables.fallback.cells[:, COUNT].max() >= MANY_VECTORS
-        return hold(tables), self._solved.game.descent if is_wide and tables.per_home else None
-
-    @cached_property
-    def _step(self) -> Branches:
-        return plain_step(pose(self._solved.model))
-
-    def _walk(self, beliefs: Floats, floor: float, out: Floats) -> int:
-        nodes = frontiers_for(self.tables.tallest)
-        walker = Walker(self._step, scratch_for(self._step), nodes, self.probe.steps)
-        return look_up_myopic(self.tables, walker, beliefs, floor, out)
+            pool = pool.take(slice(min(MYOPIC_SAMPLE, max(8, len(pool.cells) * 16 // self.tables.subsets))))
+        admitted, homes = self.blank(len(pool.cells)), len(self.tables.homes.heights)
+        is_home = (pool.cells >= 0) & (pool.cells < homes)  # a file's sample is not checked before
+        admitted[:, HOME], admitted[:, WEIGHTS:] = np.where(is_home, pool.cells, -BAD_SUM), pool.weights
+        return self.look_up(admitted, ADMITTED, floor)
 
 
 class Probed(Lookup):
     """A probe that was not rated with the tables is rated now."""
+
+    _find_outcomes: Callable[..., Ints] | None = None
+    _tell_subsets: Callable[..., None] | None = None
 
     def __init__(self, packed: Packed, probe: Probe) -> None:
         stored, once, record = packed.ratings.get(str(probe)), packed.ratings[str(ONCE)], packed.record
@@ -114,14 +139,40 @@ class Probed(Lookup):
         self._values = int(packed.hidden.max(initial=0)) + 1
         super().__init__(packed, probe, accuracy, self.rating.scale, once.error)
 
-    def outcomes(self, count: int) -> Outcomes:
-        """Blank, for `influences` and `cases` to fill."""
-        return Outcomes.blank(count, self.packed.game, self._values)
+    @cached_property
+    def q_reader(self) -> Reader:
+        """Sorting the fallback by action copies it, so that waits until Q is asked for."""
+        tables = self.tables
+        if not (tables.per_home and len(tables.descent)):
+            return self.reader
+        return Reader(tables._replace(by_action=by_action(tables.fallback, tables.homes, tables.actions)))
 
-    def q(self, beliefs: Floats, subset: int) -> Floats:
-        regrets = np.zeros((len(beliefs), self.tables.actions))
-        probed_q(self.tables, beliefs, subset, regrets)
-        return np.asarray(regrets + (beliefs @ self.packed.potential / beliefs.sum(axis=1))[:, None])
+    def outcomes(
+        self,
+        admitted: Singles,
+        actions: Ints,
+        smoothing: Smoothing,
+        truths: Singles = NO_TRUTHS,
+        own: "Probed | None" = None,
+        rows: Floats = NO_ROWS,
+    ) -> tuple[Ints, Outcomes]:
+        """See `find_outcomes`. `own` comes with `rows`."""
+        found = Outcomes.blank(len(admitted), self.packed.game, self._values)
+        given = self.q_reader.held, (own or self).reader.held, smoothing, truths, admitted, rows
+        arguments = *given, np.ascontiguousarray(actions, np.int64).reshape(len(admitted)), found
+        if self._find_outcomes is None:
+            self._find_outcomes = without_dispatch(find_outcomes, *given, np.empty(0, np.int64), found)
+        return self._find_outcomes(*arguments), found
+
+    def told(self, admitted: Singles, which: Ints, subsets: range, each: Floats = NO_ROWS) -> Floats:
+        """See `tell_subsets`."""
+        sums = np.zeros((2, len(which), self.tables.actions))
+        reader = self.q_reader if len(subsets) > 1 else self.reader
+        arguments = reader.held, admitted, np.array(which, np.uint32), subsets.start, subsets.stop, sums, each
+        if self._tell_subsets is None:
+            self._tell_subsets = without_dispatch(tell_subsets, *arguments)
+        self._tell_subsets(*arguments)
+        return sums
 
 
 def without_level(solved: Solved, probe: Probe, once: Accuracy, policy_error: float) -> Accuracy:

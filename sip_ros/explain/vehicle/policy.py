@@ -1,19 +1,16 @@
 """The stance of a policy that is held in tables."""
 
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from sip_ros.arrays import Floats, Indices, Ints
-from sip_ros.explain.belief import admit
-from sip_ros.explain.influence.what_if import revealed_q
-from sip_ros.explain.value.handle import Handle
-from sip_ros.explain.value.lookup import ProbeTables, block_range, hold, workspace_for
+from sip_ros.arrays import Floats, Indices, Ints, Singles
+from sip_ros.explain.belief import HOME
+from sip_ros.explain.value.probed import Probed
 from sip_ros.explain.vehicle.caution import home_cautions
 from sip_ros.explain.vehicle.stance import UNTOLD, Cases, Cautions, Stance
 from sip_ros.explain.vehicle.surprise import Predictor
-from sip_ros.jit import kernel, without_dispatch
 from sip_ros.model.flat import flatten
 from sip_ros.solve.vectors.layer import COUNT, matrix
 from sip_ros.tables.packed import Packed
@@ -28,29 +25,28 @@ class _HomeCases(NamedTuple):
 
 
 class TablePolicy:
-    """`tables` are those of the policy as it is, which is not promised to be told again."""
+    """`own` is the probe of the policy as it is, which is not promised to be told again."""
 
-    def __init__(self, packed: Packed, tables: ProbeTables) -> None:
+    def __init__(self, own: Probed) -> None:
+        self.own, self.packed = own, (packed := own.packed)
         model, flat = packed.model, flatten(packed.model)
         caution = np.array([model.caution[action] for action in model.actions]) if model.caution else None
-        self.packed, handle = packed, hold(tables)
         self._certain = _certain_actions(packed)
         self.cautions = home_cautions(flat, packed.homes, caution, self._certain)
         self.predictor = Predictor(flat, packed.homes, self.cautions.same.max(axis=1) > 0)
         self._players = tuple(range(packed.game.features))
         self._homes: dict[int, _HomeCases] = {}
-        example = np.empty(0), np.empty(0), np.empty(0, np.int32)
-        self._tell = partial(without_dispatch(_tell, handle, *example), handle)
-        example_all = np.empty((0, 0)), np.empty(0, np.int64), np.empty((0, 0))
-        self.tell_all = partial(without_dispatch(_tell_all, handle, *example_all), handle)
 
-    def cases(self, belief: Floats, home: int) -> Cases:
-        """The belief is contiguous, and one that a lookup accepts."""
+    def cases(self, admitted: Singles, row: int) -> Cases:
+        """Of a belief that has no fault."""
+        home = int(admitted[row, HOME])
         if home not in self._homes:
             self._homes[home] = self._list_cases(home)
         subset, values, action = self._homes[home]
-        chance, action = np.zeros(len(subset)), action.copy()
-        self._tell(belief, chance, action)
+        each = np.zeros((len(subset), 2))
+        each[:, 1] = action
+        self.own.told(admitted, np.array([row]), range(self.own.tables.subsets), each)
+        chance, action = each[:, 0].copy(), each[:, 1].astype(np.int32)
         return Cases(self._players, self.packed.game, subset, values, chance, action)
 
     def _list_cases(self, home: int) -> _HomeCases:
@@ -67,24 +63,20 @@ class TablePolicy:
 
 
 class TableStance(Stance):
-    def __init__(self, policy: TablePolicy, beliefs: Floats) -> None:
-        self._policy, self._beliefs = policy, np.ascontiguousarray(beliefs, np.float64)
+    def __init__(self, policy: TablePolicy, admitted: Singles) -> None:
+        self._policy, self._admitted = policy, admitted
 
     @cached_property
     def cautions(self) -> Cautions:
-        return Cautions._make(part.take(self._homes, axis=0) for part in self._policy.cautions)
+        homes = self._admitted[:, HOME].astype(np.intp)
+        return Cautions._make([part.take(homes, 0, None, "clip") for part in self._policy.cautions])
 
     def informed(self, rows: Ints) -> Floats:
-        chances = np.zeros((len(rows), len(self._policy.packed.outline.actions)))
-        self._policy.tell_all(self._beliefs, np.ascontiguousarray(rows, np.int64), chances)
-        return chances
+        own = self._policy.own
+        return np.asarray(own.told(self._admitted, rows, range(own.tables.subsets)[-1:])[0])
 
     def cases(self, row: int) -> Cases:
-        return self._policy.cases(self._beliefs[row], int(self._homes[row]))
-
-    @cached_property
-    def _homes(self) -> Indices:
-        return np.asarray(self._policy.packed.homes.block_of[self._beliefs.argmax(axis=1)])
+        return self._policy.cases(self._admitted, row)
 
 
 def _certain_actions(packed: Packed) -> Indices:
@@ -100,29 +92,3 @@ def _certain_actions(packed: Packed) -> Indices:
             chosen = np.where(values == values.max(axis=1, keepdims=True), actions, np.inf).min(axis=1)
         certain[homes.states(home)] = chosen
     return certain
-
-
-@kernel
-def _tell(held: Handle, belief: Floats, chances: Floats, actions: Indices) -> None:
-    tables: ProbeTables = held.content
-    space, q = workspace_for(tables), np.empty(tables.actions)
-    home, case = admit(tables.homes, belief, space.local), 0
-    for subset in range(tables.subsets if home >= 0 else 0):
-        first, last = block_range(tables, subset, home)
-        for block in range(first, last):
-            chance, action = revealed_q(tables, space, home, block, q)
-            if chance > 0:
-                chances[case], actions[case] = chance, action
-            case += 1
-
-
-@kernel
-def _tell_all(held: Handle, beliefs: Floats, rows: Ints, chances: Floats) -> None:
-    tables: ProbeTables = held.content
-    space, q = workspace_for(tables), np.empty(tables.actions)
-    for k in range(len(rows)):
-        home = admit(tables.homes, beliefs[rows[k]], space.local)
-        first, last = block_range(tables, tables.subsets - 1, home) if home >= 0 else (0, 0)
-        for block in range(first, last):
-            chance, action = revealed_q(tables, space, home, block, q)
-            chances[k, action] += chance

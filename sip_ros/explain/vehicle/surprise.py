@@ -12,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sip_ros.arrays import Flags, Floats, Indices, Ints, Singles
-from sip_ros.explain.belief import admit
-from sip_ros.explain.value.handle import Handle, wrap
+from sip_ros.explain.belief import HOME, WEIGHTS
+from sip_ros.explain.loops import unsigned
+from sip_ros.explain.value.handle import Handle, content, wrap
 from sip_ros.jit import inner, kernel
 from sip_ros.model.flat import Flat
 from sip_ros.solve.vectors.blocks import Blocks
@@ -59,9 +60,12 @@ class Predictor:
         )
         self._handle = _hold(_FilterArrays(homes, transition, sensing, flat.sensing.shape[1], acts))
 
-    def surprises(self, beliefs: Floats, slots: Ints, steps: Ints, latest: Floats) -> Surprises:
-        """Each belief comes some `steps` after its slot's row of `latest`, and replaces it unless that is none."""
-        return Surprises(*_surprises(self._handle, beliefs, slots, steps, latest))
+    def surprises(self, admitted: Singles, slots: Ints, steps: Ints, latest: Singles) -> Surprises:
+        """Each belief comes some `steps` after its slot's row of `latest`, and replaces it unless that is none.
+
+        The beliefs are as an answer's `state` has them. A row of zeros is no belief.
+        """
+        return Surprises(*_surprises(self._handle, admitted, slots, steps, latest))
 
 
 @kernel
@@ -121,24 +125,26 @@ def _most_by_a_reading(
 
 @kernel
 def _surprises(
-    held: Handle, beliefs: Floats, slots: Ints, steps: Ints, latest: Floats
+    held: Handle, admitted: Singles, slots: Ints, steps: Ints, latest: Singles
 ) -> tuple[Floats, Flags]:
-    model: _FilterArrays = held.content
-    homes, states = model.homes, beliefs.shape[1]
-    before, after, space = np.empty(states, np.float32), np.empty(states, np.float32), np.empty(states)
-    bits, unexplained = np.zeros(len(beliefs)), np.zeros(len(beliefs), np.bool_)
-    sums = np.zeros((model.readings, 2))
-    for k in range(len(beliefs)):
+    model: _FilterArrays = content(held)
+    homes, states, width = model.homes, len(model.homes.members), admitted.shape[1]
+    before, space, sums = (
+        np.empty(width - WEIGHTS, np.float32),
+        np.empty(width),
+        np.zeros((model.readings, 2)),
+    )
+    bits, unexplained = np.zeros(len(admitted)), np.zeros(len(admitted), np.bool_)
+    for k in range(len(admitted)):
         if steps[k] == 0:
             continue
-        previous, belief, is_new = latest[slots[k]], beliefs[k], False
-        for state in range(states):
-            is_new |= previous[state] != belief[state]
-        origin = admit(homes, previous, before) if is_new and steps[k] == 1 else -1
-        home = admit(homes, belief, after) if origin >= 0 and model.acts[origin] else -1
-        for state in range(states):
-            previous[state] = belief[state]
-        if home < 0:
+        slot, home, after = unsigned(slots[k]), int(admitted[k, HOME]), admitted[k, WEIGHTS:]
+        origin, is_any = int(latest[slot, HOME]), False
+        is_new, latest[slot, HOME] = origin != home, home
+        for row in range(len(before)):
+            before[row], latest[slot, WEIGHTS + row] = latest[slot, WEIGHTS + row], after[row]
+            is_new, is_any = is_new | (before[row] != after[row]), is_any | (before[row] > 0)
+        if not (is_new and is_any and steps[k] == 1 and min(origin, home) >= 0 and model.acts[origin]):
             continue
         predicted = space[: homes.bounds[home + 1] - homes.bounds[home]]
         bits[k], unexplained[k], floor = IMPOSSIBLE, True, min(_SLIGHT, 0.25 / len(predicted))

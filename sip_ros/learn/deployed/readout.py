@@ -6,7 +6,7 @@ import numpy as np
 
 from sip_ros.arrays import Flags, Floats, Ints, Singles
 from sip_ros.explain import shares
-from sip_ros.explain.influence.what_if import Outcomes, Smoothing, add_block, end_feature, end_subset
+from sip_ros.explain.influence.what_if import Outcomes, Smoothing, Told, end_feature, told_for, weigh
 from sip_ros.explain.result import Columns, Explanation
 from sip_ros.jit import kernel
 
@@ -35,30 +35,49 @@ def explanation(columns: Columns, outputs: Outputs, fault: Flags, scale: float, 
     return Explanation(columns, rows)
 
 
-@kernel
 def what_if(
-    strides: Ints, outputs: Outputs, rows: Floats, actions: Ints, smoothing: Smoothing, out: Outcomes
+    strides: Ints, outputs: Outputs, found: Explanation, actions: Ints, smoothing: Smoothing, out: Outcomes
 ) -> None:
     """Eq. 7 with the generator as D. When a feature alone is revealed, its values' blocks lie a stride apart."""
-    q = np.empty(outputs.revealed_q.shape[3])
+    subsets, blocks, choices = outputs.revealed_q.shape[1:]
+    told = told_for(np.zeros(subsets + 1, np.uint32), choices, subsets * blocks)
+    _what_if(strides, outputs, found.rows, actions, smoothing, found.columns.game.shapley, told, out)
+
+
+@kernel
+def _what_if(
+    strides: Ints,
+    outputs: Outputs,
+    rows: Floats,
+    actions: Ints,
+    smoothing: Smoothing,
+    shapley: Floats,
+    told: Told,
+    out: Outcomes,
+) -> None:
+    q, group = np.empty(len(told.q)), np.empty(1, np.uint32)
     for k in range(len(actions)):
-        best, blind = int(rows[k, shares.ACTION]), 0.0
-        for subset in range(outputs.chances.shape[1]):
-            alone, sums = 0 < subset <= len(strides), (0.0, 0.0, 0.0)
+        best, case = int(rows[k, shares.ACTION]), 0
+        for subset in range(len(shapley)):
+            alone = 0 < subset <= len(strides)
             for block in range(outputs.chances.shape[2]):
-                chance, choice = float(outputs.chances[k, subset, block]), 0
+                chance, choice = np.float64(outputs.chances[k, subset, block]), 0
                 if chance <= 0:
                     continue
                 for action in range(len(q)):
-                    q[action] = outputs.revealed_q[k, subset, block, action] / chance
+                    told.q[action, case] = outputs.revealed_q[k, subset, block, action]
+                    q[action] = told.q[action, case] / chance
                     choice = action if q[action] > q[choice] else choice
                 if subset == 0 or q[choice] - q[best] <= rows[k, shares.ERROR]:
                     choice = best  # a gain within the error is no reason to say that it would act otherwise
-                if actions[k] >= 0:
-                    sums = add_block(sums, chance, q, actions[k], choice, smoothing, alone)
+                told.chances[case], told.truths[case], told.choices[case] = chance, chance, choice
+                case += 1
                 if alone:
                     value = block // strides[subset - 1]
                     out.chance[k, subset - 1, value], out.choice[k, subset - 1, value] = chance, choice
-            blind = end_subset(out, k, subset, sums, blind)
+            told.first[subset + 1] = case
             if alone:
                 end_feature(out, k, subset - 1, best, q)
+        told.actions[0], group[0] = actions[k], k
+        if actions[k] >= 0 and case:
+            weigh(told, group, smoothing, shapley, out)

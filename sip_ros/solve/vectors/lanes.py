@@ -5,6 +5,7 @@ function is written in NumPy, which is what runs with the JIT off, and again as 
 that kernels get. LLVM maps those to whatever the processor has: AVX-512, AVX2 or NEON.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import TypeAlias
@@ -21,6 +22,7 @@ from sip_ros.arrays import Singles
 from sip_ros.jit import Function
 
 WIDTH = 16
+_MANTISSA, _BIAS = 23, 127  # of float32
 Lanes: TypeAlias = Singles
 
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
@@ -76,6 +78,14 @@ def _call(builder: ir.IRBuilder, name: str, result: ir.Type, *arguments: ir.Valu
     return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), arguments)
 
 
+def _all(value: float) -> ir.Value:
+    return ir.Constant(_INDICES if isinstance(value, int) else _VECTOR, [value] * WIDTH)
+
+
+def _multiply_add(builder: ir.IRBuilder, *values: ir.Value) -> ir.Value:
+    return _call(builder, f"llvm.fmuladd.v{WIDTH}f32", _VECTOR, *values)
+
+
 def _splat(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
     empty = ir.Constant(ir.VectorType(value.type, WIDTH), None)
     one = builder.insert_element(empty, value, ir.IntType(32)(0))
@@ -112,6 +122,37 @@ def _find(builder: ir.IRBuilder, lanes: ir.Value, value: ir.Value) -> ir.Value:
     return builder.zext(builder.cttz(equal, ir.IntType(1)(0)), ir.IntType(64))
 
 
+def _polynomial(builder: ir.IRBuilder, x: ir.Value, coefficients: Sequence[float]) -> ir.Value:
+    """From the highest power down."""
+    total = _all(coefficients[0])
+    for coefficient in coefficients[1:]:
+        total = _multiply_add(builder, total, x, _all(coefficient))
+    return total
+
+
+def _exp(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
+    """2^whole, which is written into the exponent's bits, times Taylor's series for the rest."""
+    x = _larger(builder, x, _all(-80.0))
+    whole = builder.fptosi(_multiply_add(builder, x, _all(1 / math.log(2)), _all(_BIAS + 0.5)), _INDICES)
+    rest = _multiply_add(
+        builder, builder.sitofp(builder.sub(whole, _all(_BIAS)), _VECTOR), _all(-math.log(2)), x
+    )
+    series = _polynomial(builder, rest, [1 / math.factorial(power) for power in range(7, -1, -1)])
+    return builder.fmul(series, builder.bitcast(builder.shl(whole, _all(_MANTISSA)), _VECTOR))
+
+
+def _log(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
+    """With x = 2^whole·m and m within √2 of 1: whole·ln 2 + 2·artanh((m − 1) / (m + 1))."""
+    bits, least = builder.bitcast(x, _INDICES), int(np.float32(math.sqrt(0.5)).view(np.int32))
+    whole = builder.ashr(builder.sub(bits, _all(least)), _all(_MANTISSA))
+    m = builder.bitcast(builder.sub(bits, builder.shl(whole, _all(_MANTISSA))), _VECTOR)
+    ratio = builder.fdiv(builder.fsub(m, _all(1.0)), builder.fadd(m, _all(1.0)))
+    series = _polynomial(builder, builder.fmul(ratio, ratio), [2 / 7, 2 / 5, 2 / 3, 2.0])
+    return _multiply_add(
+        builder, builder.sitofp(whole, _VECTOR), _all(math.log(2)), builder.fmul(series, ratio)
+    )
+
+
 @_native(_LANES(types.float32), _splat)
 def splat(value: float) -> Lanes:
     return np.full(WIDTH, value, np.float32)
@@ -123,6 +164,15 @@ def load(data: Singles, at: int) -> Lanes:
     return data[at : at + WIDTH]
 
 
+@_native(
+    _LANES(types.float32[::1], types.int64),
+    lambda builder, data, at: _splat(builder, builder.load(builder.gep(data, [at]))),
+)
+def repeat(data: Singles, at: int) -> Lanes:
+    """One entry in all lanes. Its index is checked as that of `load`."""
+    return splat(data[at])
+
+
 @_native(_LANES(types.float32[::1], types.int64, _LANES), _store)
 def store(data: Singles, at: int, lanes: Lanes) -> Lanes:
     """Returns the lanes."""
@@ -130,12 +180,44 @@ def store(data: Singles, at: int, lanes: Lanes) -> Lanes:
     return lanes
 
 
-@_native(
-    _LANES(_LANES, _LANES, _LANES),
-    lambda builder, *values: _call(builder, f"llvm.fmuladd.v{WIDTH}f32", _VECTOR, *values),
-)
+@_native(_LANES(_LANES, _LANES, _LANES), _multiply_add)
 def multiply_add(a: Lanes, b: Lanes, c: Lanes) -> Lanes:
     return a * b + c
+
+
+@_native(_LANES(_LANES, _LANES), ir.IRBuilder.fadd)
+def add(a: Lanes, b: Lanes) -> Lanes:
+    return a + b
+
+
+@_native(_LANES(_LANES, _LANES), ir.IRBuilder.fsub)
+def subtract(a: Lanes, b: Lanes) -> Lanes:
+    return a - b
+
+
+@_native(_LANES(_LANES, _LANES), ir.IRBuilder.fdiv)
+def divide(a: Lanes, b: Lanes) -> Lanes:
+    return a / b
+
+
+@_native(_LANES(_LANES), _exp)
+def exp(lanes: Lanes) -> Lanes:
+    """Of numbers that are not positive."""
+    return np.exp(lanes)
+
+
+@_native(_LANES(_LANES), _log)
+def log(lanes: Lanes) -> Lanes:
+    """Of positive, finite numbers."""
+    return np.log(lanes)
+
+
+@_native(
+    types.float64(types.float64, types.float64), lambda builder, *two: builder.fadd(*two, flags=["reassoc"])
+)
+def add_in_any_order(total: float, term: float) -> float:
+    """For a sum whose last digit does not matter, so that its loop can use all lanes."""
+    return total + term
 
 
 @_native(_LANES(_LANES, _LANES), _larger)

@@ -79,7 +79,7 @@ class PlansExplainer:
         outcomes.shift[:, 0] = (
             (kept - (taken == best)) * (found.total > 0) * ((actions >= 0) | (actions == OWN_ACTION))
         )
-        outcomes.influence[:, 1] = 0.0 - _BITS_PER_CHANGE * outcomes.shift[:, 0]
+        outcomes.influence[:, 1] = outcomes.shares[:, 0] = 0.0 - _BITS_PER_CHANGE * outcomes.shift[:, 0]
         answer = CycleAnswer(found, taken, outcomes, states)
         answer.placed, answer.words = placed, cache(lambda row: self._words(*parts[row]))
         return answer
