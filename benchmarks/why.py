@@ -55,12 +55,11 @@ def in_a_fresh_process(job, name):
 
 def numpy_lookup(tables):
     homes, scenarios, actions = tables.packed.homes, find_scenarios(tables.model), len(tables.actions)
-    counts, occupancies = (tables.packed.reasons[name] for name in ("counts", "occupancies"))
-    heights = np.repeat(homes.heights, actions)
-    parts = np.split(occupancies.astype(float), np.cumsum(counts * heights)[:-1])
-    cells = [
-        part.reshape(count, height, -1) for part, count, height in zip(parts, counts, heights, strict=True)
-    ]
+    shelf, cells = Reasons(tables.packed)._shelf, []
+    for cell, part in enumerate(np.split(np.hstack([shelf.discounted, shelf.plain]), shelf.first[1:])):
+        home = cell // actions
+        rows = shelf.rows[homes.bounds[home] : homes.bounds[home + 1]]
+        cells.append(part.reshape(-1, shelf.heights[home], part.shape[1])[:, rows])
     alphas = [cell[..., : len(scenarios)] @ scenarios.reward for cell in cells]
 
     def look_up(belief):
@@ -87,7 +86,7 @@ def at_beliefs(name):
     )
     proof, brief, ours, theirs = (microseconds(job, beliefs) for job in jobs)
     builds = (1e3 * fastest(lambda on=on: sip_ros.build(model, reasons=on)) for on in (False, True))
-    kilobytes = tables.packed.reasons["occupancies"].nbytes // 1000
+    kilobytes = sum(array.nbytes for array in tables.packed.reasons.values()) // 1000
     print_row(name, proof, brief, ours, theirs, theirs / ours, *builds, kilobytes)
 
 

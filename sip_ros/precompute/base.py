@@ -2,12 +2,12 @@
 
 import itertools
 import math
-import time
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from sip_ros import clock
 from sip_ros.arrays import Floats
 from sip_ros.precompute import tuning
 from sip_ros.precompute.beliefs import merged
@@ -41,7 +41,10 @@ class Base:
         self._job, self.sampler, self.lower, self.precision = job, job.sampler, job.lower, job.coarsest
         self.solved_to: float | None = None  # the error that met the target
         self._search, self._errors, self._is_aimed = FarSearch(self.lower, job.work), list[float](), False
-        self._is_near = False
+        self._is_near = self._is_final_aim = False
+        self._is_wide = (
+            False  # a vast model is all but solved where runs go, so random beliefs get their turn
+        )
         self._draw_roots()
 
     def work(self, began: float, end: float, report: Callable[[float], None]) -> None:
@@ -52,17 +55,18 @@ class Base:
             rest = (
                 tuning.AUDIT_TIME
                 + tuning.HOLDOUT_TIME
-                + tuning.WORK_TIME * tuning.CONVINCING / job.affordable
+                + tuning.WORK_TIME * tuning.CONVINCING / job.affordable()
             )
             until = max(began + tuning.BASE_TIME * job.seconds, end - rest * job.seconds)
             deadline = min(deadline, began + tuning.NEAR_TIME * job.seconds if self._is_near else until)
-            if self.solved_to is not None or lower.is_full or time.monotonic() >= deadline:
+            if self.solved_to is not None or lower.is_full or clock.now() >= deadline:
                 return
             guide = self.sampler.imported if turn % 3 else None
-            exploration = tuning.FOLLOWING if self.sampler.is_vast else tuning.ROAMING
+            is_following = self.sampler.is_vast and not self._is_wide
+            exploration = tuning.FOLLOWING if is_following else tuning.ROAMING
             if lower.backups > tuning.SEARCH_AFTER and not self._search.has_run:
                 self._search.run(lower.start, self.precision, deadline)
-            elif lower.work(self._roots, exploration, guide, deadline) and time.monotonic() < deadline:
+            elif lower.work(self._roots, exploration, guide, deadline) and clock.now() < deadline:
                 self._check(deadline)
             elif lower.backups > self._drawn_at + tuning.PER_ROOT * len(self._roots.cells):
                 self._draw_roots()
@@ -73,36 +77,43 @@ class Base:
         """Of an unfinished base, on as many fresh beliefs as its part of the time allows."""
         if self.solved_to is not None:
             return Audit(self.precision, self.solved_to, np.empty(0), np.empty(0))
-        precision, until = self._job.aim(), time.monotonic() + tuning.AUDIT_TIME * self._job.seconds
+        precision, until = self._job.aim(), clock.now() + tuning.AUDIT_TIME * self._job.seconds
         fresh, gaps = self.sampler.draw(tuning.AUDITED), list[float]()
-        while len(gaps) < tuning.FEWEST_AUDITED or (len(gaps) < tuning.AUDITED and time.monotonic() < until):
+        while len(gaps) < tuning.FEWEST_AUDITED or (len(gaps) < tuning.AUDITED and clock.now() < until):
             gaps.extend(self.lower.gaps(fresh.take(slice(len(gaps), len(gaps) + 1))))
         error = nearly_all(np.array(gaps), math.ceil)  # of few beliefs, that is the worst
         return Audit(precision, error, np.array(gaps), -self.lower.at(fresh)[: len(gaps)])
 
     def work_on(self, beliefs: Pool, deadline: float) -> None:
         """On nothing but these beliefs, and what probes would make of them."""
-        while time.monotonic() < deadline:
+        while clock.now() < deadline:
             chosen = self.sampler.rng.integers(len(beliefs.cells), size=self._root_count())
             self.lower.work(self.sampler.faces(beliefs.take(chosen)), tuning.FOLLOWING, None, deadline)
 
     def _check(self, deadline: float) -> None:
         """The bound has settled: either it is good enough, or its tolerance must be finer."""
-        lower = self.lower
-        if lower.tolerance < tuning.BASE_ERROR * self.precision and not self._is_aimed:
+        lower, sampler = self.lower, self.sampler
+        if lower.tolerance < tuning.BASE_ERROR * self.precision and not (self._is_aimed or self._is_wide):
             self.precision = self._job.aim()
         if lower.tolerance >= (target := tuning.BASE_ERROR * self.precision):
             lower.tighten(3.0)
             return
-        fresh = self._draw_roots().take(slice(tuning.AUDITED))
+        drawn = self._draw_roots()
+        fresh = sampler.draw(tuning.AUDITED) if self._is_wide else drawn.take(slice(tuning.AUDITED))
         self._errors.append(error := nearly_all(gaps := lower.gaps(fresh, target)))
-        self._is_aimed = target < error < tuning.AIMED * self.precision
+        self._is_wide |= sampler.is_vast and error < tuning.AIMED * self.precision
+        if not self._is_wide:
+            self._is_aimed = target < error < tuning.AIMED * self.precision
+        elif error <= target and not self._is_final_aim:
+            self._is_final_aim, self.precision = True, self._job.aim(tuning.FINAL_AIM)
+            target = tuning.BASE_ERROR * self.precision
         if error > target:
             # An audit that fails early is noisy, so a few are asked. Gains finer than this would only add vectors.
-            if lower.tolerance > max(self._errors[-4:]) / max(200, 10 * lower.problem.horizon):
+            times = lower.problem.horizon if self._is_wide else max(200, 10 * lower.problem.horizon)
+            if lower.tolerance > max(self._errors[-4:]) / times:
                 lower.tighten(min(max(2.0, 1.5 * error / target), 8.0))
             return
-        self._is_near = self._job.affordable < tuning.AMPLE
+        self._is_near = self._job.affordable() < tuning.AMPLE
         for recorded in self.sampler.recalled(tuning.ROOTS):  # the vehicle goes there, so they get more care
             lower.mend(recorded, tuning.FOLLOWING, lower.tolerance / 8, 4 * tuning.ROOTS)
         worst = fresh.take(np.argsort(-gaps, kind="stable")[: tuning.SEARCHED])
@@ -114,12 +125,16 @@ class Base:
         """An audit speaks of most beliefs. A plan that wins at only a few, but by much, takes many more to find."""
         sampler, lower, hole = self.sampler, self.lower, tuning.HOLE * self.precision
         wanted = max(tuning.PER_PAIR * sampler.height**2, tuning.PER_HOME * sampler.live_homes)
-        left = int(min(wanted, self._job.work / lower.cost()))
+        left = int(min(tuning.VAST_BACKUPS if sampler.is_vast else wanted, self._job.work / lower.cost()))
         while left > 0:
             count = min(left, tuning.POOL_ENTRIES // (4 * sampler.height) + 1)
             faces = sampler.faces(sampler.draw(max(count // 4, tuning.ROOTS)))
             roots = merged(faces, sampler.ridges(faces))
-            if lower.mend(roots, tuning.BRIEF, hole, count) or time.monotonic() > deadline:
+            # A vast model always has some holes. They must be rare, and none may be deep.
+            if sampler.is_vast and lower.mend(roots, tuning.BRIEF, tuning.DEEP * self.precision, count):
+                return False
+            allowed = tuning.RARE * count if sampler.is_vast else 0
+            if lower.mend(roots, tuning.BRIEF, hole, count) > allowed or clock.now() > deadline:
                 return False
             left -= count
         return True
@@ -133,13 +148,16 @@ class Base:
     def _draw_roots(self) -> Pool:
         """Returns the beliefs that the roots were made from."""
         sampler, start, self._drawn_at = self.sampler, self.lower.start, self.lower.backups
-        self._roots = drawn = sampler.draw(count := self._root_count())
-        if sampler.is_vast:  # every run passes through the start, which has the most to reveal
+        self._roots = drawn = sampler.draw(count := self._root_count(), is_wide=self._is_wide)
+        if (
+            sampler.is_vast and not self._is_wide
+        ):  # every run passes through the start, which has the most to reveal
             starts = start.take(sampler.rng.integers(len(start.cells), size=count // 8))
             self._roots = sampler.faces(sampler.shuffled(drawn, starts))
         return drawn
 
     def _root_count(self) -> int:
         """Enough that a batch, which grows with the work done, runs from each only a few times."""
-        grown = min(self.lower.backups // 1024, tuning.POOL_ENTRIES // (2 * self.sampler.height))
+        grown = self.lower.backups // (128 if self._is_wide else 1024)  # its runs are shorter
+        grown = min(grown, tuning.POOL_ENTRIES // (2 * self.sampler.height))
         return max(tuning.ROOTS, 4 * len(self.lower.heights), grown)

@@ -60,9 +60,9 @@ class Sampler:
         self._is_live |= not self._is_live.any()
         self.live_homes = int(self._is_live.sum())
 
-    def draw(self, count: int, guide: Layer | None = None) -> Pool:
-        """Fresh beliefs, in random order."""
-        scattered = self._scattered(count // (8 if self.is_vast else 2))
+    def draw(self, count: int, guide: Layer | None = None, *, is_wide: bool = False) -> Pool:
+        """Fresh beliefs, in random order. With `is_wide`, half are random even on a vast model."""
+        scattered = self._scattered(count // (8 if self.is_vast and not is_wide else 2))
         pools = [scattered, *self.recalled(count // 4)]
         wanted = count - sum(len(pool.cells) for pool in pools)
         roots = self.lower.start if self.is_vast else scattered

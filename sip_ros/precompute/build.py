@@ -1,27 +1,24 @@
 """From a model to tables: solve the base, then back up every subset, in rounds of growing effort."""
 
-import math
-import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
-from functools import cache
 from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sip_ros import clock
 from sip_ros.explain.forms.named import Flattener
 from sip_ros.explain.tables import Tables
+from sip_ros.kernels.ahead import compile_for_build
 from sip_ros.model.factored import Model
 from sip_ros.model.policy import Policy
 from sip_ros.precompute.beliefs import Sampler, recorded_pool
 from sip_ros.precompute.job import Job, game_within_limits
 from sip_ros.precompute.rating import rated
-from sip_ros.precompute.reasons import find_reasons
 from sip_ros.precompute.schedule import Progress, refine
 from sip_ros.solve.policies import to_layer
 from sip_ros.solve.pomdp.lower import LowerBound
-from sip_ros.solve.pomdp.warm_up import warm_up_model
 from sip_ros.solve.problem import pose, require_settings
 from sip_ros.tables.packed import Packed
 from sip_ros.tables.probe import DEFAULT, parse_probe
@@ -54,16 +51,15 @@ def build(
     asked = [probes] if isinstance(probes, str) else [*probes] or [DEFAULT]
     wanted, report = tuple(dict.fromkeys(map(parse_probe, asked))), progress or (lambda *_: None)
     game = game_within_limits(model, rng := np.random.default_rng(seed))
-    if model is not warm_up_model():
-        report("Compiling kernels (once, for about a minute)", 0.0)
-        _compile()
+    report("Compiling kernels (once)", 0.0)
+    compile_for_build()
 
-    began, problem = time.monotonic(), pose(model)
+    began, problem = clock.now(), pose(model)
     imported = None if policy is None else to_layer(problem, policy)
     recorded = None if beliefs is None else recorded_pool(problem, _flattened(model, beliefs))
     sampler = Sampler(LowerBound(problem, rng), imported, recorded)
     job = Job(model, game, sampler, wanted, precision, seconds)
-    refined = refine(job, began, report)
+    refined, found = refine(job, began, report, reasons)
     report("Setting the opacity scale", 0.95)
     base, imported, levels, falls_back, _ = refined.final
     layers, sample = {str(probe): level.layer for probe, level in levels.items()}, job.sample(base.layer)
@@ -71,7 +67,6 @@ def build(
         base=base.layer, imported=imported, levels=layers, falls_back=falls_back, sample=sample
     )
     record, ratings = rated(job, refined, solved, seed)
-    found = find_reasons(job, solved) if reasons else {}
     report("Done", 1.0)
     vectors = {field.name: getattr(solved, field.name) for field in fields(solved)}
     return Tables(Packed(**vectors, record=record, ratings=ratings, reasons=found))
@@ -83,9 +78,3 @@ def _flattened(model: Model, beliefs: Recorded) -> ArrayLike:
         return cast(ArrayLike, given)
     flatten = Flattener(model).flatten
     return [flatten(each).probabilities if isinstance(each, Mapping) else each for each in given]
-
-
-@cache
-def _compile() -> None:
-    """Build a small model, so that a first run does not spend its time limit in the compiler."""
-    build(warm_up_model(), "ks:2", precision=1.0, seconds=math.inf)

@@ -5,7 +5,7 @@ A level's error at a belief is its own residual there, plus the discounted mean 
 
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -50,6 +50,7 @@ class Chain:
     test: SortedBeliefs
     effort: Effort
     falls_back: bool
+    earlier: Mapping[Probe, Measured]  # from the last round
     is_late: Callable[[], bool]  # asked before each backup; it may raise to end the work
 
     def fixed(self, steps: int) -> Iterator[tuple[Probe, Measured]]:
@@ -58,13 +59,13 @@ class Chain:
         for k in range(2, steps + 1):
             if step is None or k == 3:
                 step = branch(self.problem, [self._told(1.0, first=k == 2)])
-            level = self._back_up(step, self._whole(below), self.effort)
+            level = self._back_up(step, self._whole(below), self.effort, probe := Probe("ks", k))
             below = measured(level, self.problem.motion.discount * below.carried)
-            yield Probe("ks", k), below
+            yield probe, below
 
-    def geometric(self, stay: float) -> Measured:
+    def geometric(self, probe: Probe) -> Measured:
         """`ge:λ` (eq. 3): the same backup, repeated until it is near its fixed point."""
-        homes, discount = self.problem.blocks, self.problem.motion.discount
+        homes, discount, stay = self.problem.blocks, self.problem.motion.discount, probe.length
         ratio = discount * stay  # each backup shrinks the distance to the fixed point by at least this
         rest = -self.problem.motion.reward.min() * self.problem.horizon  # a bound on that distance
         mirror, before, step = self.base, None, None
@@ -74,7 +75,8 @@ class Chain:
                 step = branch(self.problem, outlooks)
             last = rest <= self.effort.tolerance / 2 or self.is_late()
             effort = self.effort if last else self.effort._replace(extras=0)
-            level = self._back_up(step, joined([self._whole(mirror), self.base.layer]), effort)
+            below = joined([self._whole(mirror), self.base.layer])
+            level = self._back_up(step, below, effort, probe if last else None)
             inherited = ratio * mirror.carried + (discount - ratio) * self.base.carried
             if turn == 0:  # the probed value is at most zero
                 rest = min(rest, -2 * float(level.values.min(initial=0)) / ratio)
@@ -94,7 +96,10 @@ class Chain:
             return level.layer
         return with_fallback(level.layer, self.blocks, self.base.layer, self.problem.blocks)
 
-    def _back_up(self, step: Branches, below: Layer, effort: Effort) -> Level:
-        source = Source(step, below, self.problem.blocks, self.base.layer if self.falls_back else BARE)
+    def _back_up(self, step: Branches, below: Layer, effort: Effort, probe: Probe | None) -> Level:
+        earlier = self.earlier[probe].layer if probe and probe in self.earlier else BARE
+        source = Source(
+            step, below, self.problem.blocks, self.base.layer if self.falls_back else BARE, earlier
+        )
         hurried = effort._replace(patience=0) if self.is_late() else effort
         return back_up_level(source, self.blocks, self.train, self.test, hurried)

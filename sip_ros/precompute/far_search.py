@@ -4,10 +4,9 @@ Only an upper bound shows where one may be. On most models that bound never come
 search ends when its work is spent, or when the bounds leave no room for a plan that would change a "?" much.
 """
 
-import time
-
 import numpy as np
 
+from sip_ros import clock
 from sip_ros.precompute.tuning import AGAIN, CLOSED, DETOUR_TRIES, LONGEST_DETOUR
 from sip_ros.solve.pomdp.lower import LowerBound
 from sip_ros.solve.pomdp.upper import UpperBound
@@ -28,7 +27,7 @@ class FarSearch:
         steps, self.has_run = upper.steps + allowed, True
         work, turn = self._work, 0
         while upper.steps < steps and work > 0:
-            if time.monotonic() > deadline:
+            if clock.now() > deadline:
                 return False
             columns = sum(layer.cells[:, COUNT].max() for layer in (lower.layer, upper.ceiling.teeth))
             before, cost = upper.steps, 2 * lower.cost(columns)

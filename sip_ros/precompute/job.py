@@ -15,6 +15,7 @@ from sip_ros.model.factored import Feature, Model
 from sip_ros.model.flat import require_flat_size
 from sip_ros.precompute import tuning
 from sip_ros.precompute.beliefs import Sampler
+from sip_ros.precompute.symmetry import alike_features, original_of
 from sip_ros.solve.pomdp.walk import Pool
 from sip_ros.solve.problem import Problem
 from sip_ros.solve.vectors.layer import COUNT, Layer
@@ -40,6 +41,10 @@ class Job:
         self.work = tuning.WORK * seconds  # instructions, for each part of a build that is counted
         self.game = game
         self.parts = [*revealed(self.problem.blocks, self.problem.hidden, game)]  # per subset
+        # Recorded beliefs may tell alike features apart. Sampled orders may lack a subset's original.
+        self.alike = [] if sampler.recorded or game.orders or game.needs else alike_features(self.problem)
+        numbers = {subset: number for number, subset in enumerate(game.subsets)}
+        self.originals = [numbers[original_of(subset, self.alike)] for subset in game.subsets]
         self.steps = max((probe.steps for probe in probes if probe.kind == "ks"), default=1)
         self.geometric = [probe for probe in probes if probe.kind == "ge" and probe.has_level]
         self.levels = [Probe("ks", k) for k in range(2, self.steps + 1)] + self.geometric
@@ -63,22 +68,22 @@ class Job:
             least_scale=1e-9 * self.problem.grain * self.problem.horizon,
         )
 
-    @property
-    def affordable(self) -> float:
-        """The beliefs that a first round has time for."""
+    def affordable(self, *, with_copies: bool = True) -> float:
+        """The beliefs that a first round has time for; `with_copies`, if it backs up only the originals."""
         cost = self.lower.cost(self.lower.layer.cells[:, COUNT].mean())
-        return self.work / (cost * (2 + len(self.parts) * (self.length - 1)))
+        subsets = len(set(self.originals) if with_copies else self.parts)
+        return self.work / (cost * (2 + subsets * (self.length - 1)))
 
     def sample(self, base: Layer, most: int = 512) -> Pool:
         """As many fresh beliefs as can be looked up in a moment."""
         work = len(self.parts) * (len(base.data) + 256 * self.model.states) // len(base.cells)
         return self.sampler.draw(min(max(32, 2**30 // work), most))
 
-    def aim(self) -> float:
+    def aim(self, beliefs: int = 128) -> float:
         """The precision: as asked for, or a small part of the scale of `ks:1` that the base gives as it stands."""
         if self._asked:
             return self.coarsest
-        solved = self.solved(base=(base := self.lower.vectors()), sample=self.sample(base, 128))
+        solved = self.solved(base=(base := self.lower.vectors()), sample=self.sample(base, beliefs))
         scale = rate(solved, ONCE, Accuracy(self.lower.tolerance, math.inf, 1.0, math.inf)).scale
         return min(self.coarsest, tuning.OF_SCALE * scale)
 

@@ -3,7 +3,7 @@
     V_k(b) = Σ_g max_a Q_k(b_g, a),    Q_k(c, a) = R(c, a) + γ Σ_o V_{k−1}(c')
 
 Each block meets fresh beliefs one by one. It gains a vector only where it fails by more than the tolerance,
-which keeps it small, and it is finished when it has all but stopped failing.
+which keeps it small, and it is finished when it has all but stopped failing. A later round goes on from there.
 
 On a large model there is no time for every block of every subset to learn all that the base knows. Its levels
 stand on a *fallback*, the base vectors, and hold only what beats those.
@@ -46,15 +46,17 @@ from sip_ros.solve.vectors.layer import (
 )
 
 VALUE, EXTRA = 0, 1  # the two cells of the block being fitted
-BARE = Layer(np.zeros(0, np.float32), np.zeros((0, 4), np.int32))  # no fallback
+BARE = Layer(np.zeros(0, np.float32), np.zeros((0, 4), np.int32))  # no fallback, or no earlier round
 
 
 class Effort(NamedTuple):
     tolerance: float
+    loose: float  # times the tolerance, for the other actions, whose error no level inherits
     slack: float  # the Q of a worse action may also be off by this share of its disadvantage
     patience: int  # passes in a row that finish a block, per state in it; a failure takes back a quarter
     values: int  # the most value vectors per block
-    extras: int  # the most other vectors; with 0, Q is not kept
+    extras: int  # the most other vectors; with 0, Q is not learnt
+    visits: float  # a block learns from a belief with the chance of this many times its mass
 
 
 class SortedBeliefs(NamedTuple):
@@ -71,6 +73,7 @@ class Source(NamedTuple):
     below: Layer
     homes: Blocks
     fallback: Layer
+    earlier: Layer  # the same level, as the last round left it
 
 
 class Backup(NamedTuple):
@@ -101,9 +104,10 @@ def back_up_level(
 ) -> Level:
     actions, length = len(source.step.motion.reward), 1 + int(blocks.heights.max())
     points = 1 + int(np.diff(train.first).max())
+    values, totals = source.earlier.cells[:, COUNT], source.earlier.cells[:, TOTAL]
     strides = (
-        room_for(min(effort.values, points)),
-        room_for(max(actions, min(effort.extras, points * actions))),
+        room_for(int(values.max(initial=0)) + min(effort.values, 2 * points)),
+        room_for(int((totals - values).max(initial=0)) + max(actions, min(effort.extras, points * actions))),
     )
     cells = np.array([[0, strides[0], 0, 0], [strides[0] * length, strides[1], 0, 0]], np.int32)
     fitted = Layer(np.zeros(sum(strides) * length + PADDING, np.float32), cells)
@@ -140,7 +144,7 @@ def _known(backup: Backup, point: SparseBelief, with_q: bool) -> float:
 @inlined
 def _learn(backup: Backup, point: SparseBelief, effort: Effort, with_q: bool) -> bool:
     """Add the vectors that the block lacks at this point. False if it lacks none."""
-    (step, below, _, _), work, fitted, column, _, _, q = backup
+    (step, below, _, _, _), work, fitted, column, _, _, q = backup
     bar, length = effort.tolerance * mass(point.weights, 0, point.size), 1 + len(point.states)
     with_q = with_q and fitted.cells[EXTRA, TOTAL] + q.shape[1] <= max(effort.extras, q.shape[1])
     value, choice = _known(backup, point, with_q), 0
@@ -152,7 +156,9 @@ def _learn(backup: Backup, point: SparseBelief, effort: Effort, with_q: bool) ->
     for action in range(q.shape[1]):
         if action == choice and top > past(value, bar) and fitted.cells[VALUE, TOTAL] < effort.values:
             cell = VALUE
-        elif with_q and q[1, action] - effort.slack * (top - q[1, action]) > past(q[0, action], bar):
+        elif with_q and q[1, action] - effort.slack * (top - q[1, action]) > past(
+            q[0, action], effort.loose * bar
+        ):
             cell = EXTRA
         else:
             continue
@@ -160,6 +166,19 @@ def _learn(backup: Backup, point: SparseBelief, effort: Effort, with_q: bool) ->
         put(fitted, cell, column, length)
         failed = True
     return failed
+
+
+@inlined
+def _resume(fitted: Layer, length: int, earlier: Layer, block: int) -> None:
+    """Begin with the block's vectors from the last round; with none, if `block` is past the end."""
+    column = 0
+    for cell in range(2):
+        count = earlier.cells[block, COUNT + cell] - column if block < len(earlier.cells) else 0
+        for row in range(length if count else 0):
+            source = earlier.cells[block, OFFSET] + row * earlier.cells[block, STRIDE] + column
+            at = fitted.cells[cell, OFFSET] + row * fitted.cells[cell, STRIDE]
+            copy(earlier.data, source, fitted.data, at, count)
+        fitted.cells[cell, COUNT] = fitted.cells[cell, TOTAL] = column = count
 
 
 @inlined
@@ -201,9 +220,7 @@ def _to_ridge(backup: Backup, rows: Indices, weights: Singles, size: int, height
 def _fit(backup: Backup, point: SparseBelief, places: Indices, train: Singles, effort: Effort) -> None:
     """Find the vectors of one block, whose states are at `places` of the training beliefs."""
     states, rows, weights, height = point
-    for cell in range(2):
-        backup.fitted.cells[cell, COUNT] = backup.fitted.cells[cell, TOTAL] = 0
-    backup.previous[0], is_bare = -1, not len(backup.source.fallback.cells)
+    backup.previous[0], is_bare, owed = -1, not len(backup.source.fallback.cells), 1.0
     patience = effort.patience * min(height, 16) if height > 1 else 1
     credit = most = (1 + THOROUGH) * patience if height > 1 else patience
     # With no fallback, the uniform belief comes first, so that no block is left without a vector for each action.
@@ -216,7 +233,10 @@ def _fit(backup: Backup, point: SparseBelief, places: Indices, train: Singles, e
             break
         else:
             size = gather(train[belief], places, 0, height, rows, weights)
-        if mass(weights, 0, size) > SLIGHT:
+        weight = mass(weights, 0, size)
+        owed += min(effort.visits * weight, 1.0) if weight > SLIGHT else 0.0
+        if weight > SLIGHT and owed >= 1:
+            owed -= 1
             is_early, failed = belief < 0 or credit > most - patience, False
             for on_ridge in range(2 if is_bare and not is_early else 1):  # one call, as it is slow to compile
                 if on_ridge:
@@ -242,7 +262,11 @@ def _fill(
     scores: Floats,
 ) -> Singles:
     """The level's data. Also writes each block's COUNT and TOTAL, and each test belief's value and residual."""
-    (step, below, homes, _), fitted, tallest = backup.source, backup.fitted, len(backup.column)
+    (step, below, homes, fallback, earlier), fitted, tallest = (
+        backup.source,
+        backup.fitted,
+        len(backup.column),
+    )
     rows, places = np.empty(tallest, np.int32), np.empty(tallest, np.int32)
     weights = np.empty(tallest, np.float32)
     data, used = np.empty(PADDING, np.float32), 0
@@ -252,6 +276,7 @@ def _fill(
         for row in range(height):
             places[row] = homes.row_of[states[row]]
         own = train.weights[train.first[home] : train.first[home + 1]]
+        _resume(fitted, 1 + height, earlier, block)
         _fit(backup, SparseBelief(states, rows, weights, height), places, own, effort)
         for belief in range(test.first[home], test.first[home + 1]):
             size = gather(test.weights[belief], places, 0, height, rows, weights)
@@ -259,7 +284,7 @@ def _fill(
                 point = SparseBelief(states, rows, weights, size)
                 value = _known(backup, point, False)
                 scores[0, belief] += value
-                if height > 1:
+                if height > 1 or len(fallback.cells):  # else its one belief has been learnt
                     bar = past(value, 0.0)
                     scores[1, belief] += improve(step, below, backup.work, point, bar)[0] - bar
         counts[0, block] = fitted.cells[VALUE, TOTAL]

@@ -11,70 +11,68 @@ from collections.abc import Iterator
 import numpy as np
 
 from sip_ros.arrays import Array, Floats
-from sip_ros.model.factored import Model, Role, Slot
 from sip_ros.precompute import tuning
 from sip_ros.precompute.beliefs import Sampler, merged
 from sip_ros.precompute.job import Job
-from sip_ros.solve.mdp.elimination import MatrixProduct, Partial
-from sip_ros.solve.pomdp.graph import Nodes, find_nodes, link, sizes
+from sip_ros.solve.mdp.elimination import MatrixProduct
+from sip_ros.solve.occupancy import Evaluated, Lumped
+from sip_ros.solve.pomdp.graph import find_nodes, link, sizes
 from sip_ros.solve.pomdp.walk import Pool
-from sip_ros.solve.scenarios import Scenarios, Visits, add_up, find_scenarios, plain_window
+from sip_ros.solve.scenarios import Visits, add_up, plain_window
 from sip_ros.solve.vectors.blocks import Blocks
 from sip_ros.solve.vectors.layer import COUNT, TOTAL, Layer, matrix
-from sip_ros.solve.vectors.stacked import pack, places, unpack
-from sip_ros.tables.packed import Solved
+from sip_ros.solve.vectors.stacked import pack, unpack
 
 
 class _UnsettledError(Exception):
     pass
 
 
-def find_reasons(job: Job, solved: Solved) -> dict[str, Array]:
-    """The arrays that `why.reasons` reads, or none if they would cost too much."""
-    stored, model, sampler = solved.policy, job.model, job.sampler
-    lower, scenarios, actions = sampler.lower, find_scenarios(model), len(model.actions)
-    step, homes, height = lower.search.step, lower.problem.blocks, float(lower.heights.mean())
-    work = min(max(tuning.LEAST_WORK, job.work), tuning.MOST_WORK)
-    per_step = (sum(float(part.mean()) for part in sizes(step, homes)) + 4 * height) * max(len(scenarios), 2)
-    fitting = tuning.REASON_BYTES / (8 * height * max(len(scenarios), 1))  # nodes
-    room = int(min(work / (per_step * min(tuning.PLANNED_STEPS, 8 * lower.problem.horizon)), fitting))
-    least = len(lower.heights) + len(lower.start.cells)
+def find_reasons(job: Job, stored: Layer) -> dict[str, Array]:
+    """For the stored policy: the arrays of `Evaluated`, or none if they would cost too much."""
+    model, sampler, lower = job.model, job.sampler, job.lower
+    problem, actions = Lumped(model, job.problem), len(model.actions)
+    step, homes, scenarios = problem.step, problem.homes, len(problem.scenarios)
+    height, least = float(homes.heights.mean()), len(lower.heights) + len(lower.start.cells)
+    per_step = (sum(float(part.mean()) for part in sizes(step, homes)) + 4 * height) * max(scenarios, 2)
+    per_node = per_step * min(tuning.PLANNED_STEPS, 8 * job.problem.horizon)
+    work = min(max(tuning.REASON_WORK * job.work, tuning.FEWEST_NODES * least * per_node), job.work)
+    work = min(max(tuning.LEAST_WORK, work), tuning.MOST_WORK)
+    fitting = tuning.REASON_BYTES / (8 * height * max(scenarios, 1))  # nodes
+    room = int(min(work / per_node, fitting))
     if room < least or fitting < least * actions:
         return {}
 
     # The graph of the solver's own vectors loses much less than that of the stored ones.
-    policy = stored
-    if solved.imported is None:
-        finer = lower.vectors()
-        policy = finer if finer.cells[:, COUNT].sum() <= room else stored
+    is_finer = sampler.imported is None and lower.layer.cells[:, COUNT].sum() <= room
+    policy = pack(homes, problem.vectors(lower.layer if is_finer else stored, extras=False))
     is_thinned = policy.cells[:, COUNT].sum() > room
-    pool = _pool(sampler, stored, is_thinned)
+    pool = problem.beliefs(_pool(sampler, stored, is_thinned))
     if is_thinned:
         policy = _thinned(homes, policy, pool.take(slice(least + tuning.JUDGES)), room)
     core = find_nodes(step, homes, policy, policy, pool)
-    vectors = unpack(homes, policy, extras=False).take(homes, core.numbers)
-    now = _indicators(model, scenarios, homes, core)
+    vectors, now = unpack(homes, policy, extras=False).take(homes, core.numbers), problem.indicators(core)
     steps = int(3 * work / (per_step * len(core.actions) + 2e4))
     later = _later(link(step, homes, core, pack(homes, vectors)), now, steps)
     try:
-        discounted, plain = add_up(
-            now, later, model.discount, plain_window(model.discount) - 1, tuning.SETTLED
-        )
+        visits = add_up(now, later, model.discount, plain_window(model.discount) - 1, tuning.SETTLED)
     except _UnsettledError:
         return {}
-    regrets = discounted @ scenarios.reward - lower.problem.potential[places(homes, core.witnesses.cells)[1]]
-    evaluated = pack(homes, vectors._replace(entries=regrets))
+    evaluated = problem.values(vectors.homes, visits[0])
 
     count = work / (3 * lower.cost(evaluated.cells[:, COUNT].mean()))
     if stored.cells[:, TOTAL].sum() > fitting:
         count = min(count, fitting / actions)
-    every = unpack(homes, stored, extras=True)
+    every = problem.vectors(stored, extras=True)
     by_action = pack(homes, every.take(homes, np.lexsort((every.actions, every.homes))), actions)
     nodes = find_nodes(step, homes, by_action, evaluated, pool.take(slice(max(least, int(count)))))
-    now, onward = _indicators(model, scenarios, homes, nodes), link(step, homes, nodes, evaluated)
-    parts = [now + model.discount * onward.pull(discounted), now + onward.pull(plain)]
-    counts = np.bincount(nodes.witnesses.cells * actions + nodes.actions)
-    return {"counts": counts.astype(np.int32), "occupancies": np.concatenate(parts, 1, dtype=np.float32)}
+    return Evaluated(
+        problem.lumps,
+        evaluated.cells[:, COUNT].copy(),
+        np.ascontiguousarray([part.T for part in visits], np.float32),
+        np.bincount(nodes.witnesses.cells * actions + nodes.actions).astype(np.int32),
+        nodes.witnesses.weights,
+    )._asdict()
 
 
 def _pool(sampler: Sampler, guide: Layer, is_thinned: bool) -> Pool:
@@ -114,12 +112,3 @@ def _later(onward: MatrixProduct, chances: Floats, steps: int) -> Iterator[Visit
         before, chances = chances, onward.pull(chances)
         yield Visits(chances, np.inf if step % 4 else float(np.abs(chances - before).max(initial=0)))
     raise _UnsettledError
-
-
-def _indicators(model: Model, scenarios: Scenarios, homes: Blocks, nodes: Nodes) -> Floats:
-    """(places, scenarios): 1 where the scenario holds."""
-    owners, states = places(homes, nodes.witnesses.cells)
-    columns: dict[Slot, Array] = {Slot(Role.ACTION): nodes.actions[owners]}
-    for position in reversed(range(len(model.variables))):
-        states, columns[Slot(Role.NOW, position)] = np.divmod(states, len(model.variables[position].values))
-    return np.asarray(scenarios.indicators(model, Partial(len(owners), columns)).toarray())

@@ -1,20 +1,22 @@
-"""Rounds of backups over every subset. Each round tries harder than the last, and replaces it."""
+"""Rounds of backups over the subsets. Each goes on with those that still miss the precision, and tries harder."""
 
 import math
-import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
+from sip_ros import clock
 from sip_ros.arrays import Floats
-from sip_ros.cores import in_threads
+from sip_ros.cores import cores, in_threads
 from sip_ros.precompute import tuning
 from sip_ros.precompute.base import Audit
 from sip_ros.precompute.chain import Chain, Measured
 from sip_ros.precompute.job import Job
-from sip_ros.precompute.level import Effort, sorted_by_home
-from sip_ros.precompute.stored import stored_base
+from sip_ros.precompute.level import Effort, SortedBeliefs, sorted_by_home
+from sip_ros.precompute.stored import StoredBase
+from sip_ros.precompute.symmetry import copied, states_in_original
 from sip_ros.solve.problem import without_endings
 from sip_ros.solve.vectors.layer import Layer, blank, joined
 from sip_ros.tables.probe import Probe
@@ -22,103 +24,172 @@ from sip_ros.tables.probe import Probe
 RoundProgress = Callable[[float], None]
 """Told the part of a round that is finished."""
 
+Levels = dict[Probe, Measured]
+
 
 class Round(NamedTuple):
     base: Measured
     imported: Layer | None
-    levels: dict[Probe, Measured]
+    levels: Levels
     falls_back: bool
     ceilings: Floats  # of the test beliefs
 
-    @property
-    def error(self) -> float:
-        return max(level.error for level in (self.base, *self.levels.values()))
+
+class _Lesson(NamedTuple):
+    """What a round's levels learn from."""
+
+    train: SortedBeliefs
+    effort: Effort
+    test: SortedBeliefs
+    ceilings: Floats
+    base: Measured
+    imported: Layer | None
 
 
-class OutOfTimeError(Exception):
+class _OutOfTimeError(Exception):
     pass
 
 
-def refine_levels(
-    job: Job, audit: Audit, deadline: float, pressed: bool, report: RoundProgress
-) -> tuple[Round, str]:
-    """The last round that was finished, and what stopped them: precision, time or size. The first always ends.
+class Rounds:
+    """When `pressed` for time, the first round is a small one. Its base is stored at once, and gives the `policy`."""
 
-    When `pressed` for time, the first is a small one. It is time whenever the clock has shaped the result, which
-    another run may then not repeat.
-    """
-    most, precision = tuning.POOL_BYTES // (4 * job.sampler.height), audit.precision
-    count, effort = _first_round(job, audit, pressed)
-    done: Round | None = None
+    def __init__(self, job: Job, audit: Audit, pressed: bool) -> None:
+        self._job, self._audit, self._pressed = job, audit, pressed
+        self._problem, self._base = without_endings(job.problem), StoredBase(job, audit)
+        # The levels stand on the base if it is rough or vast, or if learning it all again costs too much.
+        least = 4 * len(job.parts) * job.problem.motion.reward.size * len(job.levels)
+        is_costly = least > tuning.WHOLE_BYTES or job.affordable() < tuning.FEWEST_TRAINED
+        self._falls_back = audit.is_rough or (job.sampler.is_vast and not job.alike) or is_costly
+        # A copy cannot stand on the base, whose vectors treat alike features differently.
+        self._originals = range(len(job.parts)) if self._falls_back else job.originals
+        self._affordable = job.affordable(with_copies=not self._falls_back)
+        self._chains: dict[int, Levels] = {}  # per subset that is backed up
+        began, self._lesson = clock.now(), self._prepare(None, *self._first_round())
+        self._preparing, self.policy = clock.now() - began, self._lesson.imported or self._lesson.base.layer
 
-    def is_late() -> bool:
-        """Past the deadline a round is given up, but for the first. That one hurries, a bit later."""
-        if done and time.monotonic() > deadline:
-            raise OutOfTimeError
-        return time.monotonic() > deadline + tuning.GRACE_TIME * job.seconds
+    def refine(self, deadline: float, report: RoundProgress) -> tuple[Round, str]:
+        """The levels, and what stopped them: precision, time or size. The first round always ends.
 
-    while True:
-        began, count = time.monotonic(), min(count, most)
-        try:
-            latest = _round(job, audit, count, effort, is_late, report)
-        except OutOfTimeError:
-            assert done is not None
-            return done, "time"
-        gained = done is None or latest.error < 0.95 * done.error
-        done, now = latest, time.monotonic()
-        if done.error <= precision and count >= min(tuning.CONVINCING, most):
-            return done, "time" if pressed or now > deadline else "precision"
-        if not gained and count >= tuning.CONVINCING and audit.error > 0.7 * precision:
-            return done, "time"  # only a better base would help
-        if count == most and not gained:
-            return done, "size"
-        wanted = 2.0 if done.error < 2 * precision and 2 * count >= tuning.CONVINCING else 6.0
-        growth = min(wanted, 0.75 * (deadline - now) / (now - began))
-        if growth < 1.5:
-            return done, "time"
-        count, pressed = int(count * growth), pressed or growth < wanted
-        tolerance = max(effort.tolerance * 0.7, audit.error / (4 + 2 * job.length))
-        effort = effort._replace(tolerance=tolerance, patience=math.ceil(effort.patience * math.sqrt(growth)))
+        It is time whenever the clock has shaped the result, which another run may then not repeat.
+        """
+        job, audit, lesson, pressed = self._job, self._audit, self._lesson, self._pressed
+        (count, effort), began = self._first_round(), clock.now() - self._preparing
+        error, precision, most = math.inf, audit.precision, _most(job)
+        while True:
+            self._back_up(lesson, deadline, report)
+            before, error = error, max([self._lesson.base.error, *map(_error, self._chains.values())])
+            gained, now = error < 0.95 * before, clock.now()
+            if error <= precision and count >= min(tuning.CONVINCING, most):
+                return self._result(), "time" if pressed or now > deadline else "precision"
+            if not gained and count >= tuning.CONVINCING and audit.error > 0.7 * precision:
+                return self._result(), "time"  # only a better base would help
+            if count == most and not gained and now < deadline:
+                return self._result(), "size"
+            wanted = 2.0 if error < 2 * precision and 2 * count >= tuning.CONVINCING else 6.0
+            growth = min(wanted, 0.9 * (deadline - now) / max(now - began, 1e-9))
+            if growth < 0.5:
+                return self._result(), "time"
+            count, pressed = min(int(count * growth), most), pressed or growth < wanted
+            is_learning = job.sampler.is_vast and error > 1.5 * precision  # more beliefs are what it needs
+            tolerance = max(
+                effort.tolerance * (1 if is_learning else 0.7), audit.error / (4 + 2 * job.length)
+            )
+            patience = math.ceil(effort.patience * math.sqrt(max(growth, 1.0)))
+            effort = effort._replace(tolerance=tolerance, patience=patience)
+            began, lesson = now, self._prepare(lesson, count, effort)
 
+    def _first_round(self) -> tuple[int, Effort]:
+        """How many beliefs it trains on, and how hard it tries."""
+        job, audit = self._job, self._audit
+        room = tuning.VECTOR_BYTES // (4 * len(job.parts) * job.model.states * max(1, len(job.levels)))
+        values, extras = (min(tuning.UNLIMITED, max(1, room * quarters // 4)) for quarters in (3, 1))
+        tolerance = max(audit.precision - audit.error, audit.error / 4) * 2 / (2 + job.length)
+        per_home = min(768 * math.sqrt(job.sampler.height), max(128, 6144 / len(job.lower.heights)))
+        count = int(min(self._affordable, job.sampler.live_homes * per_home)) // (
+            tuning.PRESSED if self._pressed else 1
+        )
+        visits, loose = (tuning.VISITS, tuning.LOOSE_Q) if job.sampler.is_vast else (math.inf, 1.0)
+        effort = Effort(tolerance, loose, tuning.SLACK, tuning.PATIENCE, values, extras, visits)
+        return min(max(tuning.FEWEST_TRAINED, count), _most(job)), effort
 
-def _first_round(job: Job, audit: Audit, pressed: bool) -> tuple[int, Effort]:
-    """How many beliefs it trains on, and how hard it tries."""
-    room = tuning.VECTOR_BYTES // (4 * len(job.parts) * job.model.states * max(1, len(job.levels)))
-    values, extras = (min(tuning.UNLIMITED, max(1, room * quarters // 4)) for quarters in (3, 1))
-    tolerance = max(audit.precision - audit.error, audit.error / 4) * 2 / (2 + job.length)
-    per_home = min(768 * math.sqrt(job.sampler.height), max(128, 6144 / len(job.lower.heights)))
-    count = int(min(job.affordable, job.sampler.live_homes * per_home)) // (tuning.PRESSED if pressed else 1)
-    return max(tuning.FEWEST_TRAINED, count), Effort(tolerance, tuning.SLACK, tuning.PATIENCE, values, extras)
+    def _prepare(self, last: _Lesson | None, count: int, effort: Effort) -> _Lesson:
+        sampler, homes = self._job.sampler, self._problem.blocks
+        # Once the test beliefs are enough they stay, so that no subset passes by a lucky draw.
+        if last is None or len(last.test.weights) < tuning.CONVINCING // 4:
+            tests = min(count, max(self._affordable, tuning.CONVINCING)) // 4
+            test = sorted_by_home(sampler.draw(int(min(384, max(32, tests)))), homes)
+        elif sampler.is_vast and not self._audit.is_rough and last.base.error <= self._audit.precision:
+            # What the values still miss is at random beliefs, where Q for them all would take most of the room.
+            train = sorted_by_home(sampler.draw(count, is_wide=True), homes)
+            return last._replace(train=train, effort=effort._replace(extras=0))
+        else:
+            test = last.test
+        base, imported, ceilings = self._base.learn(pool := sampler.draw(count), test, effort)
+        return _Lesson(sorted_by_home(pool, homes), effort, test, ceilings, base, imported)
 
-
-def _round(
-    job: Job, audit: Audit, count: int, effort: Effort, is_late: Callable[[], bool], report: RoundProgress
-) -> Round:
-    problem, parts = without_endings(job.problem), job.parts
-    # The levels stand on the base if it is rough or vast, or if learning it all again costs too much.
-    least = 4 * len(parts) * problem.motion.reward.size * len(job.levels)
-    is_costly = least > tuning.WHOLE_BYTES or job.affordable < tuning.FEWEST_TRAINED
-    falls_back = audit.is_rough or job.sampler.is_vast or is_costly
-    pool = job.sampler.draw(count + (tests := min(384, max(32, count // 4))))
-    train, test = pool.take(slice(tests, None)), sorted_by_home(pool.take(slice(tests)), problem.blocks)
-    base, imported, ceilings = stored_base(job, audit, train, test, effort)
-    shared = sorted_by_home(train, problem.blocks)
-
-    def levels_of(subset: int) -> dict[Probe, Measured]:
+    def _back_up(self, lesson: _Lesson, deadline: float, report: RoundProgress) -> None:
+        """The subsets that miss the precision, or all if the test is new. Errors are always those of one test."""
+        job, earlier, found, began = self._job, self._chains, dict[int, Levels](), clock.now()
+        subsets, keeps_test = (
+            sorted({*self._originals}) if job.levels else [],
+            lesson.test is self._lesson.test,
+        )
+        if earlier and keeps_test:
+            subsets = [subset for subset in subsets if _error(earlier[subset]) > self._audit.precision]
         # Out of time, most subsets are left with the fallback alone. Ten show how wrong that is; the largest most so.
-        is_checked = subset % math.ceil(len(parts) / 8) == len(parts) // 16 or subset >= len(parts) - 2
-        if falls_back and not is_checked and is_late():
-            none = np.zeros_like(heights := parts[subset].heights)
-            return dict.fromkeys(job.levels, Measured(blank(heights, none, none), 0.0, 0.0, np.zeros(tests)))
-        chain = Chain(problem, base, parts[subset], shared, test, effort, falls_back, is_late)
-        return dict(chain.fixed(job.steps)) | {ge: chain.geometric(ge.length) for ge in job.geometric}
+        stride, last = math.ceil(len(job.parts) / 8), len(job.parts) - 2
+        checked = {one for one in subsets if one % stride == len(job.parts) // 16 or one >= last}
 
-    chains, levels = [], {}
-    for chain in in_threads(levels_of, range(len(parts) if job.levels else 0)):
-        chains.append(chain)
-        report(len(chains) / len(parts))
-    for probe in job.levels:
-        layers, errors, carried, residuals = zip(*(chain.pop(probe) for chain in chains), strict=True)
-        # Every subset errs on the low side, so a share, a mean of differences, errs by no more than the worst.
-        levels[probe] = Measured(joined(layers), max(errors), max(carried), np.max(residuals, axis=0))
-    return Round(base, imported, levels, falls_back, ceilings)
+        def is_late() -> bool:
+            """A later round is given up at the deadline. The first hurries, soon enough to end by then."""
+            now = clock.now()
+            if earlier and now > deadline:
+                raise _OutOfTimeError
+            each = (now - began) / max(len(found), cores())
+            return not earlier and now + each * len(checked - {*found}) > deadline
+
+        def levels_of(subset: int) -> Levels:
+            part, known = job.parts[subset], earlier.get(subset, {})
+            if self._falls_back and subset not in checked and is_late():
+                none = np.zeros_like(part.heights)
+                empty = Measured(blank(part.heights, none, none), 0.0, 0.0, 0 * lesson.ceilings)
+                return dict.fromkeys(job.levels, empty)
+            train, effort, test, _, base, _ = lesson
+            chain = Chain(self._problem, base, part, train, test, effort, self._falls_back, known, is_late)
+            return dict(chain.fixed(job.steps)) | {ge: chain.geometric(ge) for ge in job.geometric}
+
+        with suppress(_OutOfTimeError):
+            for subset, chain in zip(subsets, in_threads(levels_of, subsets), strict=True):
+                found[subset] = chain
+                report(len(found) / len(subsets))
+        if keeps_test or len(found) == len(subsets):
+            self._lesson, self._chains = lesson, earlier | found
+
+    def _result(self) -> Round:
+        job, levels = self._job, {}
+        moves = {
+            subset: states_in_original(job.problem, job.game.subsets[subset], job.alike)
+            for subset, original in enumerate(self._originals)
+            if job.levels and subset != original
+        }
+        for probe in job.levels:
+            own = {subset: chain.pop(probe) for subset, chain in self._chains.items()}
+            layers = [own[original].layer for original in self._originals]
+            for subset, states in moves.items():
+                layers[subset] = copied(
+                    layers[subset], job.parts[job.originals[subset]], job.parts[subset], states
+                )
+            _, errors, carried, residuals = zip(*own.values(), strict=True)
+            # Every subset errs on the low side, so a share, a mean of differences, errs by no more than the worst.
+            levels[probe] = Measured(joined(layers), max(errors), max(carried), np.max(residuals, axis=0))
+        lesson = self._lesson
+        return Round(lesson.base, lesson.imported, levels, self._falls_back, lesson.ceilings)
+
+
+def _most(job: Job) -> int:
+    """Beliefs in a round."""
+    return tuning.POOL_BYTES // (4 * job.sampler.height)
+
+
+def _error(chain: Levels) -> float:
+    return max(level.error for level in chain.values())

@@ -1,13 +1,15 @@
 """Sharing a build's time between the base and the levels."""
 
-import time
 from collections.abc import Callable
 from typing import NamedTuple
 
+from sip_ros import clock
+from sip_ros.arrays import Array
 from sip_ros.precompute import tuning
 from sip_ros.precompute.base import Audit, Base
 from sip_ros.precompute.job import Job
-from sip_ros.precompute.rounds import Round, refine_levels
+from sip_ros.precompute.reasons import find_reasons
+from sip_ros.precompute.rounds import Round, Rounds
 from sip_ros.tables.packed import Solved
 
 Progress = Callable[[str, float], None]
@@ -23,24 +25,26 @@ class Refined(NamedTuple):
     )  # an unfinished base before it worked on its sample, whose gain there shows its error
 
 
-def refine(job: Job, began: float, report: Progress) -> Refined:
+def refine(job: Job, began: float, report: Progress, with_reasons: bool) -> tuple[Refined, dict[str, Array]]:
     seconds, shown = job.seconds, 0.0
     base, deadline = Base(job), began + (1 - tuning.FINISH_TIME) * seconds
 
     def show(doing: str, done: float) -> None:
         nonlocal shown
-        shown = max(shown, done, (time.monotonic() - began) / seconds)
+        shown = max(shown, done, (clock.now() - began) / seconds)
         report(doing, min(shown, 0.95))
 
     base.work(began, deadline, lambda done: show("Solving", 0.4 * done))
     audit, holdout, pressed = base.audit(), None, base.solved_to is None
-    if pressed and job.game.features > 1 and time.monotonic() < deadline:
+    if pressed and job.game.features > 1 and clock.now() < deadline:
         holdout = job.solved(base=job.lower.vectors(), sample=job.sampler.draw(tuning.HELD_OUT))
-        now = time.monotonic()
+        now = clock.now()
         base.work_on(holdout.sample, now + tuning.HOLDOUT_TIME * min(seconds, now - began))
-    final, stopped_by = refine_levels(
-        job, audit, deadline, pressed, lambda done: show("Backing up the subsets", 0.6 * done)
-    )
+    rounds = Rounds(job, audit, pressed)
+    reasons = (
+        find_reasons(job, rounds.policy) if with_reasons else {}
+    )  # first, as it cannot stop at a deadline
+    final, stopped_by = rounds.refine(deadline, lambda done: show("Backing up the subsets", 0.6 * done))
     if pressed:
         stopped_by = "size" if job.lower.is_full else "time"
-    return Refined(final, stopped_by, audit, holdout)
+    return Refined(final, stopped_by, audit, holdout), reasons

@@ -3,47 +3,83 @@
 import numpy as np
 
 from sip_ros.arrays import Floats
+from sip_ros.cores import cores, in_threads
 from sip_ros.precompute import tuning
 from sip_ros.precompute.base import Audit
 from sip_ros.precompute.beliefs import merged
 from sip_ros.precompute.chain import Measured, measured
 from sip_ros.precompute.job import Job
-from sip_ros.precompute.level import BARE, Effort, SortedBeliefs, Source, back_up_level, sorted_by_home
+from sip_ros.precompute.level import BARE, Effort, Level, SortedBeliefs, Source, back_up_level, sorted_by_home
 from sip_ros.solve.pomdp.walk import Pool
 from sip_ros.solve.vectors.blocks import Blocks
-from sip_ros.solve.vectors.layer import COUNT, Layer, from_matrices, matrix
+from sip_ros.solve.vectors.layer import COUNT, Layer, from_matrices, joined, matrix
 
 
-def stored_base(
-    job: Job, audit: Audit, train: Pool, test: SortedBeliefs, effort: Effort
-) -> tuple[Measured, Layer | None, Floats]:
-    """The base, the imported policy if there is one, and the ceilings of the test beliefs.
+class StoredBase:
+    """The backup keeps only the vectors that the precision needs, and each round adds to them.
 
-    The backup keeps only the vectors that the precision needs. But a rough base on a vast model keeps them all:
-    its error comes from rare beliefs, and thinning to that error would spoil the usual ones.
+    But a rough base on a vast model keeps all the solver's: its error comes from rare beliefs, and thinning to that
+    error would spoil the usual ones.
     """
-    sampler, lower, imported = job.sampler, job.lower, job.sampler.imported
-    homes, step, vectors = lower.problem.blocks, lower.search.step, lower.vectors()
-    is_kept = audit.is_rough and sampler.is_vast
-    pools = [train, lower.witnesses(most=64 if is_kept else None)]
-    faces = len(train.cells) * (len(job.parts) // tuning.SUBSETS_PER_FACE)
-    if faces and not is_kept:
-        pools.append(sampler.faces(sampler.draw(min(faces, tuning.POOL_ENTRIES // sampler.height))))
-    points = sorted_by_home(merged(lower.start, sampler.shuffled(*pools)), homes)
-    tolerance = min(effort.tolerance, max(audit.precision / 2, audit.error / 16))
-    extras = 1 + 2 * tuning.POOL_ENTRIES // len(homes.members)
-    careful = Effort(tolerance, tuning.BASE_SLACK, 6 * effort.patience, tuning.UNLIMITED, extras)
-    source = Source(step, vectors, homes, vectors if is_kept else BARE)
-    level = back_up_level(source, homes, points, test, careful)
-    if is_kept:
-        whole = _followed_by(vectors, level.layer, homes)
-        whole.cells[:, COUNT] += level.layer.cells[:, COUNT]
-        level = level._replace(layer=whole)
-    base = measured(level, step.motion.discount * audit.error)
-    if imported is None:
-        return base, None, -level.values
-    ahead = back_up_level(Source(step, imported, homes, BARE), homes, points, test, careful).layer
-    return base, _followed_by(imported, ahead, homes), -level.values
+
+    def __init__(self, job: Job, audit: Audit) -> None:
+        self._job, self._audit, self._vectors = job, audit, job.lower.vectors()
+        self._is_kept = audit.is_rough and job.sampler.is_vast
+        self._own = self._ahead = BARE  # backed up from the solver's vectors, and from an imported policy's
+
+    def learn(
+        self, train: Pool, test: SortedBeliefs, effort: Effort
+    ) -> tuple[Measured, Layer | None, Floats]:
+        """The base, the imported policy if there is one, and the ceilings of the test beliefs."""
+        job, audit, vectors, imported = self._job, self._audit, self._vectors, self._job.sampler.imported
+        homes, step = job.problem.blocks, job.lower.search.step
+        points = sorted_by_home(
+            merged(job.lower.start, job.sampler.shuffled(train, *self._more(train))), homes
+        )
+        tolerance = min(effort.tolerance, max(audit.precision / 2, audit.error / 16))
+        careful = effort._replace(
+            tolerance=tolerance,
+            slack=tuning.BASE_SLACK,
+            patience=6 * effort.patience,
+            values=tuning.UNLIMITED,
+            extras=effort.extras and 1 + 2 * tuning.POOL_ENTRIES // len(homes.members),
+        )
+        source = Source(step, vectors, homes, vectors if self._is_kept else BARE, self._own)
+        level = _back_up(source, points, test, careful)
+        self._own = level.layer
+        if self._is_kept:
+            whole = _followed_by(vectors, level.layer, homes)
+            whole.cells[:, COUNT] += level.layer.cells[:, COUNT]
+            level = level._replace(layer=whole)
+        base = measured(level, step.motion.discount * audit.error)
+        if imported is None:
+            return base, None, -level.values
+        self._ahead = _back_up(Source(step, imported, homes, BARE, self._ahead), points, test, careful).layer
+        return base, _followed_by(imported, self._ahead, homes), -level.values
+
+    def _more(self, train: Pool) -> list[Pool]:
+        """Further beliefs, since every subset reads the base."""
+        sampler = self._job.sampler
+        pools = [sampler.lower.witnesses(most=64 if self._is_kept else None)] if self._own is BARE else []
+        faces = len(train.cells) * (len(self._job.parts) // tuning.SUBSETS_PER_FACE)
+        if faces and not self._is_kept:
+            pools.append(sampler.faces(sampler.draw(min(faces, tuning.POOL_ENTRIES // sampler.height))))
+        return pools
+
+
+def _back_up(source: Source, train: SortedBeliefs, test: SortedBeliefs, effort: Effort) -> Level:
+    """The homes are shared out between the cores. None depends on another, so their number changes nothing."""
+    homes, earlier = source.homes, source.earlier
+    count = len(homes.heights)
+    size = -(-count // (4 * cores())) if train.weights.size > tuning.SHARED_ENTRIES else count
+
+    def some(first: int) -> Level:
+        own = source._replace(earlier=earlier._replace(cells=earlier.cells[first : first + size]))
+        blocks = homes._replace(bounds=homes.bounds[first : first + size + 1])
+        return back_up_level(own, blocks, train, test, effort)
+
+    layers, values, residuals, _ = zip(*in_threads(some, range(0, count, size)), strict=True)
+    return Level(joined(layers), np.sum(values, axis=0), np.sum(residuals, axis=0), effort.tolerance)
 
 
 def _followed_by(values: Layer, others: Layer, homes: Blocks) -> Layer:

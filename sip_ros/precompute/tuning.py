@@ -36,6 +36,9 @@ AUDITED, FEWEST_AUDITED = 192, 32  # beliefs: the 97th percentile then rests on 
 HELD_OUT = 96  # beliefs: few enough that a twentieth of the time mends them
 HOLE = 2  # times the precision: a gain at one belief that shows a missing plan
 PER_PAIR, PER_HOME = 48, 128  # backups that must find no hole, since ridges grow with the pairs of states
+VAST_BACKUPS, RARE = 4096, 0.01  # on a vast model, so many may find holes at this rate: the error covers 97%
+DEEP = 0.1 / OF_SCALE  # times the precision: a tenth of the scale, which no hole may reach even there
+FINAL_AIM = 1024  # beliefs: from 128, the precision varies by a quarter, and a vast model's work by double
 TRIES = 4  # each mends the holes that it finds; after so many, more ordinary work is the quicker way
 SEARCHED = 4  # the worst audited beliefs, from which the far search starts too
 SEARCH_AFTER = 2**16  # backups: a base that never passes its audit is searched all the same
@@ -50,10 +53,18 @@ PRESSED = 8  # times fewer beliefs in the first round, after a base that ran out
 PATIENCE = 16  # see `Effort`. The stored base gets six times that, since every subset reads it
 THOROUGH = 3  # once Q is finished, the value is tested this many times as long; else narrow plans are missed
 SLACK, BASE_SLACK = 0.005, 0.0005  # see `Effort`: it saves a twentieth to a tenth of the vectors
+VISITS = 4.0  # see `Effort`: on a vast model, most of a belief's many blocks hold next to none of it
+LOOSE_Q = (
+    2.0  # see `Effort`: on a vast model it saves a sixth of the bytes, and is still within the precision
+)
 SUBSETS_PER_FACE = 16  # the stored base meets more revealed beliefs the more subsets read it
 SLIGHT = 1e-6  # a block with less of a belief's mass learns nothing from it
 
 # `why`.
+REASON_WORK = (
+    0.2  # of `WORK`: on the crosswalk, its plans then lose a third of the precision at driven beliefs
+)
+FEWEST_NODES = 8  # per home, for which it may take all of `WORK`
 LEAST_WORK, MOST_WORK = 1e9, 1e11  # so that small models always get it, and no limit makes it take minutes
 DRAWN, JUDGES = (
     4096,
@@ -68,3 +79,4 @@ VECTOR_BYTES, POOL_BYTES, REASON_BYTES = 2**31, 2**28, 2**27
 WHOLE_BYTES = 2**26  # past this for a vector per action and block, the levels fall back on the base
 POOL_ENTRIES = 2**22  # of beliefs that are drawn at once
 UNLIMITED = 2**15  # vectors per block
+SHARED_ENTRIES = 2**17  # of beliefs, from which threads repay their start

@@ -21,7 +21,9 @@ from sip_ros.tables.index import index_of, revealed
 from sip_ros.tables.packed import Outline, Packed, Rating, Record
 
 FORMAT = "sip_ros tables"
-VERSION = 3
+VERSION = 4
+# Many rows of vectors are the same, so a file is compressed. Past this size, that would slow every command by seconds.
+COMPRESSED_BYTES = 2**27
 
 Arrays = Mapping[str, Array]
 
@@ -55,14 +57,20 @@ def write(packed: Packed, path: str | os.PathLike[str]) -> None:
         **{f"{name}/vectors": layer.data for name, layer in layers.items()},
         **{f"{name}/counts": layer.cells[:, [COUNT, TOTAL]] for name, layer in layers.items()},
     }
-    with replacing(path) as partial, partial.open("wb") as file:
-        np.savez(file, **arrays)
+    is_small = sum(array.nbytes for array in arrays.values()) <= COMPRESSED_BYTES
+    method = zipfile.ZIP_DEFLATED if is_small else zipfile.ZIP_STORED
+    with replacing(path) as partial, zipfile.ZipFile(partial, "w", method, compresslevel=1) as bundle:
+        for name, array in arrays.items():
+            with bundle.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
 
 
 def read(path: str | os.PathLike[str]) -> Packed:
     with Path(path).open("rb") as file:
         try:
             with zipfile.ZipFile(file) as bundle:
+                inflated = sum(one.file_size for one in bundle.infolist() if one.compress_type)
+                _require(inflated <= 2 * COMPRESSED_BYTES, "too much of it is compressed")
                 arrays = {
                     Path(name).with_suffix("").as_posix(): _array(bundle, name) for name in bundle.namelist()
                 }
@@ -79,7 +87,6 @@ def read(path: str | os.PathLike[str]) -> Packed:
 
 
 def _array(bundle: zipfile.ZipFile, name: str) -> Array:
-    _require(bundle.getinfo(name).compress_type == zipfile.ZIP_STORED, "it is compressed")
     with bundle.open(name) as member:
         array = np.lib.format.read_array(member, allow_pickle=False)
         _require(not member.read(1), f"{name} is too long")  # reaching the end checks the CRC

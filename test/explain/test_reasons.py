@@ -19,6 +19,7 @@ from sip_ros.model.load import BUILT_IN
 from sip_ros.model.policy import Policy
 from sip_ros.model.simulate import Simulator
 from sip_ros.precompute import tuning
+from sip_ros.solve.occupancy import Evaluated
 from sip_ros.solve.scenarios import find_scenarios
 
 REFERENCE = Path(__file__).parents[1] / "reference"
@@ -173,7 +174,7 @@ def test_tables_without_occupancies_say_so(monkeypatch):
         assert "cannot say why" in why.text
 
 
-@pytest.mark.parametrize("name", ["counts", "occupancies"])
+@pytest.mark.parametrize("name", Evaluated._fields)
 def test_damaged_occupancies_are_refused(name):
     packed = built("tiger").packed
     damaged = Tables(replace(packed, reasons={**packed.reasons, name: packed.reasons[name][:-1]}))

@@ -9,7 +9,7 @@ from random_models import random_beliefs, random_model
 import sip_ros
 from sip_ros import InputError
 from sip_ros.precompute.base import Base
-from sip_ros.precompute.rounds import refine_levels
+from sip_ros.precompute.rounds import Rounds
 from sip_ros.precompute.tuning import FEWEST_AUDITED
 from sip_ros.solve.pomdp.lower import LowerBound
 from sip_ros.solve.vectors.layer import COUNT
@@ -205,9 +205,7 @@ def test_a_finite_horizon_is_refused_with_the_fix():
 
 
 def test_levels_that_are_pressed_for_time_begin_small_and_stay_honest(monkeypatch):
-    monkeypatch.setattr(
-        "sip_ros.precompute.schedule.refine_levels", lambda *given: refine_levels(*given[:3], True, given[4])
-    )
+    monkeypatch.setattr("sip_ros.precompute.schedule.Rounds", lambda job, audit, _: Rounds(job, audit, True))
     tables = sip_ros.build(reference.model("signal"))
     found = tables.explain(reference.beliefs("signal"))
     wrong = np.abs(found.shares - reference.expected("signal", "ks:3", "shapley", tables.features))

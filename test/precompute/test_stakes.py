@@ -78,7 +78,7 @@ def test_with_too_many_vectors_for_why_it_keeps_the_most_useful(monkeypatch):
     whole = built("pedestrian")
     monkeypatch.setattr("sip_ros.precompute.tuning.REASON_BYTES", 2**17)
     thinned = sip_ros.build(whole.model)
-    assert thinned.packed.reasons["occupancies"].size < whole.packed.reasons["occupancies"].size / 2
+    assert thinned.packed.reasons["visits"].size < whole.packed.reasons["visits"].size / 2
     beliefs = driven(whole)
     whys = [thinned.why(belief) for belief in beliefs]
     losses = whole.explain(beliefs).value - [why.value for why in whys]

@@ -66,6 +66,27 @@ def test_a_file_of_format_2_opens_whole():
     assert tables.why([0.7, 0.3, 0, 0]).action == "wait"
 
 
+def test_a_file_of_format_4_opens_whole():
+    """Nor this one. Some of its states are alike, so `why` is over lumps."""
+    tables = sip_ros.load_tables(STORED.with_name("road.v4.tables"))
+    fresh, beliefs = sip_ros.build(tables.model), tables.packed.beliefs(tables.packed.sample)[:20]
+    found = tables.explain(beliefs)
+    assert (np.abs(found.shares - fresh.explain(beliefs).shares) <= found.error[:, None]).all()
+    assert tables.packed.reasons["lumps"].max() + 1 < tables.states
+    values = [tables.why(belief).value for belief in beliefs]
+    assert values == pytest.approx(found.value, abs=tables.packed.record.precision)
+
+
+def test_only_small_files_are_compressed(path, monkeypatch):
+    small, tables = path.read_bytes(), sip_ros.load_tables(path)
+    monkeypatch.setattr("sip_ros.tables.file.COMPRESSED_BYTES", 1000)
+    with pytest.raises(InputError, match="too much of it is compressed"):
+        sip_ros.load_tables(path)
+    tables.save(path)
+    assert len(path.read_bytes()) > len(small)
+    assert sip_ros.load_tables(path).probes == tables.probes
+
+
 def test_a_truncated_or_damaged_file_is_refused_or_harmless(path):
     whole, beliefs = path.read_bytes(), reference.beliefs("two_lanes")
     for size in (0, 3, len(whole) // 2, len(whole) - 1):

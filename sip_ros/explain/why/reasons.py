@@ -1,12 +1,11 @@
 """Why an action is best at a belief: a lookup of each action's best vector, and of its occupancies."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from sip_ros.arrays import Floats, Indices, Singles
+from sip_ros.arrays import Array, Floats, Indices, Singles
 from sip_ros.errors import InputError
 from sip_ros.explain.belief import admit
 from sip_ros.explain.result import Explanation
@@ -15,8 +14,10 @@ from sip_ros.explain.words.why import shortfall
 from sip_ros.jit import kernel, without_dispatch
 from sip_ros.model.flat import flatten
 from sip_ros.solve.goal import LEAST_HORIZON, total_time
+from sip_ros.solve.occupancy import Evaluated, Lumped
+from sip_ros.solve.problem import pose
 from sip_ros.solve.scenarios import Occupancies, Scenarios, find_scenarios, kinds_of, plain_window
-from sip_ros.solve.vectors.blocks import Blocks, gather, mass
+from sip_ros.solve.vectors.blocks import Blocks, gather, mass, split
 from sip_ros.solve.vectors.layer import Layer, best
 from sip_ros.solve.vectors.stacked import Vectors, pack, places, ragged
 from sip_ros.tables.packed import Packed
@@ -28,6 +29,8 @@ NOTABLE = 10  # times the precision: a plan that is worth this much less than th
 
 class _Shelf(NamedTuple):
     homes: Blocks
+    rows: Indices  # for each of their members: the row of its lump
+    heights: Indices  # in lumps
     layer: Layer  # a cell per home and action
     first: Indices  # the first place of each cell
     discounted: Floats  # (places, scenarios)
@@ -83,40 +86,65 @@ def _moves(packed: Packed) -> list[list[int]]:
 
 
 def _shelve(packed: Packed, scenarios: Scenarios) -> _Shelf:
-    homes, actions, time = packed.homes, len(packed.outline.actions), total_time(packed.outline.discount)
-    counts, occupancies = _checked(packed, len(scenarios))
-    discounted = occupancies[:, : len(scenarios)].astype(np.float64, "C")
-    every = np.arange(len(discounted))
-    noise = np.full(len(every), scenarios.precision * time * scenarios.span)
-    for lo, hi in pairwise(scenarios.first):
-        # A term's occupancies add up to the discounted time. Taking the largest from the others keeps its
-        # rounding, times a huge penalty, from drowning the differences between actions.
-        most = lo + discounted[:, lo:hi].argmax(axis=1)
-        discounted[every, most] += time - discounted[:, lo:hi].sum(axis=1)
-        apart = np.abs(scenarios.reward[lo:hi] - scenarios.reward[most, None])
-        noise += ROUNDING * (apart * discounted[:, lo:hi]).sum(axis=1)
+    actions, discount = len(packed.outline.actions), packed.outline.discount
+    homes, lumps, counts, discounted, plain = _unpacked(packed, len(scenarios))
+    noise = ROUNDING * scenarios.complete(discounted, discount)
+    noise += scenarios.precision * total_time(discount) * scenarios.span
+    potential = np.empty(len(homes.members))
+    potential[lumps] = packed.potential
     owners, labels = np.divmod(ragged(counts)[0].astype(np.int32), np.int32(actions))
-    regrets = discounted @ scenarios.reward - packed.potential[places(homes, owners)[1]]
+    regrets = discounted @ scenarios.reward - potential[places(homes, owners)[1]]
     layer = pack(homes, Vectors(owners, labels, regrets), actions)
     sizes = counts * np.repeat(homes.heights, actions)
-    first = (np.cumsum(sizes) - sizes).astype(np.int32)
-    return _Shelf(homes, layer, first, discounted, occupancies[:, len(scenarios) :].copy("C"), noise)
+    first, rows = (np.cumsum(sizes) - sizes).astype(np.int32), homes.row_of[lumps[packed.homes.members]]
+    return _Shelf(
+        packed.homes, rows, homes.heights, layer, first, discounted, plain.astype(np.float32, "C"), noise
+    )
 
 
-def _checked(packed: Packed, scenarios: int) -> tuple[Indices, Singles]:
-    """The kernel trusts these arrays, and a file could hold any."""
-    counts, occupancies = (packed.reasons.get(name, np.empty(0)) for name in ("counts", "occupancies"))
-    heights = np.repeat(packed.homes.heights.astype(np.int64), len(packed.outline.actions))
-    if not (
-        counts.dtype == np.int32
-        and counts.shape == heights.shape
-        and counts.min() > 0
-        and occupancies.dtype == np.float32
-        and occupancies.shape == (counts @ heights, 2 * scenarios)
-        and np.isfinite(occupancies.sum())
-    ):
-        raise InputError(f"the tables of {packed.outline.name!r} have damaged occupancies: build them again")
-    return counts, occupancies
+def _unpacked(packed: Packed, scenarios: int) -> tuple[Blocks, Indices, Indices, Floats, Floats | Singles]:
+    """The homes of the lumps, the lumps, the vectors per home and action, and their two kinds of occupancy.
+
+    Kernels trust these arrays, and a file could hold any.
+    """
+    homes, actions, arrays = packed.homes, len(packed.outline.actions), packed.reasons
+
+    def checked(name: str, kind: type, *shape: int, least: int = 0) -> Array:
+        array = arrays.get(name, np.empty(0))
+        require(array.dtype == kind and array.shape == shape and np.isfinite(array.sum()))
+        require(array.min(initial=least) >= least)
+        return np.ascontiguousarray(array)
+
+    def require(holds: bool | np.bool_) -> None:
+        if not holds:
+            raise InputError(
+                f"the tables of {packed.outline.name!r} have damaged occupancies: build them again"
+            )
+
+    counts = checked("counts", np.int32, len(homes.heights) * actions, least=1)
+    if "occupancies" in arrays:  # formats 1 to 3 hold those of every action, over states
+        size = int(counts @ np.repeat(homes.heights.astype(np.int64), actions))
+        discounted, plain = np.hsplit(checked("occupancies", np.float32, size, 2 * scenarios), 2)
+        return (
+            homes,
+            np.arange(len(homes.members), dtype=np.int32),
+            counts,
+            discounted.astype(np.float64, "C"),
+            plain,
+        )
+    lumps = checked("lumps", np.int32, len(homes.members))
+    require(np.array_equal(lumps, split(homes, [lumps]).block_of))
+    problem = Lumped(packed.model, pose(packed.model), lumps)
+    nodes = checked("nodes", np.int32, len(homes.heights), least=1)
+    heights = problem.homes.heights.astype(np.int64)
+    visits = checked("visits", np.float32, 2, scenarios, int(nodes @ heights))
+    witnesses = checked("witnesses", np.float32, counts.sum(dtype=np.int64), heights.max())
+    return (
+        problem.homes,
+        lumps,
+        counts,
+        *problem.of_every_action(Evaluated(lumps, nodes, visits, counts, witnesses)),
+    )
 
 
 @kernel
@@ -130,10 +158,12 @@ def _look_up(shelf: _Shelf, belief: Floats, out: Floats) -> float:
     for row in range(height):
         rows[row] = row
     size = gather(local, rows, 0, height, rows, weights)
+    for j in range(size):
+        rows[j] = shelf.rows[shelf.homes.bounds[home] + rows[j]]
     scale, noise = 1 / mass(weights, 0, size), 0.0
     for action in range(actions):
         cell = home * actions + action
-        origin = shelf.first[cell] + height * best(shelf.layer, cell, rows, weights, 0, size)[1]
+        origin = shelf.first[cell] + shelf.heights[home] * best(shelf.layer, cell, rows, weights, 0, size)[1]
         for k in range(scenarios):
             out[0, action, k] = out[1, action, k] = 0.0
         own = 0.0

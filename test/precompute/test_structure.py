@@ -1,0 +1,75 @@
+"""What a build saves on features that are alike, and on states that no plan can tell apart."""
+
+import numpy as np
+import pytest
+from random_models import random_beliefs
+
+import sip_ros
+from sip_ros.precompute.symmetry import alike_features
+from sip_ros.solve.lumping import find_lumps
+from sip_ros.solve.problem import pose
+
+CAR = """
+  {name}:
+    values: [clear, near, busy]
+    start: {{clear: {start}, near: 0.2, busy: {rest}}}
+    next:
+      - {{when: {{{name}: busy}}, then: {{clear: {leaves}, busy: {stays}}}}}
+      - {{when: {{{name}: near}}, then: {{near: 0.5, busy: 0.5}}}}
+      - {{then: {{clear: 0.95, near: 0.05}}}}"""
+
+
+def cars(folder, start=0.6, leaves=0.5, hit=-9, sight=None):
+    """Three cars, of which the arguments describe the last. The first has a sensor."""
+    text = "discount: 0.7\nactions: [wait, go]\nfeatures:\n  ego:\n    values: [before, through]\n    observed: true\n"
+    text += "    start: before\n    next: [{when: {action: go}, then: through}, {then: same}]"
+    for name, first, out in (("a", 0.6, 0.5), ("b", 0.6, 0.5), ("c", start, leaves)):
+        text += CAR.format(name=name, start=first, rest=0.8 - first, leaves=out, stays=1 - out)
+    text += "\nsensors:"
+    for name, right in {"a": 0.8, **({"c": sight} if sight else {})}.items():
+        reads = f"{{same as {name}: {right}, uniform: {1 - right}}}"
+        text += f"\n  see_{name}: {{values: [clear, near, busy], reads: {reads}}}"
+    text += "\nrewards:\n  time: [{when: {ego: before}, value: -1}]"
+    for name, cost in (("a", -9), ("b", -9), ("c", hit)):
+        text += f"\n  hit_{name}: [{{when: {{ego: before, action: go, {name}: busy}}, value: {cost}}}]"
+    (folder / "cars.yaml").write_text(text)
+    return sip_ros.load_model(folder / "cars.yaml")
+
+
+@pytest.mark.parametrize(
+    ("last", "alike"),
+    [
+        ({}, [[1, 2]]),
+        ({"sight": 0.8}, [[0, 2]]),
+        ({"sight": 0.800001}, []),
+        ({"start": 0.600001}, []),
+        ({"leaves": 0.500001}, []),
+        ({"hit": -9.000001}, []),
+    ],
+)
+def test_features_are_alike_only_if_nothing_tells_them_apart(tmp_path, last, alike):
+    assert alike_features(pose(cars(tmp_path, **last))) == alike
+
+
+def test_copied_subsets_answer_as_those_that_are_backed_up(tmp_path, monkeypatch):
+    model = cars(tmp_path)
+    copied = sip_ros.build(model, ["ks:3", "ge:0.5"], precision=0.02, reasons=False)
+    monkeypatch.setattr("sip_ros.precompute.job.alike_features", lambda _: [])
+    whole = sip_ros.build(model, ["ks:3", "ge:0.5"], precision=0.02, reasons=False)
+    beliefs = random_beliefs(model, 100)
+    assert not copied.packed.falls_back
+    for probe in ("ks:3", "ge:0.5"):
+        expected = whole.explain(beliefs, probe).shares
+        assert np.abs(expected[:, 1] - expected[:, 2]).max() > 0.2
+        np.testing.assert_allclose(copied.explain(beliefs, probe).shares, expected, atol=0.02)
+
+
+def test_states_are_lumped_unless_a_later_step_can_tell_them_apart():
+    """Two chains of three states lead to a light and to a dark one; a third, to another dark one."""
+    onward = np.eye(12)[[1, 2, 3, 3, 5, 6, 7, 7, 9, 10, 11, 11]]
+    lit = np.eye(2)[(np.arange(12) == 3).astype(int)]
+    problem = pose(sip_ros.model_from_arrays(onward[None], lit[None], np.ones((1, 12)), discount=0.5))
+    lumps = find_lumps(problem, [])
+    assert len({*lumps[:4]}) == 4 == lumps.max()
+    assert len({*lumps[4:]}) == 1
+    assert len({*find_lumps(problem, [(np.arange(12) == 7).astype(np.int32)])[4:]}) == 5
