@@ -3,7 +3,7 @@
     python benchmarks/features.py [--only python|command|node] [--keep FOLDER] [NAME...]
 
 A cell is CPU time at the two sizes, and their ratio. Python is timed for one call, which for beliefs and plans is one
-tick's worth. A command is timed whole, start-up included, on 20 ticks or on a bag of 30 s. The node gets the same
+tick's worth. A command is timed whole, start-up included, on 20 ticks or on a bag of 10 s. The node gets the same
 ticks at 10 Hz, with subscribers to all that it publishes. `--keep` keeps the tables for the next run.
 """
 
@@ -42,7 +42,7 @@ from foreign_bags import encoded, topic_of, types_with, writing
 from plan_problems import Traffic
 from simulated_tracks import save_tracks, simulated_tracks
 
-TICKS, BAG_TICKS, LIVE_SECONDS = 20, 300, 3
+TICKS, BAG_TICKS, LIVE_SECONDS = 20, 100, 3
 TOPIC, TYPES = "/pomdp/all/belief", types_with("")
 FOREIGN = """
 /**/explainer:
