@@ -42,7 +42,7 @@ from foreign_bags import encoded, topic_of, types_with, writing
 from plan_problems import Traffic
 from simulated_tracks import save_tracks, simulated_tracks
 
-TICKS, BAG_TICKS, LIVE_SECONDS = 20, 100, 3
+TICKS, BAG_TICKS, LIVE_SECONDS = 20, 100, 2
 TOPIC, TYPES = "/pomdp/all/belief", types_with("")
 FOREIGN = """
 /**/explainer:

@@ -22,7 +22,7 @@ from sip_ros.model.outcomes import Branches, OutcomeRows, joint_table, middles, 
 from sip_ros.model.validate import require_distinct, require_known, validated
 from sip_ros.user_code import failure
 
-MAX_CALLS = 2_000_000  # of each function; that many take about a minute
+MAX_CALLS = 2_000_000  # of each function; that many can take a minute
 _REPEATS = 300  # calls that are made again, to catch a function that draws at random
 _NUMBERS = int, float, np.bool_, Real  # the last is slow to test
 

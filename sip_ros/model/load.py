@@ -57,7 +57,7 @@ def load_model(
     if name is not None and not (0 < len(name) <= _LONGEST_NAME and name == name.strip()):
         raise InputError(f"a model's name needs 1 to {_LONGEST_NAME} characters, with no space at either end")
     source = os.fspath(source)
-    if source in EXAMPLES and (_FOLDER / f"{source}.py").exists():
+    if source in EXAMPLES and model_path(source).suffix == ".py":
         model = _returned(
             source, getattr(import_module(f"sip_ros.model.built_in.{source}"), source), discount
         )
@@ -101,9 +101,9 @@ def _format(path: Path) -> str:
 
 
 def model_path(source: str | os.PathLike[str]) -> Path:
-    """The file that `source` names, which exists and can be read as a model."""
+    """The file that `source` names, which exists and holds a model."""
     if os.fspath(source) in BUILT_IN + EXAMPLES:
-        return _FOLDER / f"{os.fspath(source)}.yaml"
+        return next(_FOLDER.glob(f"{os.fspath(source)}.*"))
     path = Path(source)
     kinds = listed(EXTENSIONS, "or")
     if not path.exists():

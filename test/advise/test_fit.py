@@ -228,6 +228,8 @@ def test_a_fault_in_the_tracks_names_its_place(write, saved, message):
 def test_other_formats_are_refused(write, name):
     with pytest.raises(sip_ros.InputError, match="is not a YAML model"):
         fit(write(name, "discount: 0.9"), write("t.csv", PLAIN))
+    with pytest.raises(sip_ros.InputError, match="is not a YAML model"):
+        fit("crosswalk", write("t.csv", PLAIN))
 
 
 def test_the_command_replaces_only_its_own_output(write, tmp_path):
