@@ -11,11 +11,10 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "test" / "support"))
 import numpy as np
 from belief_messages import at, header
 from timing import print_header, print_row
-from vehicles import Part, actors, at_the_crossing
+from vehicles import Part, answer, at_the_crossing
 
 from sip_ros.drive.drive import Drive
 from sip_ros.drive.tables import built_in_tables
-from sip_ros.explain.vehicle.judge import judge
 from sip_ros.offline.holds import Holds, by_cause
 from sip_ros.offline.jumps import Jumps
 from sip_ros.service.belief import BeliefArray
@@ -34,8 +33,7 @@ def twenty_holders(tables):
     parts = [Part(tables["pedestrian"], at_the_crossing(0.2 + k / 100, 0.2)) for k in range(20)]
 
     def once(read):
-        fresh = actors(parts)
-        return cpu(lambda: read(judge(fresh)))
+        return cpu(lambda: read(answer(*parts)))
 
     print_header("twenty holders of three features, with their lookups", "ms")
     for name, read in {

@@ -11,6 +11,7 @@ import numpy as np
 from sip_ros.arrays import Floats
 from sip_ros.explain.vehicle.answer import Cause
 from sip_ros.explain.vehicle.demands import Demands
+from sip_ros.explain.vehicle.verdicts import HOLDS
 from sip_ros.offline.doubts import position_of
 from sip_ros.offline.endings import ending, values_of
 from sip_ros.offline.jumps import Jumps, Surprise
@@ -110,7 +111,7 @@ class _Open:
         if key not in self.phases:
             self.phases[key] = _Phase(tick)
         self.phases[key].add(tick)
-        for instance, _, demands, row in tick.vehicle.holding:
+        for instance, demands, row, _ in tick.vehicle.verdict.actors(HOLDS):
             self._rows[instance, demands].append(row)
 
     def sum_up(self) -> None:

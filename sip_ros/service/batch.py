@@ -2,13 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from functools import cached_property
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
-from sip_ros.arrays import Flags, Floats, Ints
+from sip_ros.arrays import Floats, Ints
 from sip_ros.service.belief import (
     SECOND,
     Anchor,
@@ -27,7 +26,6 @@ from sip_ros.solve.vectors.stacked import ragged
 
 UNDECODABLE = "a message cannot be decoded; build its publisher with this version of the message"
 _LONGEST = 8 * NAME_LIMIT  # bytes
-_FARTHEST = 5e7  # metres: past any map on Earth
 
 
 class Unnamed(NamedTuple):
@@ -98,12 +96,8 @@ class Batch:
         return np.asarray(self.messages[:, column][self.rows[:, wire.MESSAGE]])
 
     def texts(self, spans: Ints) -> list[str]:
-        """Each is cut off well past the limit of a name."""
         data, bounds = self._bytes, iter(spans.ravel().tolist())
-        return [
-            data[at : at + (size if size < _LONGEST else _LONGEST)].decode("utf-8", "replace")
-            for at, size in zip(bounds, bounds, strict=True)
-        ]
+        return [_text(data, at, size) for at, size in zip(bounds, bounds, strict=True)]
 
     def belief(self, place: int) -> Belief:
         """With the instance, the stamp and the frame that stand in for those that it left out."""
@@ -121,19 +115,9 @@ class Batch:
             model, probabilities, name, header, model_hash, step, action, observation, binding, anchors, *rest
         )
 
-    @cached_property
-    def is_placed(self) -> Flags:
-        """The anchors that say where: not those that are NaN, or absurdly far."""
-        return np.asarray(np.minimum(np.abs(self.positions), _FARTHEST).sum(axis=1) < _FARTHEST)
-
     def placed(self, place: int) -> dict[str, Anchor]:
-        """Those of one belief, by feature."""
-        flags = self.is_placed[self.rows.item(place, wire.ANCHORS) :]
-        return {
-            each.feature: each
-            for each, is_placed in zip(self.anchors_of(place), flags, strict=False)
-            if is_placed
-        }
+        """By feature, those anchors of one belief that say where."""
+        return {each.feature: each for each in self.anchors_of(place, only_placed=True)}
 
     def anchors_at(self, places: Ints) -> tuple[Ints, Ints]:
         """For each anchor of these beliefs: which of them it belongs to, and its row."""
@@ -146,12 +130,16 @@ class Batch:
         numbers, firsts = wire.distinct(self.data, spans, 0, 2, -1)
         return numbers, self.texts(spans[firsts])
 
-    def anchors_of(self, place: int) -> list[Anchor]:
-        first = self.rows.item(place, wire.ANCHORS)
+    def anchors_of(self, place: int, only_placed: bool = False) -> list[Anchor]:
+        data, first = self._bytes, self.rows.item(place, wire.ANCHORS)
         own = slice(first, first + self.rows.item(place, wire.ANCHORS + 1))
-        texts = iter(self.texts(self.anchors[own]))
-        points = [make(Point, each) for each in self.positions[own].tolist()]
-        return [make(Anchor, each) for each in zip(texts, texts, points, strict=True)]
+        return [
+            make(Anchor, (_text(data, feature, size), _text(data, name, length), make(Point, position)))
+            for (feature, size, name, length, is_placed), position in zip(
+                self.anchors[own].tolist(), self.positions[own].tolist(), strict=True
+            )
+            if is_placed or not only_placed
+        ]
 
     def _names(self, firsts: Ints) -> list[str]:
         names = self.texts(self.rows[firsts, wire.INSTANCE : wire.MODEL])
@@ -165,3 +153,8 @@ class Batch:
             renumbered.append(numbers[name[: NAME_LIMIT + 1]])
         self.rows[:, wire.NAME] = np.array(renumbered)[self.rows[:, wire.NAME]]
         return list(numbers)
+
+
+def _text(data: bytes, at: int, size: int) -> str:
+    """Cut off well past the limit of a name."""
+    return data[at : at + (size if size < _LONGEST else _LONGEST)].decode("utf-8", "replace")

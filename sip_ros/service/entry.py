@@ -118,6 +118,14 @@ class Entries:
             self._listed = list(map(self._entry, self.codes.tolist()))
         return iter(self._listed)
 
+    @property
+    def instances(self) -> list[str]:
+        parts = self.parts
+        return [
+            part.instances[code % PART] if isinstance(part := parts[code // PART], Results) else part.instance
+            for code in self.codes.tolist()
+        ]
+
     def take(self, places: Ints) -> "Entries":
         """These, which hold on to no part that they do not need."""
         codes = self.codes.take(places)

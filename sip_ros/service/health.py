@@ -1,6 +1,6 @@
 """How the explainer is doing, as the level, summary and values of a diagnostic status."""
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,10 +10,10 @@ from sip_ros.arrays import Floats, Ints
 from sip_ros.service.belief import SECOND
 from sip_ros.service.codec import wire
 from sip_ros.service.display.fields import status_text
-from sip_ros.service.entry import Chunk, Entries, Tick
+from sip_ros.service.entry import Chunk, Entries, Entry, Tick
 from sip_ros.service.results import UNKNOWN_ACTION
 from sip_ros.service.roster import Roster
-from sip_ros.service.status import NAME_LIMIT, Status
+from sip_ros.service.status import NAME_LIMIT, STATUSES
 from sip_ros.service.surprise import Surprised
 
 OK, WARN, ERROR = 0, 1, 2
@@ -55,7 +55,7 @@ class Health:
         period.durations.append(seconds)
         published = tick.time + round(seconds * SECOND)
         period.latencies.append(published - chunk.batch.rows[:: len(arrivals) // 50 + 1, wire.TIME])
-        self._rejected += sum(not arrivals[place].status.is_explained for place in arrivals.unexplained)
+        self._rejected += sum(isinstance(each, Entry) and not each.waiting for each in arrivals.parts)
 
     def report(self, clock: float, dropped: int, errors: Sequence[str], warnings: Sequence[str]) -> Report:
         counts, first, entries = self._roster.counts, self._periods[0], self._latest.entries
@@ -64,7 +64,11 @@ class Health:
         latencies = (
             np.concatenate([[], *(lags for period in self._periods for lags in period.latencies)]) / 1e6
         )
-        statuses = Counter(entry.status for entry in entries)
+        each = np.empty(len(entries), np.int64)
+        each[entries.unexplained] = [entries[place].status for place in entries.unexplained]
+        for results, places, rows in entries.groups:
+            each[places] = results.status[rows]
+        statuses = dict(zip(STATUSES, np.bincount(each, minlength=len(STATUSES)).tolist(), strict=True))
         values = {
             "tick rate (Hz)": f"{len(durations) / elapsed:.1f}",
             "belief rate (Hz)": f"{(counts.received - first.received) / elapsed:.1f}",
@@ -77,13 +81,13 @@ class Health:
             "rejected": str(self._rejected),
             "evicted instances": str(counts.evicted),
             "instances": str(len(entries)),
-            **{f"instances {status.words}": str(statuses[status]) for status in Status},
+            **{f"instances {status.words}": str(statuses[status]) for status in STATUSES},
         }
-        for entry in [entry for entry in entries if entry.status != Status.OK][:_MOST_NAMED]:
+        for entry in map(entries.__getitem__, np.flatnonzero(each)[:_MOST_NAMED].tolist()):
             values[f"instance {entry.instance}"] = status_text(entry)
 
         losses = dropped + counts.evicted
-        warnings = [*warnings, *(f"{n} {status.words}" for status, n in sorted(statuses.items()) if status)]
+        warnings = [*warnings, *(f"{n} {status.words}" for status, n in statuses.items() if status and n)]
         warnings += [*_unknown_actions(entries), *self._surprised.warnings(self._latest.time)]
         if losses > first.losses:
             warnings.append("past its capacity, or losing messages: the oldest input is dropped")

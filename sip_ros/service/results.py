@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeVar, cast
 
 from sip_ros.arrays import Flags, Floats, Ints
@@ -47,7 +48,7 @@ class Results:
     def words(self, row: int) -> Model:
         return self.answer.words(row) if self.answer.words else self.explainer.words
 
-    @property
+    @cached_property
     def instances(self) -> list[str]:
         return list(map(self.batch.names.__getitem__, self.rows[:, wire.NAME].tolist()))
 

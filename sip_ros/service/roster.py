@@ -31,7 +31,7 @@ class Followed(NamedTuple):
     latest: Ints
     shown: Ints
     refused: list[list[int]]
-    ticks: list[list[int]]
+    ticks: Ints
 
 
 class _Numbers(dict[Key, int], Generic[Key]):
@@ -111,7 +111,7 @@ class Roster:
             tables, self._state, self._live, batch.messages, batch.rows, numbers, _pairs(senders), marks
         )
         batch.rows = batch.rows[:kept]
-        return Followed(latest, shown, refused.tolist(), marks.tolist())
+        return Followed(latest, shown, refused.tolist(), marks)
 
     def reason(self, status: int, detail: int, other: int) -> str:
         """Why an instance is stale or in conflict, from the details that the kernel gave."""

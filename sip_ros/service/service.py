@@ -79,15 +79,7 @@ class Service:
                 for at, *why in followed.refused
             }
         )
-        made, first = [], 0
-        for (time, _), (was_cleared, after) in zip(ticks, followed.ticks, strict=True):
-            if was_cleared:
-                self.vehicle.clear()
-            own = Entries(shown.parts, shown.codes[first:after])
-            answer = self.vehicle.answer(time, own)
-            made.append(Tick(time, own, answer, after == first and not self.vehicle.misses_input))
-            first = after
-        return Chunk(batch, entries, made)
+        return Chunk(batch, entries, self.vehicle.ticks([time for time, _ in ticks], shown, followed.ticks))
 
     def _looked_up(self, batch: Batch, routed: Routed) -> Entries:
         parts: list[Results | Entry] = []

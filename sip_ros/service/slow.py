@@ -11,6 +11,8 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from typing import TypeVar
 
+import numpy as np
+
 from sip_ros.explain.explainer import Explainer
 from sip_ros.service.belief import SECOND, Header, Stamp
 from sip_ros.service.codec import wire
@@ -136,7 +138,7 @@ class SlowModels:
             live = {each.instance for each in waiting.values() if each.kind.model == name}
             worker.advance(live, tick.time, config, self._service.roster.has_actions)
         shown = tick.entries.replaced({at: self._shown(each, tick.time) for at, each in waiting.items()})
-        return Tick(tick.time, shown, self._service.vehicle.answer(tick.time, shown))
+        return self._service.vehicle.ticks([tick.time], shown, np.array([[0, len(shown)]]))[0]
 
     def warnings(self) -> list[str]:
         return [

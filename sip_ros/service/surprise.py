@@ -1,7 +1,9 @@
 """The warning about a model whose beliefs keep surprising it."""
 
 from sip_ros.service.belief import SECOND
+from sip_ros.service.codec import wire
 from sip_ros.service.entry import Chunk
+from sip_ros.service.results import Results
 
 _REMEMBERED = 60 * SECOND
 
@@ -11,13 +13,12 @@ class Surprised:
         self._persistent: dict[str, tuple[int, str]] = {}  # by model: when it last was, and in which instance
 
     def add(self, chunk: Chunk) -> None:
-        for results, _, _ in chunk.entries.groups:
-            if results.persistent >= 0:
-                place = results.places.item(results.persistent)
-                self._persistent[results.explainer.name] = (
-                    chunk.arrivals.item(place),
-                    chunk.entries[place].instance,
+        for results in chunk.entries.parts:
+            if isinstance(results, Results) and results.persistent >= 0:
+                time = results.batch.messages.item(
+                    results.rows.item(results.persistent, wire.MESSAGE), wire.ARRIVAL
                 )
+                self._persistent[results.explainer.name] = time, results.instances[results.persistent]
 
     def warnings(self, now: int | None = None) -> list[str]:
         """Of the last minute; with no time, of the whole run."""

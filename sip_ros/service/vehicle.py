@@ -1,17 +1,18 @@
 """The vehicle's answer on each tick. It remembers who was acting, so that a silence is not taken for an end."""
 
-from itertools import repeat
+from collections.abc import Sequence
 from typing import NamedTuple, cast
 
 import numpy as np
 
+from sip_ros.arrays import Ints
 from sip_ros.explain.vehicle.answer import NO_BELIEFS, Cause, VehicleAnswer
-from sip_ros.explain.vehicle.demands import Actor, Demands, Silence
+from sip_ros.explain.vehicle.demands import Demands, Senders, Silence
 from sip_ros.explain.vehicle.facts import warm
 from sip_ros.explain.vehicle.judge import judge
+from sip_ros.explain.vehicle.verdicts import Verdict, verdicts
 from sip_ros.service.belief import SECOND
 from sip_ros.service.codec import wire
-from sip_ros.service.codec.cdr import make
 from sip_ros.service.entry import PART, Entries, Entry, Tick
 from sip_ros.service.results import UNKNOWN_ACTION, Results
 
@@ -35,46 +36,46 @@ class VehicleWatch:
         self.clear()
 
     def clear(self) -> None:
-        self._actors: list[Actor] = []
-        self._entries = Entries.of()
-        self._parts, self._by_part = self._entries.parts, list[list[Actor | None]]()
+        self._verdict, self._entries = Verdict(), Entries.of()
         self._unusable: dict[str, Entry] = {}
         self._missing: dict[str, _Missing] = {}
-        self._plain: VehicleAnswer | None = None  # the last answer, if all its input was usable
 
-    @property
-    def misses_input(self) -> bool:
-        return bool(self._missing)
+    def ticks(self, times: Sequence[int], shown: Entries, marks: Ints) -> list[Tick]:
+        """`marks` has for each time whether all was cleared before it, and the end of its entries among those `shown`.
 
-    def answer(self, time: int, entries: Entries) -> VehicleAnswer:
-        """Ticks must come in order. One with an entry that still waits for its lookup is passed over."""
-        if not self.is_wanted:
-            return NO_BELIEFS
-        if entries.parts is not self._parts:  # the ticks of a chunk have the same
-            self._parts = entries.parts
-            self._by_part = [
-                each.derived(_actors) if isinstance(each, Results) else [] for each in entries.parts
-            ]
-        by_part, actors, unusable = self._by_part, [], {}
-        for code in entries.codes.tolist():
-            if not (own := by_part[code // PART]):
-                entry = cast(Entry, entries.parts[code // PART])
-                if entry.waiting:
-                    return NO_BELIEFS
-                unusable[entry.instance] = entry
-            elif actor := own[code % PART]:
-                actors.append(actor)
-        if unusable or self._missing or not entries:
-            answer, self._plain = self._with_silences(time, entries, actors, unusable), None
-        elif self._plain is not None and actors == self._actors:
-            answer = self._plain  # ticks may be quicker than beliefs
-        else:
-            answer = self._plain = judge(actors)
-        self._actors, self._entries, self._unusable = actors, entries, unusable
-        return answer
+        Ticks must come in order. One with an entry that still waits for its lookup is passed over.
+        """
+        parts, codes, ends = shown.parts, shown.codes, marks[:, 1].copy()
+        numbers, rows = np.divmod(codes, PART)
+        found, unexplained = [Verdict()] * len(times), list[Entry]()
+        if self.is_wanted:
+            demands = [each.derived(_demands) if isinstance(each, Results) else None for each in parts]
+            found = verdicts(demands, numbers, rows, ends)
+        bounds = [0] * len(times)
+        if any(is_entry := [isinstance(each, Entry) for each in parts]):
+            places = np.flatnonzero(np.array(is_entry)[numbers])
+            unexplained = [cast(Entry, parts[number]) for number in numbers[places].tolist()]
+            bounds = np.searchsorted(places, ends).tolist()
+        made, first, done = [], 0, 0
+        for time, (was_cleared, after), verdict, bound in zip(
+            times, marks.tolist(), found, bounds, strict=True
+        ):
+            if was_cleared:
+                self.clear()
+            entries, answer = Entries(parts, codes[first:after]), NO_BELIEFS
+            if self.is_wanted and not (
+                bound > done and any(each.waiting for each in unexplained[done:bound])
+            ):
+                unusable = {each.instance: each for each in unexplained[done:bound]}
+                is_plain = after > first and not (unusable or self._missing)
+                answer = judge(verdict) if is_plain else self._with_silences(time, entries, verdict, unusable)
+                self._verdict, self._entries, self._unusable = verdict, entries, unusable
+            made.append(Tick(time, entries, answer, after == first and not self._missing))
+            first, done = after, bound
+        return made
 
     def _with_silences(
-        self, time: int, entries: Entries, actors: list[Actor], unusable: dict[str, Entry]
+        self, time: int, entries: Entries, verdict: Verdict, unusable: dict[str, Entry]
     ) -> VehicleAnswer:
         is_heard, missing, silences = len(unusable) < len(entries), self._missing, []
         if lost := {name: entry for name, entry in unusable.items() if name not in self._unusable}:
@@ -86,7 +87,7 @@ class VehicleWatch:
         if absent := missing.keys() - unusable.keys():
             # A planner that is back has said who is left.
             has_resumed = is_heard and len(self._unusable) == len(self._entries)
-            back = absent if has_resumed else {entry.instance for entry in entries}
+            back = absent if has_resumed else set(entries.instances)
             for name in absent:
                 if name in back or not missing[name].since <= time < missing[name].until:
                     del missing[name]
@@ -94,17 +95,17 @@ class VehicleWatch:
             shown = unusable.get(name)
             fault = shown.status.words if shown and not shown.is_of(last) else ""
             # Once the service has forgotten one that did not bind, those that act speak for the vehicle without it.
-            decisive = decisive and (last.binding or shown is not None or not actors)
+            decisive = decisive and (last.binding or shown is not None or verdict.leading < 0)
             silences.append(Silence(name, (time - since) / SECOND, fault, decisive, may_have_ended))
-        answer = judge(actors, silences, is_heard)
+        answer = judge(verdict, silences, is_heard)
         if absent and answer.cause is not Cause.NO_INPUT:
             self._missing = {name: each for name, each in missing.items() if name in unusable}
         return answer
 
     def _note_missing(self, time: int, lost: dict[str, Entry]) -> None:
-        before = {entry.instance: entry for entry in self._entries}
-        for actor in (each for each in self._actors if each.instance in lost):
-            last = before[actor.instance]
+        places = {name: place for place, name in enumerate(self._entries.instances)}
+        for actor in (each for each in self._verdict.actors() if each.instance in lost):
+            last = self._entries[places[actor.instance]]
             since = time - self._patience if lost[actor.instance].is_of(last) else time
             until = (
                 since + LONGEST_SILENCE if last.kind.action else since
@@ -117,22 +118,16 @@ def is_self_contained(tick: Tick) -> bool:
     """Whether the answers from this tick on are the same, whatever fell silent long before it."""
     found = tick.vehicle
     is_usable = not tick.entries.unexplained
-    is_bound = any(entry.binding and entry.instance in found.acting for entry in tick.entries)
-    return is_usable and (bool(found.holders) or (is_bound and not found.held))
+    return is_usable and (bool(found.holders) or (found.verdict.is_bound and not found.held))
 
 
-def _actors(results: Results) -> list[Actor | None]:
-    """For each row; None where it does not act. One that names an unknown action does."""
+def _demands(results: Results) -> Demands | None:
+    """None if no belief of them acts. One that names an unknown action does."""
     acting = results.acting | (results.planner_action == UNKNOWN_ACTION)
     if not np.count_nonzero(acting):
-        return [None] * len(acting)
-    answer, model, batch, places = results.answer, results.explainer.words, results.batch, results.places
-    hesitating = np.asarray(results.hesitating.any(axis=1))
-    demands = Demands(
-        results.stance, answer.words or (lambda _: model), answer, results.acted, acting, hesitating
+        return None
+    batch, places, binding = results.batch, results.places, results.rows[:, wire.BINDING] > 0
+    senders = Senders(
+        results.instances, binding, results.acted, acting, lambda row: batch.anchors_of(places.item(row))
     )
-    demands.anchors = lambda row: batch.anchors_of(places.item(row))
-    rows = zip(
-        results.instances, (results.rows[:, wire.BINDING] > 0).tolist(), repeat(demands), range(len(acting))
-    )
-    return [make(Actor, row) if acts else None for row, acts in zip(rows, demands.acts, strict=True)]
+    return Demands(results.stance, results.explainer.words, results.answer, results.hesitating, senders)

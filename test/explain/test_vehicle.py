@@ -10,11 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from random_models import random_model
 from served_models import APPROACH, DONE, INSIDE, LINE, at_the_light, tables
-from vehicles import Part, actors, answer, at_the_crossing, brute_force, built_in
+from vehicles import Part, answer, at_the_crossing, brute_force, built_in
 
 import sip_ros
 from sip_ros.explain.vehicle.answer import Cause
-from sip_ros.explain.vehicle.judge import judge
 from sip_ros.model.flat import flatten
 from sip_ros.model.formats.native.features_file import with_keys
 
@@ -122,9 +121,7 @@ def test_two_doubtful_pedestrians_are_one_answer():
 
 
 def test_a_fact_about_one_object_is_said_once():
-    both = actors([light(0.5), light(0.6)])
-    both[0].demands.anchors = lambda row: [anchor("light", 0, "signal")]
-    assert judge(both).text == (
+    assert answer(light(0.5), light(0.6), anchors=[anchor("light", 0, "signal")]).text == (
         "Waiting: unsure whether the traffic light is green. If it knew that (50% likely), it would go."
     )
 
@@ -144,8 +141,7 @@ def test_a_dependent_feature_is_named_and_paid_only_after_the_one_that_it_depend
 
 
 def test_a_sentence_cuts_a_uuid_short():
-    (actor,) = actors([light(0)])
-    found = judge([*actors([light(1, binding=True)]), actor._replace(instance="track/" + "0123abcd" * 4)])
+    found = answer(light(1, binding=True), light(0)._replace(name="track/" + "0123abcd" * 4))
     assert found.text == "Going. It overrules track/0123abcd, which asks to stop."
 
 

@@ -9,8 +9,9 @@ import numpy as np
 from served_models import tables as served
 
 import sip_ros
-from sip_ros.explain.vehicle.demands import Actor, Demands
+from sip_ros.explain.vehicle.demands import Demands, Senders
 from sip_ros.explain.vehicle.judge import judge
+from sip_ros.explain.vehicle.verdicts import verdicts
 from sip_ros.model.flat import flatten
 
 
@@ -31,35 +32,33 @@ class Part(NamedTuple):
     belief: np.ndarray
     action: str = ""
     binding: bool = False
+    name: str = ""
 
     @property
     def named(self):
         return self.tables.actions.index(self.action or self.tables.explain(self.belief).action)
 
 
-def actors(parts):
-    """Named i0, i1…, with a batch for each model."""
-    found = []
+def demanded(parts, anchors=()):
+    """What `verdicts` takes. The instances are i0, i1…, unless they have names, with a batch for each model."""
+    found, numbers, rows = [], np.zeros(len(parts), np.int64), np.zeros(len(parts), np.int64)
     for tables in {part.tables: None for part in parts}:
         places = [k for k, part in enumerate(parts) if part.tables is tables]
-        beliefs, named = (
-            np.array([parts[k].belief for k in places]),
-            np.array([parts[k].named for k in places]),
+        beliefs, named, binding = (
+            np.array([getattr(parts[k], key) for k in places]) for key in ("belief", "named", "binding")
         )
         answer = tables.step(tables.start(len(places)), beliefs, named, "ks:1", floor=0.05)
-        hesitating = (answer.outcomes.holds_back(named) & (answer.opacity > 0)).any(axis=1)
-        stance, words = tables.stance(beliefs, answer), tables.model
-        demands = Demands(stance, lambda _, words=words: words, answer, named, named >= 0, hesitating)
-        found += [
-            Actor(f"i{k}", parts[k].binding, demands, row)
-            for row, k in enumerate(places)
-            if demands.acts[row]
-        ]
-    return sorted(found, key=lambda actor: int(actor.instance[1:]))
+        hesitating = answer.outcomes.holds_back(named) & (answer.opacity > 0)
+        senders = Senders(
+            [parts[k].name or f"i{k}" for k in places], binding, named, named >= 0, lambda _: anchors
+        )
+        numbers[places], rows[places] = len(found), range(len(places))
+        found.append(Demands(tables.stance(beliefs, answer), tables.model, answer, hesitating, senders))
+    return found, numbers, rows, np.array([len(parts)])
 
 
-def answer(*parts):
-    return judge(actors(parts))
+def answer(*parts, anchors=()):
+    return judge(*verdicts(*demanded(parts, anchors)))
 
 
 def cautions(part):

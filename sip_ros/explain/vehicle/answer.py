@@ -1,13 +1,13 @@
 """Why the vehicle is held at one moment."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
 from typing import NamedTuple
 
-from sip_ros.explain.vehicle.demands import Actor
+from sip_ros.explain.vehicle.verdicts import OVERRULED, Verdict
 
 _UUID = re.compile(r"(?<![0-9a-f])([0-9a-f]{8})(?:-?[0-9a-f]{4}){6}(?![0-9a-f])")
 
@@ -46,18 +46,29 @@ class Details(NamedTuple):
 class VehicleAnswer:
     """A replay has one for every tick and shows few, so the details are worked out when one is first read."""
 
-    describe: Callable[[], Details] = field(repr=False)
-    action: str = ""  # empty if there is none, or it is unknown
+    describe: Callable[[Verdict], Details] = field(repr=False)
+    verdict: Verdict = field(default=Verdict(), repr=False)
     cause: Cause = Cause.NONE
-    actors: Sequence[Actor] = field(default=(), repr=False)
-    holding: Sequence[Actor] = field(default=(), repr=False)
-    holders: tuple[str, ...] = ()  # their names
-    overruled: tuple[str, ...] = ()  # they ask for more caution than the vehicle shows
     silent: tuple[str, ...] = ()  # they were acting, and are now stale, refused or gone without a word
 
     @property
+    def action(self) -> str:
+        """Empty if there is none, or it is unknown."""
+        leader = self.verdict.leader
+        return leader.action if leader and (self.verdict.is_held or self.cause is not Cause.NO_INPUT) else ""
+
+    @property
     def acting(self) -> tuple[str, ...]:
-        return tuple([actor.instance for actor in self.actors])
+        return tuple([each.instance for each in self.verdict.actors()])
+
+    @property
+    def holders(self) -> tuple[str, ...]:
+        return self.verdict.holders
+
+    @property
+    def overruled(self) -> tuple[str, ...]:
+        """They ask for more caution than the vehicle shows."""
+        return tuple([each.instance for each in self.verdict.actors(OVERRULED)])
 
     @property
     def held(self) -> bool:
@@ -89,7 +100,7 @@ class VehicleAnswer:
 
     @cached_property
     def _details(self) -> Details:
-        return self.describe()
+        return self.describe(self.verdict)
 
 
-NO_BELIEFS = VehicleAnswer(lambda: Details("No beliefs are arriving."))
+NO_BELIEFS = VehicleAnswer(lambda _: Details("No beliefs are arriving."))

@@ -1,68 +1,25 @@
 """What each belief of a batch asks of the vehicle, in the form in which a tick reads it."""
 
 import math
-from collections.abc import Callable, Iterable
-from functools import cached_property
+import zlib
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from sip_ros.arrays import Flags, Floats, Ints
+from sip_ros.arrays import Flags, Floats, Indices, Ints
+from sip_ros.explain import shares
 from sip_ros.explain.explainer import Answer
 from sip_ros.explain.vehicle.stance import Stance
+from sip_ros.jit import kernel
 from sip_ros.model.factored import Model
 
-
-class Demands:
-    """The lists have a place per belief. Cautions are NaN for a model that ranks no actions."""
-
-    def __init__(
-        self,
-        stance: Stance,
-        words: Callable[[int], Model],
-        found: Answer,
-        named: Ints,
-        acting: Flags,
-        hesitating: Flags,
-    ) -> None:
-        """`named` are the planner's actions, with −1 for one that is unknown."""
-        self.stance, self.words, self.found = stance, words, found
-        self.anchors: Callable[[int], Iterable[ObjectOfFeature]] = lambda row: ()
-        asked = np.asarray(found.action_index)
-        same, levels, ordinary, _, can_hold = stance.cautions
-        each = np.arange(len(asked))
-        self._acts, self._named = acting & same.any(axis=1), named
-        self._asked = np.where(can_hold, levels[each, asked], -np.inf)
-        self.acts: list[bool] = self._acts.tolist()
-        self.asked: list[int] = asked.tolist()
-        self.named: list[int] = named.tolist()
-        self.asked_caution: list[float] = self._asked.tolist()
-        self.named_caution: list[float] = np.where(named < 0, -np.inf, levels[each, named]).tolist()
-        self.ordinary: list[float] = ordinary.tolist()
-        self.hesitates: list[bool] = (hesitating & can_hold).tolist()
-        self._released: dict[float, tuple[Flags, list[float]]] = {}
-
-    def released(self, caution: float) -> tuple[Flags, list[float]]:
-        """From a vehicle this cautious: which actions release each holder, and p(all), the chance of one of them."""
-        if caution not in self._released:
-            same, levels = self.stance.cautions[:2]
-            other = same != same[np.arange(len(same)), self._named][:, None]
-            releases = np.where(np.isnan(levels), other, levels < caution)
-            self._released[caution] = releases, (self._informed * releases).sum(axis=1).tolist()
-        return self._released[caution]
-
-    @cached_property
-    def assumed_joint(self) -> list[bool]:
-        assumed: list[bool] = self.found.assumed_joint.tolist()
-        return assumed
-
-    @cached_property
-    def _informed(self) -> Floats:
-        cautions = self.stance.cautions
-        rows = np.flatnonzero(self._acts & ~(self._asked <= cautions.ordinary))  # the others hold nothing
-        informed = np.zeros(cautions.levels.shape)
-        informed[rows] = self.stance.informed(rows)
-        return informed
+# A belief's row. Actions are indices, −1 if unknown, and cautions are NaN for a model that ranks none. RANK is the
+# caution of the named action by itself, and NAME stands for its name. The row ends with two numbers for each action:
+# its *bar*, the caution above which it releases the vehicle, and its chance if the policy were told everything.
+ACTS, BINDING, NAMED, ASKED, NAMED_CAUTION, ASKED_CAUTION, ORDINARY, HESITATES, RANK, NAME = range(10)
+ASSUMED_JOINT, BARS = range(10, 12)
 
 
 class ObjectOfFeature(Protocol):
@@ -73,17 +30,54 @@ class ObjectOfFeature(Protocol):
     def object_id(self) -> str: ...
 
 
+class Senders(NamedTuple):
+    """What came with each belief."""
+
+    instances: Sequence[str]
+    binding: Flags
+    named: Ints  # the planner's action
+    acting: Flags
+    anchors: Callable[[int], Iterable[ObjectOfFeature]] = lambda row: ()
+
+
+class Demands:
+    def __init__(
+        self, stance: Stance, model: Model, found: Answer, hesitating: Flags, senders: Senders
+    ) -> None:
+        self.stance, self.found, self.words = stance, found, found.words or (lambda _: model)
+        self.instances, binding, named, acting, self.anchors = senders
+        same, levels, ordinary, _, can_hold = stance.cautions
+        names = _names(model.actions, tuple(model.caution.items()))
+        self.table, may_hold = _table(
+            found.rows, binding, named, acting, hesitating, same, levels, ordinary, can_hold, names
+        )
+        self.table[:, ASSUMED_JOINT] = found.assumed_joint
+        if len(may_hold):
+            self.table[may_hold, BARS + len(names) :] = stance.informed(may_hold)
+
+
 class Actor(NamedTuple):
     """An acting instance."""
 
     instance: str
-    binding: bool
     demands: Demands
     row: int
+    chance: float  # p(all), if it is a holder: that knowing everything would release it
+
+    def number(self, column: int) -> float:
+        return float(self.demands.table.item(self.row, column))
 
     @property
-    def anchors(self) -> Iterable[ObjectOfFeature]:
-        return self.demands.anchors(self.row)
+    def binding(self) -> bool:
+        return self.number(BINDING) != 0
+
+    @property
+    def named(self) -> int:
+        return int(self.number(NAMED))
+
+    @property
+    def asked(self) -> int:
+        return int(self.number(ASKED))
 
     @property
     def words(self) -> Model:
@@ -92,20 +86,29 @@ class Actor(NamedTuple):
     @property
     def action(self) -> str:
         """The one that it names; empty if that is unknown."""
-        named = self.demands.named[self.row]
-        return self.words.actions[named] if named >= 0 else ""
+        return self.words.actions[named] if (named := self.named) >= 0 else ""
 
     @property
     def is_ranked(self) -> bool:
-        return not math.isnan(self.demands.ordinary[self.row])
+        return not math.isnan(self.number(ORDINARY))
 
     @property
     def holds_back(self) -> bool:
         """Whether its action would hold the vehicle, if it acted alone."""
-        demands, row = self.demands, self.row
         return (
-            demands.named_caution[row] > demands.ordinary[row] if self.is_ranked else demands.hesitates[row]
+            self.number(NAMED_CAUTION) > self.number(ORDINARY)
+            if self.is_ranked
+            else self.number(HESITATES) != 0
         )
+
+    @property
+    def may_end(self) -> bool:
+        return bool(self.demands.stance.cautions.may_end[self.row, self.named])
+
+    def releases(self, caution: float) -> Flags:
+        """The actions that would release it from a vehicle this cautious."""
+        table = self.demands.table
+        return table[self.row, BARS : (BARS + table.shape[1]) // 2] < caution
 
     def nearly_asks(self, caution: float) -> bool:
         """Whether an action this cautious is as good as its best, within the error."""
@@ -114,10 +117,6 @@ class Actor(NamedTuple):
         return bool(
             q.max() - q[levels >= caution].max(initial=-np.inf) <= np.asarray(found.q_error)[self.row]
         )
-
-    @property
-    def may_end(self) -> bool:
-        return bool(self.demands.stance.cautions.may_end[self.row, self.demands.named[self.row]])
 
 
 class Silence(NamedTuple):
@@ -128,3 +127,43 @@ class Silence(NamedTuple):
     fault: str  # what is wrong with its beliefs; empty if none arrive
     decisive: bool  # the others cannot speak for the vehicle without it
     may_have_ended: bool
+
+
+@lru_cache(maxsize=256)
+def _names(actions: tuple[str, ...], cautions: tuple[tuple[str, float], ...]) -> Floats:
+    """RANK and NAME, for each action. The rank is NaN where the model gives none."""
+    given = dict(cautions)
+    return np.array(
+        [(given.get(name, np.nan), zlib.crc32(name.encode(errors="replace"))) for name in actions], np.float64
+    )
+
+
+@kernel
+def _table(
+    found: Floats, binding: Flags, named: Ints, acting: Flags, hesitating: Flags,
+    same: Indices, levels: Floats, ordinary: Floats, can_hold: Flags, names: Floats,
+) -> tuple[Floats, Ints]:  # fmt: skip
+    """With the rows that can hold a vehicle. One whose actions are all one does not act."""
+    n, actions = levels.shape
+    table, may_hold, count = np.empty((n, BARS + 2 * actions)), np.empty(n, np.int64), 0
+    for k in range(n):
+        row, asked, action = table[k], int(found[k, shares.ACTION]), named[k]
+        row[BINDING], row[NAMED], row[ASKED], row[ORDINARY] = binding[k], action, asked, ordinary[k]
+        row[ASKED_CAUTION] = levels[k, asked] if can_hold[k] else -np.inf
+        row[NAMED_CAUTION], row[NAME] = (
+            (levels[k, action], names[action, 1]) if action >= 0 else (-np.inf, -1.0)
+        )
+        row[RANK] = row[NAMED_CAUTION] if action < 0 or np.isnan(names[action, 0]) else names[action, 0]
+        has_choice = hesitates = False
+        for feature in range(hesitating.shape[1]):
+            hesitates |= hesitating[k, feature]
+        for other in range(actions):
+            has_choice |= same[k, other] != 0
+            unranked = np.inf if same[k, other] == same[k, action] else -np.inf
+            row[BARS + other], row[BARS + actions + other] = (
+                unranked if np.isnan(levels[k, other]) else levels[k, other],
+                0,
+            )
+        row[ACTS], row[HESITATES], may_hold[count] = acting[k] and has_choice, hesitates and can_hold[k], k
+        count += row[ACTS] != 0 and not row[ASKED_CAUTION] <= ordinary[k]
+    return table, may_hold[:count]

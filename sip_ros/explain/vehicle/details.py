@@ -8,35 +8,34 @@ from typing import NamedTuple
 from sip_ros.arrays import Flags
 from sip_ros.explain.forms.keys import ASSUMED
 from sip_ros.explain.vehicle.answer import NO_BELIEFS, Details, Fact
-from sip_ros.explain.vehicle.demands import Actor, Demands, Silence
+from sip_ros.explain.vehicle.demands import (
+    ASKED_CAUTION,
+    ASSUMED_JOINT,
+    NAMED_CAUTION,
+    Actor,
+    Demands,
+    Silence,
+)
 from sip_ros.explain.vehicle.facts import Named, fewest_believed, fewest_releasing, release_chances
 from sip_ros.explain.vehicle.release import release_shares
 from sip_ros.explain.vehicle.stance import Cases
+from sip_ros.explain.vehicle.verdicts import HOLDS, OVERRULED, Verdict
 from sip_ros.model import wording
 from sip_ros.model.factored import Feature
 
 _listed = partial(wording.listed, most=3)  # facts or instances in one sentence
 
 
-class Holding(NamedTuple):
-    leader: Actor  # its action is the vehicle's
-    caution: float
-    actors: Sequence[Actor]
-    holders: Sequence[Actor]
-    overruled: Sequence[Actor]
-
-
 class _Decision(NamedTuple):
     """One holder, or several that share a decision."""
 
     holder: Actor
-    chance: float  # p(all)
-    releases: Flags  # (beliefs, actions), of its whole batch
+    caution: float  # the vehicle's
     sharers: list[tuple[Actor, int]]  # for each player, its instance and its row; empty for one holder
 
     def cases(self) -> tuple[Cases, Flags]:
         """With the actions that release it."""
-        return self.holder.demands.stance.cases(self.holder.row), self.releases[self.holder.row]
+        return self.holder.demands.stance.cases(self.holder.row), self.holder.releases(self.caution)
 
     def player(self, cases: Cases, player: int) -> tuple[Actor, Feature]:
         actor, row = self.sharers[player] if self.sharers else (self.holder, self.holder.row)
@@ -47,7 +46,9 @@ class _Decision(NamedTuple):
         named, found = fewest(cases, releases), []
         for player, value, chance in named.values:
             actor, feature = self.player(cases, player)
-            objects = (each.object_id for each in actor.anchors if each.feature == feature.name)
+            objects = (
+                each.object_id for each in actor.demands.anchors(actor.row) if each.feature == feature.name
+            )
             found.append(fact(actor.instance, feature, value, chance, next(objects, "")))
         return named, found
 
@@ -62,15 +63,15 @@ def firmly(chance: float) -> str:
     return wording.percent(round(float(chance), 5))
 
 
-def of_doubt(holding: Holding) -> Details:
-    decisions = _decisions(holding)
+def of_doubt(verdict: Verdict) -> Details:
+    decisions = _decisions(verdict)
     named, needs = zip(*[each.facts(fewest_releasing) for each in decisions], strict=True)
     facts = [one for some in needs for one in some]
-    held = {holder.instance for holder in holding.holders}
-    # A planner's other road users would follow the decision that they share with its holders.
-    held |= {each.instance for each in holding.actors if each.demands.asked_caution[each.row] == -math.inf}
     then = [(each.holder, some.action) for each, some in zip(decisions, named, strict=True)]
-    then += [(each, each.demands.asked[each.row]) for each in holding.actors if each.instance not in held]
+    # A planner's other road users would follow the decision that they share with its holders.
+    held = set(verdict.holders)
+    others = (each for each in verdict.actors() if each.instance not in held)
+    then += [(each, each.asked) for each in others if each.number(ASKED_CAUTION) != -math.inf]
     # Instances that watch one object may need the same facts, which are then said once, with the least chance.
     distinct = list({_subject(each): each for each in reversed(facts)}.values())[::-1]
     chances: dict[frozenset[tuple[str, str]], float] = {}
@@ -79,29 +80,30 @@ def of_doubt(holding: Holding) -> Details:
         chances[subjects] = min(some.chance, chances.get(subjects, 1.0))
     those = {1: "that", 2: "both"}.get(len(distinct), "all that")
     text = (
-        f"{_doing(holding.leader)}: unsure whether {_claims(distinct)}. If it knew {those} "
+        f"{_doing(verdict.leader)}: unsure whether {_claims(distinct)}. If it knew {those} "
         f"({wording.percent(math.prod(chances.values()))} likely), it would {_firmest(then)}."
     )
     if len({each.instance for each in distinct}) > 1:
         text += " Knowing about one would not help."
-    return _details(holding, decisions, text, facts)
+    return _details(verdict, decisions, text, facts)
 
 
-def of_belief(holding: Holding) -> Details:
-    decisions = _decisions(holding)
-    _, facts = min(decisions, key=lambda each: each.chance).facts(fewest_believed)
+def of_belief(verdict: Verdict) -> Details:
+    decisions = _decisions(verdict)
+    _, facts = min(decisions, key=lambda each: each.holder.chance).facts(fewest_believed)
     claims = _listed([f"{each.words} ({firmly(each.chance)})" for each in facts])
-    return _details(holding, decisions, f"{_doing(holding.leader)}: it believes that {claims}.", facts)
+    return _details(verdict, decisions, f"{_doing(verdict.leader)}: it believes that {claims}.", facts)
 
 
-def of_planner(leader: Actor, caution: float, actors: Sequence[Actor]) -> Details:
-    asked = _firmest([(each, each.demands.asked[each.row]) for each in actors])
+def of_planner(verdict: Verdict) -> Details:
+    actors = verdict.actors()
+    asked = _firmest([(each, each.asked) for each in actors])
     models = "its models ask" if len(actors) > 1 else "its model asks"
-    tie = " The two are too close to call." * any(each.nearly_asks(caution) for each in actors)
-    return Details(f"{_doing(leader)}, though {models} only to {asked}.{tie}")
+    tie = " The two are too close to call." * any(each.nearly_asks(verdict.caution) for each in actors)
+    return Details(f"{_doing(verdict.leader)}, though {models} only to {asked}.{tie}")
 
 
-def of_silence(silences: Sequence[Silence]) -> Details:
+def of_silence(silences: Sequence[Silence], verdict: Verdict) -> Details:
     first = max(silences, key=lambda each: (each.decisive, each.seconds))
     names = [each.instance for each in silences if each.fault == first.fault and each is not first]
     who = _listed([first.instance, *names])
@@ -110,42 +112,42 @@ def of_silence(silences: Sequence[Silence]) -> Details:
     return Details(f"Cannot tell: no belief from {who} for {max(round(first.seconds), 1)} s.")
 
 
-def of_no_hold(leader: Actor | None, overruled: Sequence[Actor], is_heard: bool) -> Details:
-    if leader is None:
-        return Details(
-            "Nothing holds it back: there is no decision to make here." if is_heard else NO_BELIEFS.text
-        )
+def of_no_beliefs(verdict: Verdict) -> Details:
+    return Details(NO_BELIEFS.text)
+
+
+def of_no_hold(verdict: Verdict) -> Details:
+    if (leader := verdict.leader) is None:
+        return Details("Nothing holds it back: there is no decision to make here.")
     if not leader.action:
         return Details(f"Cannot tell: {leader.instance} names an action that its model does not have.")
     if not leader.is_ranked:
         return Details(f"{_doing(leader)}, not from doubt. Other causes need a `caution` in its model.")
-    is_least = leader.demands.named_caution[leader.row] <= min(
-        leader.words.caution.values(), default=math.inf
-    )
+    is_least = leader.number(NAMED_CAUTION) <= min(leader.words.caution.values(), default=math.inf)
     rest = ". Nothing holds it back." if is_least else ", as is usual here."
-    return Details(f"{_doing(leader)}{'.' if overruled else rest}{_overruling(overruled)}")
+    overruling = _overruling(verdict)
+    return Details(f"{_doing(leader)}{'.' if overruling else rest}{overruling}")
 
 
-def _decisions(holding: Holding) -> list[_Decision]:
+def _decisions(verdict: Verdict) -> list[_Decision]:
     """A sentence may need only one of them, so their cases are left for later."""
     decisions, taken = [], set[tuple[Demands, int]]()
-    for holder in holding.holders:
+    for holder in verdict.actors(HOLDS):
         demands, row, sharers = holder.demands, holder.row, []
         if rows := demands.stance.sharers(row):
             if (demands, row) in taken:
                 continue
             taken.update((demands, other) for other in rows)
-            actors = {each.row: each for each in holding.actors if each.demands is demands}
+            actors = {each.row: each for each in verdict.actors() if each.demands is demands}
             sharers = [(actors.get(other, holder), other) for other in rows]
-        releases, chances = demands.released(holding.caution)
-        decisions.append(_Decision(holder, chances[row], releases, sharers))
+        decisions.append(_Decision(holder, verdict.caution, sharers))
     return decisions
 
 
-def _details(holding: Holding, decisions: list[_Decision], text: str, facts: list[Fact]) -> Details:
-    release = min(math.prod(each.chance for each in decisions), 1.0)
-    assumed = any(each.demands.assumed_joint[each.row] for each in holding.holders)
-    text += _overruling(holding.overruled) + f" {ASSUMED}" * assumed
+def _details(verdict: Verdict, decisions: list[_Decision], text: str, facts: list[Fact]) -> Details:
+    release = min(math.prod(each.holder.chance for each in decisions), 1.0)
+    assumed = any(each.holder.number(ASSUMED_JOINT) for each in decisions)
+    text += _overruling(verdict) + f" {ASSUMED}" * assumed
     return Details(text, release, tuple(facts), partial(_shares, decisions), assumed)
 
 
@@ -176,10 +178,10 @@ def _claims(facts: Sequence[Fact]) -> str:
     return _listed([f"{words}{counts[words]} ({_listed(names)})" for words, names in about.items()])
 
 
-def _overruling(overruled: Sequence[Actor]) -> str:
-    if not overruled:
+def _overruling(verdict: Verdict) -> str:
+    if not (overruled := verdict.actors(OVERRULED)):
         return ""
-    asked = _firmest([(each, each.demands.asked[each.row]) for each in overruled])
+    asked = _firmest([(each, each.asked) for each in overruled])
     asks = "ask" if len(overruled) > 1 else "asks"
     return f" It overrules {_listed([each.instance for each in overruled])}, which {asks} to {asked}."
 
@@ -195,5 +197,6 @@ def _firmest(actions: Sequence[tuple[Actor, int]]) -> str:
     return wording.verb(actor.words, action)
 
 
-def _doing(leader: Actor) -> str:
-    return wording.capitalised(wording.doing(leader.words, leader.demands.named[leader.row]))
+def _doing(leader: Actor | None) -> str:
+    assert leader is not None
+    return wording.capitalised(wording.doing(leader.words, leader.named))

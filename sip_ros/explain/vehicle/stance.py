@@ -53,7 +53,7 @@ def distinct(beliefs: int, actions: int, caution: Floats | None = None) -> Cauti
     """For a planner with no model of how the vehicle moves. Its least cautious action is the ordinary one."""
     shape = beliefs, actions
     levels = np.full(shape, np.nan if caution is None else caution)
-    same = np.broadcast_to(np.arange(actions, dtype=np.int32), shape)
+    same = np.tile(np.arange(actions, dtype=np.int32), (beliefs, 1))
     return Cautions(same, levels, levels.min(axis=1), np.zeros(shape, np.bool_), np.ones(beliefs, np.bool_))
 
 

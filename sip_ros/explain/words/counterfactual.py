@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from sip_ros.arrays import Floats, Indices
+from sip_ros.jit import lean
 from sip_ros.model import wording
 from sip_ros.model.factored import Feature, Model
 
@@ -53,13 +54,14 @@ def sentence(
     hidden, bright, found = model.hidden, opacity.tolist(), None
     asked = sorted([k for k, one in enumerate(bright) if one > 0], key=bright.__getitem__, reverse=True)
     for k in asked:
-        if change := _likeliest_change(_possible(chances[k].tolist(), choices[k].tolist()), action):
-            if change[0] >= UNLIKELY:
-                found = k, change
+        value = likeliest(chances[k], choices[k], action)
+        if (choice := choices.item(k, value)) != action and (chance := chances.item(k, value)) > 0:
+            if (chance := chance / sum(chances[k].tolist())) >= UNLIKELY:
+                found = k, value, chance, choice
                 break
-            found = found or (k, change)
+            found = found or (k, value, chance, choice)
     if found:
-        k, (chance, value, choice) = found
+        k, value, chance, choice = found
         rest = (
             f"If it knew {wording.label(hidden[k])} was {wording.phrase(hidden[k], value)} "
             f"({wording.percent(chance)} likely), it would {wording.verb(model, choice)}."
@@ -73,9 +75,8 @@ def sentence(
 
 
 def doubt(feature: Feature, action: int, chances: Floats, choices: Indices, verb: str = "is") -> str:
-    """Such as "unsure whether the light is green": the likeliest value, of those that change the action if any do."""
-    possible = _possible(chances.tolist(), choices.tolist())
-    value = (_likeliest_change(possible, action) or max(possible, default=(0.0, 0, 0)))[1]
+    """Such as "unsure whether the light is green"."""
+    value = likeliest(chances, choices, action)
     return f"unsure whether {wording.label(feature)} {verb} {wording.phrase(feature, value)}"
 
 
@@ -84,5 +85,14 @@ def _possible(chances: list[float], choices: list[int]) -> list[_Outcome]:
     return [(chance / total, value, choices[value]) for value, chance in enumerate(chances) if chance > 0]
 
 
-def _likeliest_change(possible: list[_Outcome], action: int) -> _Outcome | None:
-    return max([outcome for outcome in possible if outcome[2] != action], default=None)
+@lean
+def likeliest(chances: Floats, choices: Indices, action: int) -> int:
+    """The likeliest value, of those that change the action if any do. The last wins a tie."""
+    found, most = 0, 0.0
+    for value in range(len(chances)):
+        changes = choices[value] != action
+        if chances[value] > 0 and (
+            most == 0 or (changes, chances[value]) >= (choices[found] != action, most)
+        ):
+            found, most = value, chances[value]
+    return found

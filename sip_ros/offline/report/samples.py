@@ -291,7 +291,7 @@ class Samples:
         columns = np.array([features.index(name) if name in features else -1 for name in names], np.int64)[
             which
         ]
-        kept = (columns >= 0) & batch.is_placed[anchors]
+        kept = (columns >= 0) & (batch.anchors[anchors, wire.PLACED] > 0)
         at, anchors = (owners[kept], columns[kept]), anchors[kept]
         which, names = batch.distinct(anchors, wire.OBJECT)
         rows["object"][at] = np.array([self._objects[name] for name in names], np.int32)[which]

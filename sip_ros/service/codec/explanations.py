@@ -5,14 +5,15 @@ An explanation's numbers are laid out by a kernel. The texts between them are th
 
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from sip_ros.arrays import Flags, Floats, Ints
+from sip_ros.arrays import Flags, Floats, Indices, Ints
 from sip_ros.explain import shares
-from sip_ros.explain.explainer import Explainer
+from sip_ros.explain.explainer import NO_ACTION, Explainer
+from sip_ros.explain.words.counterfactual import likeliest
 from sip_ros.jit import kernel
 from sip_ros.service.codec import wire
 from sip_ros.service.codec.cdr import PREAMBLE, align, count, field, padded, stamp, string
@@ -27,6 +28,7 @@ _EMPTY = field("")
 _TIME, _NAME, _KIND, _CAUSE, _STEP, _ARRAYS = range(6)  # the words of a record; see `_record`
 _RESULTS = (shares.VALUE, shares.TOTAL, shares.CEILING, shares.ERROR, shares.POLICY_GAP)
 
+_Record = tuple[int, int, int, int, bytes, bytes, bytes, bytes]
 _Encoded = tuple[int, bytes, bytes, bytes]  # the stamp; up to `step`; from there to the sentences; `because`
 
 
@@ -37,7 +39,7 @@ class _Texts(NamedTuple):
     likely: bytes  # from the last influence to the value
 
 
-_KEPT: WeakKeyDictionary[Explainer, dict[object, _Texts]] = WeakKeyDictionary()
+_KEPT: WeakKeyDictionary[Explainer, tuple[dict[object, _Texts], dict[int, bytes]]] = WeakKeyDictionary()
 
 
 def encode_explanations(tick: Tick, spoken: Sequence[Sentences] | None = None, shift: int = 0) -> bytes:
@@ -61,29 +63,32 @@ def encode_explanations(tick: Tick, spoken: Sequence[Sentences] | None = None, s
 
 def _explained(results: Results) -> list[_Encoded]:
     answer, window, names, kinds = results.answer, results.window, results.batch.names, results.batch.kinds
+    outcomes, gists = answer.outcomes, results.gists
     records = _records(
         results.rows,
         answer.rows,
-        results.gists,
-        answer.outcomes.likely,
+        gists,
+        outcomes.likely,
         answer.assumed_joint,
         results.action_differs,
-        *window[:5],
+        *window[:4],
     )
-    kept = _KEPT.setdefault(results.explainer, {})
-    if len(kept) > _MOST_KEPT:
-        kept.clear()
-    encoded, probe, has_own_words = [], answer.probe, answer.words is not None
-    layout = _record(len(results.explainer.features), results.gists.shape[1])
-    rows: list[tuple[int, int, int, int, bytes, bytes, bytes, bytes]] = records.view(layout).ravel().tolist()
+    _causes(records, results.acted, results.planner_action, outcomes.chance, outcomes.choice, *window[4:])
+    # A road user has words of its own, so nothing is kept of them.
+    texts, causes = _KEPT.setdefault(results.explainer, ({}, {})) if answer.words is None else ({}, {})
+    if len(texts) + len(causes) > _MOST_KEPT:
+        del _KEPT[results.explainer]
+    layout = _record(len(results.explainer.features), gists.shape[1])
+    rows = cast(list[_Record], records.view(layout).ravel().tolist())
+    encoded, probe = [], answer.probe
     for row, (time, name, kind, cause, step, arrays, numbers, rest) in enumerate(rows):
-        if has_own_words or (texts := kept.get(key := (kinds[kind], probe, rest))) is None:
-            texts = _texts(Entry.at(results, row))
-            if not has_own_words:
-                kept[key] = texts
-        frame, model, status, likely = texts
-        head, body = frame + _name(names[name]) + model, b"".join((step, status, arrays, likely, numbers))
-        encoded.append((time, head, body, field(because(results, row)) if cause >= 0 else _EMPTY))
+        if (key := (kinds[kind], probe, rest)) not in texts or answer.words:
+            texts[key] = _texts(Entry.at(results, row))
+        if answer.words or cause not in causes:
+            causes[cause] = padded(string(because(results, row))) if cause >= 0 else _EMPTY
+        frame, model, status, likely = texts[key]
+        body = b"".join((step, status, arrays, likely, numbers))
+        encoded.append((time, frame + _name(names[name]) + model, body, causes[cause]))
     return encoded
 
 
@@ -131,14 +136,14 @@ def _record(features: int, gist: int) -> np.dtype[np.void]:
 @kernel
 def _records(
     rows: Ints, found: Floats, gists: Ints, likely: Ints, assumed: Flags, differs: Flags,
-    influence: Floats, steps: Ints, missed: Ints, seconds: Floats, cause: Ints,
+    influence: Floats, steps: Ints, missed: Ints, seconds: Floats,
 ) -> Ints:  # fmt: skip
     n, features = likely.shape
     records = np.empty((n, _ARRAYS + 4 * features + len(_RESULTS) + 5 + gists.shape[1]), np.int64)
     for k in range(n):
         row, words, numbers = rows[k], records[k], records[k].view(np.float64)
         words[_TIME], words[_NAME], words[_KIND] = row[wire.TIME], row[wire.NAME], row[wire.KIND]
-        words[_CAUSE], words[_STEP] = cause[k], row[wire.STEP]
+        words[_STEP] = row[wire.STEP]
         second, third, at = _ARRAYS + features + 1, _ARRAYS + 2 * features + 2, _ARRAYS + 3 * features + 2
         words[second - 1] = words[third - 1] = features
         for f in range(features):
@@ -155,3 +160,24 @@ def _records(
         for column in range(gists.shape[1]):
             words[at + 3 + column] = gists[k, column]
     return records
+
+
+@kernel
+def _causes(
+    records: Ints,
+    acted: Ints,
+    named: Ints,
+    chances: Floats,
+    choices: Indices,
+    cause: Ints,
+    held: Floats,
+    longer: Flags,
+) -> None:
+    """All that `because` rests on, as one number; −1 with no cause."""
+    for k in range(len(records)):
+        records[k, _CAUSE] = -1
+        if cause[k] >= 0:
+            value = likeliest(chances[k, cause[k]], choices[k, cause[k]], acted[k])
+            doubted = (acted[k] * chances.shape[1] + cause[k]) * chances.shape[2] + value
+            flags = (held[k] >= 0.5) + 2 * longer[k] + 4 * (named[k] == NO_ACTION)
+            records[k, _CAUSE] = doubted << 35 | int(np.rint(held[k])) << 3 | flags

@@ -23,7 +23,12 @@ INSTANCE, MODEL, HASH, NAMED_ACTION, FRAME, PROBABILITIES, OBSERVATION, ANCHORS 
 MESSAGE, NUMBER, SALT, NAME, KIND, STAMP, STEP, BINDING = range(16, 24)
 ENGINE, STATUS, ACTION, TIME, SLOT, ADVANCE, DETAIL, OTHER_DETAIL = range(24, COLUMNS := 32)
 
-FEATURE, OBJECT = 0, 2  # an anchor's spans
+FEATURE, OBJECT, PLACED = (
+    0,
+    2,
+    4,
+)  # an anchor's spans, and whether it says where: it is not NaN, or absurdly far
+_FARTHEST = 5e7  # metres: past any map on Earth
 _LEAST_BELIEF, _LEAST_ANCHOR = 52, 32  # bytes
 _SPARE = 3  # bytes of padding at the end of a message
 
@@ -185,7 +190,7 @@ def decode(data: Bytes, messages: Ints) -> tuple[Ints, Ints, Floats, Ints, Ints]
     positions end to end, and the first belief of each NAME and of each KIND: a model, hash, action and frame.
     """
     rows = np.empty((len(messages) + len(data) // _LEAST_BELIEF + 1, COLUMNS), np.int64)
-    anchors = np.empty((len(data) // _LEAST_ANCHOR, 4), np.int64)
+    anchors = np.empty((len(data) // _LEAST_ANCHOR, 5), np.int64)
     positions = np.empty(3 * len(anchors))
     end = found = used = 0
     for number in range(len(messages)):
@@ -211,4 +216,8 @@ def decode(data: Bytes, messages: Ints) -> tuple[Ints, Ints, Floats, Ints, Ints]
     kinds, kinded = distinct(data, rows[:found], MODEL, PROBABILITIES, -1)
     for k in range(found):
         rows[k, NAME], rows[k, KIND] = names[k], kinds[k]
+    for k in range(used):
+        anchors[k, PLACED] = (
+            abs(positions[3 * k]) + abs(positions[3 * k + 1]) + abs(positions[3 * k + 2]) < _FARTHEST
+        )
     return rows[:found], anchors[:used], positions[: 3 * used], named, kinded

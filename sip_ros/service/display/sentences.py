@@ -70,10 +70,6 @@ def of_one_user(results: Results, row: int) -> str:
     )
 
 
-def labels(explainer: Explainer) -> list[str]:
-    return [label(feature) for feature in explainer.words.hidden]
-
-
 @dataclass(slots=True)
 class _Said:
     time: int  # at which it was worded, or began to wait

@@ -6,11 +6,13 @@ nothing is worth knowing gets nothing.
 """
 
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
+from sip_ros.explain.explainer import Explainer
 from sip_ros.explain.vehicle.answer import Cause, Fact
 from sip_ros.model import wording
+from sip_ros.model.factored import Model
 from sip_ros.service.config import Config
-from sip_ros.service.display.sentences import labels
 from sip_ros.service.entry import Entry, Tick
 from sip_ros.service.results import Results
 from sip_ros.service.status import Status
@@ -20,6 +22,7 @@ WHITE, _GREY, _RED, _BLUE = (0.95, 0.95, 0.95), (0.75, 0.75, 0.75), (1.0, 0.3, 0
 _WARNINGS = {Status.STALE: ("stale", "", _GREY), Status.CANNOT_TELL: ("cannot_tell", "", _BLUE)}
 _DIMMED = 0.6  # of the holders' brightest "?": the most that another instance's may have
 _LONGEST_NAME = 32
+_NAMES: WeakKeyDictionary[Explainer, list[tuple[str, str]]] = WeakKeyDictionary()
 
 
 class Question(NamedTuple):
@@ -53,30 +56,30 @@ class Signs(NamedTuple):
 
 
 def signs_of(tick: Tick, config: Config) -> list[Signs]:
-    vehicle = tick.vehicle
+    vehicle, entries = tick.vehicle, list(tick.entries)
     acting, holders = set(vehicle.acting), set(vehicle.holders)
     facts = {(fact.instance, fact.feature): fact for fact in vehicle.facts}
-    held = [max(_row(each), default=0.0) for each in tick.entries if each.instance in holders]
+    held = [max(_row(each), default=0.0) for each in entries if each.instance in holders]
     brightest = _DIMMED * (max(held, default=0.0) or 1.0) if vehicle.held else 1.0
-    any_named = any(entry.kind.action for entry in tick.entries)
+    any_named = any(entry.kind.action for entry in entries)
     found = []
-    for entry in tick.entries:
-        name, status = entry.instance, entry.status
+    for entry in entries:
+        name, _, _, status, _, results, row = entry
         acts, holds = name in acting, name in holders
         # A fault is shown unless it is known not to matter: a stale belief that left the acting to others.
-        stood_by = status == Status.STALE and any_named and not entry.kind.action
-        if not (acts or config.mark_all) and (status.is_explained or stood_by):
+        if not (acts or config.mark_all) and (
+            results or (status == Status.STALE and any_named and not entry.kind.action)
+        ):
             continue
         fault, questions = None, []
-        if status != Status.OK:
+        if status:
             ns, sign, tint = _WARNINGS.get(status, ("unexplained", "! ", _RED))
             fault = Alert(ns, sign + status.words, tint)
-        if status.is_explained and (any(opacities := _row(entry)) or holds):
-            assert entry.results is not None
+        if results and (any(opacities := _row(entry)) or holds):
             dimming = 1.0 if holds else min(1.0, brightest / max(opacities))
             color = config.binding_color if holds else config.marker_color
             scale = config.binding_scale if holds or (entry.binding and not holders) else 1.0
-            features = zip(_names_of(entry.results, entry.row), opacities, strict=True)
+            features = zip(_names_of(results, row), opacities, strict=True)
             questions = [
                 Question(feature, label, opacity * dimming, facts.get((name, feature)), color, scale)
                 for (feature, label), opacity in features
@@ -101,9 +104,11 @@ def _opacities(results: Results) -> list[list[float]]:
 
 def _names_of(results: Results, row: int) -> list[tuple[str, str]]:
     if results.answer.words:  # a planner's road user
-        return [(feature.name, wording.label(feature)) for feature in results.words(row).hidden]
-    return results.derived(_names)
+        return _names(results.words(row))
+    if results.explainer not in _NAMES:
+        _NAMES[results.explainer] = _names(results.explainer.words)
+    return _NAMES[results.explainer]
 
 
-def _names(results: Results) -> list[tuple[str, str]]:
-    return list(zip(results.explainer.features, labels(results.explainer), strict=True))
+def _names(words: Model) -> list[tuple[str, str]]:
+    return [(feature.name, wording.label(feature)) for feature in words.hidden]
