@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import replace
 
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
@@ -19,6 +19,7 @@ from sip_ros.node import parameters
 from sip_ros.node.cycle import Cycle
 from sip_ros.node.outbox import Outbox
 from sip_ros.node.preparation import check_probe, prepare
+from sip_ros.service.codec.encoding import encode_diagnostics
 from sip_ros.service.config import is_ours
 from sip_ros.service.health import ERROR, WARN, Report
 from sip_ros.service.library import Library
@@ -125,16 +126,8 @@ class ExplainerNode(LifecycleNode):
             state = "unconfigured" if self._service is None else "inactive"
             report = Report(ERROR if errors else WARN, "; ".join((state, *errors)), {})
         report.values["models"] = ", ".join(self._library.explainers)
-        status = DiagnosticStatus(
-            level=bytes([report.level]),
-            name=f"{self.get_fully_qualified_name().lstrip('/')}: explanations",
-            message=report.message,
-            hardware_id="none",
-            values=[KeyValue(key=key, value=value) for key, value in report.values.items()],
-        )
-        message = DiagnosticArray(status=[status])
-        message.header.stamp = self.get_clock().now().to_msg()
-        self._diagnostics.publish(message)
+        name = f"{self.get_fully_qualified_name().lstrip('/')}: explanations"
+        self._diagnostics.publish(encode_diagnostics(report, name, self.get_clock().now().nanoseconds))
 
     def _check_parameters(self, changes: Sequence[Parameter]) -> SetParametersResult:
         try:

@@ -115,10 +115,6 @@ class Batch:
             model, probabilities, name, header, model_hash, step, action, observation, binding, anchors, *rest
         )
 
-    def placed(self, place: int) -> dict[str, Anchor]:
-        """By feature, those anchors of one belief that say where."""
-        return {each.feature: each for each in self.anchors_of(place, only_placed=True)}
-
     def anchors_at(self, places: Ints) -> tuple[Ints, Ints]:
         """For each anchor of these beliefs: which of them it belongs to, and its row."""
         owners, within = ragged(self.rows[places, wire.ANCHORS + 1])

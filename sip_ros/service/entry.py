@@ -74,7 +74,8 @@ class Entry(NamedTuple):
         return self.results is None and self.status == Status.OK
 
     def placed(self) -> dict[str, Anchor]:
-        return self.batch.placed(self.place)
+        """By feature, the anchors that say where."""
+        return {each.feature: each for each in self.batch.anchors_of(self.place, only_placed=True)}
 
     def is_of(self, other: "Entry") -> bool:
         """Whether the two are of one belief."""

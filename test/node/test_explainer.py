@@ -7,6 +7,7 @@ import time
 
 import numpy as np
 import pytest
+from belief_messages import heard, service
 
 pytest.importorskip("sip_ros.msg")
 from rclpy.qos import qos_profile_sensor_data
@@ -18,7 +19,6 @@ from sip_ros.msg import Belief, BeliefArray, Explanation
 from std_msgs.msg import Float32MultiArray, String
 
 from sip_ros.service.display.fields import explanation_fields
-from sip_ros.service.entry import Entry
 from sip_ros.service.status import Status
 
 OTHER_NODE = ROOT / "test" / "support" / "other_node.py"
@@ -67,7 +67,7 @@ def count(peer, key):
 
 
 def test_the_service_and_the_message_agree_on_fields_and_statuses():
-    fields = explanation_fields(Entry("", 0, "", Belief()))
+    fields = explanation_fields(heard(service(), "/unknown", Belief(), 1)[0])
     assert {"header", *fields} == Explanation.get_fields_and_field_types().keys()
     assert all(getattr(Explanation, status.name) == status for status in Status)
 

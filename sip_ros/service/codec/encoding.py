@@ -1,4 +1,4 @@
-"""The vehicle's answer and the markers as serialised messages, which the node publishes and a replay writes to its bag.
+"""The vehicle's answer, the markers and the diagnostics, serialised for the node and for a replay's bag.
 
 Filling message objects and converting them would be a third of the node's work. The layouts follow the order
 of the fields in `msg/` and in `visualization_msgs/Marker`; `wire` has the rules of CDR. Stamps are `shift` earlier
@@ -6,6 +6,7 @@ than the times that they stand for.
 """
 
 import struct
+from itertools import chain
 
 from sip_ros.service.belief import SECOND
 from sip_ros.service.codec.cdr import PREAMBLE, align, count, field, stamp, string
@@ -13,6 +14,7 @@ from sip_ros.service.config import Config
 from sip_ros.service.display.fields import ADD, DELETE, DELETE_ALL
 from sip_ros.service.display.markers import Drawing, Mark
 from sip_ros.service.entry import Tick
+from sip_ros.service.health import Report
 
 _TEXT_VIEW_FACING = 9
 _LIFETIME_TICKS = 5
@@ -41,6 +43,13 @@ def encode_vehicle(tick: Tick, shift: int = 0) -> bytes:
             align(out)
             out += _number(number)
     return bytes(out + string(found.text))
+
+
+def encode_diagnostics(report: Report, name: str, time: int) -> bytes:
+    """A `diagnostic_msgs/DiagnosticArray`, with one status."""
+    texts = name, report.message, "none"  # the last is the hardware
+    head = PREAMBLE + stamp(time) + field("") + count(1) + count(report.level) + b"".join(map(field, texts))
+    return head + count(len(report.values)) + b"".join(map(field, chain.from_iterable(report.values.items())))
 
 
 def encode_markers(

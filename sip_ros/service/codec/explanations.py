@@ -16,15 +16,15 @@ from sip_ros.explain.explainer import NO_ACTION, Explainer
 from sip_ros.explain.words.counterfactual import likeliest
 from sip_ros.jit import kernel
 from sip_ros.service.codec import wire
-from sip_ros.service.codec.cdr import PREAMBLE, align, count, field, padded, stamp, string
+from sip_ros.service.codec.cdr import PREAMBLE, count, field, padded, stamp, string
 from sip_ros.service.display.fields import explanation_fields
 from sip_ros.service.display.sentences import Sentences, because
-from sip_ros.service.entry import PART, Entry, Tick
+from sip_ros.service.entry import Entry, Tick
 from sip_ros.service.results import Results
 from sip_ros.service.status import NAME_LIMIT
 
 _MOST_KEPT = 4096  # of one explainer's texts
-_EMPTY = field("")
+_EMPTY, _ZEROS = field(""), [bytes(size) for size in range(5)]
 _TIME, _NAME, _KIND, _CAUSE, _STEP, _ARRAYS = range(6)  # the words of a record; see `_record`
 _RESULTS = (shares.VALUE, shares.TOTAL, shares.CEILING, shares.ERROR, shares.POLICY_GAP)
 
@@ -46,18 +46,22 @@ def encode_explanations(tick: Tick, spoken: Sequence[Sentences] | None = None, s
     """Its stamps are `shift` earlier than the times that they stand for."""
     entries = tick.entries
     out = bytearray(PREAMBLE + stamp(tick.time - shift) + _EMPTY + count(len(entries)))
-    encoded: dict[int, list[_Encoded]] = {}
-    for code, sentences in zip(entries.codes.tolist(), spoken or [Sentences()] * len(entries), strict=True):
-        if (own := encoded.get(number := code // PART)) is None:
-            part = entries.parts[number]
-            own = encoded[number] = (
-                part.derived(_explained) if isinstance(part, Results) else [_unexplained(part)]
-            )
-        time, head, body, cause = own[code % PART]
-        out += bytes(-len(out) & 3) + stamp(time - shift) + head
-        align(out)
-        before, why = _sentences(sentences)
-        out += body + before + cause + why
+    pieces = [(0, b"", b"", b"")] * len(entries)
+    for results, places, rows in entries.groups:
+        encoded = results.derived(_explained)
+        for place, row in zip(places.tolist(), rows.tolist(), strict=True):
+            pieces[place] = encoded[row]
+    for place in entries.unexplained:
+        pieces[place] = _unexplained(entries[place])
+    said = map(_sentences, spoken) if spoken else [_sentences(Sentences())] * len(entries)
+    last, stamped = -1, stamp(-1 - shift)
+    for (time, head, body, cause), (before, why) in zip(pieces, said, strict=True):
+        if time != last:
+            last, stamped = time, stamp(time - shift)
+        gap = -len(out) & 3
+        out += b"".join(
+            (_ZEROS[gap], stamped, head, _ZEROS[len(out) + gap + len(head) + 4 & 4], body, before, cause, why)
+        )
     return bytes(out)
 
 
@@ -82,11 +86,11 @@ def _explained(results: Results) -> list[_Encoded]:
     rows = cast(list[_Record], records.view(layout).ravel().tolist())
     encoded, probe = [], answer.probe
     for row, (time, name, kind, cause, step, arrays, numbers, rest) in enumerate(rows):
-        if (key := (kinds[kind], probe, rest)) not in texts or answer.words:
-            texts[key] = _texts(Entry.at(results, row))
+        if answer.words or (found := texts.get((kinds[kind], probe, rest))) is None:
+            found = texts[kinds[kind], probe, rest] = _texts(Entry.at(results, row))
         if answer.words or cause not in causes:
             causes[cause] = padded(string(because(results, row))) if cause >= 0 else _EMPTY
-        frame, model, status, likely = texts[key]
+        frame, model, status, likely = found
         body = b"".join((step, status, arrays, likely, numbers))
         encoded.append((time, frame + _name(names[name]) + model, body, causes[cause]))
     return encoded

@@ -8,10 +8,12 @@ import math
 import textwrap
 from collections.abc import Iterator
 from functools import lru_cache
+from operator import itemgetter
 from typing import NamedTuple
 
 from sip_ros.model.wording import percent
-from sip_ros.service.belief import Anchor, is_still
+from sip_ros.service.belief import is_still
+from sip_ros.service.codec.cdr import make
 from sip_ros.service.config import Config
 from sip_ros.service.display.signs import WHITE, Color, Question, Signs, sentence_color, signs_of
 from sip_ros.service.entry import Entry, Tick
@@ -28,6 +30,7 @@ _BEHIND, _ABOVE = 5.5, 2.75  # the sentence, from the vehicle: clear of it, and 
 # These fit the sentence and twenty rows into the view of config/explainer.rviz.
 _TOP, _ROW, _NAMES, _FIRST_COLUMN, _COLUMN, _COLUMNS = 9.2, 1.0, -12.4, -7.8, 8.0, 3
 _LABEL_WIDTH = 28
+_RANK = itemgetter(0)
 
 Key = tuple[str, ...]  # a namespace, then what makes the marker unique in it
 
@@ -49,13 +52,10 @@ class Look(NamedTuple):
 
 
 class _Anchored(NamedTuple):
-    signs: Signs
+    rank: tuple[bool, bool, float]  # it holds the vehicle, the sentence names it, and its opacity
+    acts: bool
     question: Question
     place: Place
-
-    @property
-    def rank(self) -> tuple[bool, bool, float]:
-        return self.signs.holds, bool(self.question.fact), self.question.opacity
 
 
 def lay_out(tick: Tick, config: Config, at_vehicle: bool) -> dict[Key, Look]:
@@ -64,16 +64,17 @@ def lay_out(tick: Tick, config: Config, at_vehicle: bool) -> dict[Key, Look]:
     objects: dict[Key, list[_Anchored]] = {}
     board = []
     for signs in signs_of(tick, config):
-        entry, fault, loose = signs.entry, signs.fault, []
-        anchors = entry.placed()
-        for question in signs.questions:
-            if anchor := anchors.get(question.feature):
-                key = (anchor.object_id,) if anchor.object_id else (entry.instance, question.feature)
-                objects.setdefault(key, []).append(_Anchored(signs, question, _above(anchor, entry, config)))
+        entry, acts, holds, questions, fault = signs
+        places, loose = _places(entry, config), []
+        for question in questions:
+            if found := places.get(question.feature):
+                key = (found[0],) if found[0] else (entry.instance, question.feature)
+                rank = holds, question.fact is not None, question.opacity
+                objects.setdefault(key, []).append(make(_Anchored, (rank, acts, question, found[1])))
             else:
                 loose.append(question)
-        if fault and anchors:
-            place = _above(next(iter(anchors.values())), entry, config)
+        if fault and places:
+            _, place = next(iter(places.values()))
             looks[fault.ns, entry.instance] = _text(place, f"{fault.text}\n{signs.name}", fault.color, config)
             fault = None
         if fault or loose:
@@ -89,31 +90,33 @@ def _on_objects(objects: dict[Key, list[_Anchored]], config: Config) -> Iterator
     """One "?" for each object, however many features and instances are about it."""
     wanted = []
     for key, about in objects.items():
-        first = max(about, key=lambda each: each.rank)
-        if opacity := max(each.question.opacity for each in about):
-            scale = max(each.question.scale for each in about)
+        _, acts, question, place = first = max(about, key=_RANK)
+        opacity, scale = question.opacity, question.scale
+        for other in about:
+            opacity, scale = max(opacity, other.question.opacity), max(scale, other.question.scale)
+        if opacity:
             yield (
                 (QUESTIONS, *key),
-                _question(first.place, first.question._replace(opacity=opacity), scale, config),
+                make(Look, (place, "?", config.marker_size * scale, question.color, opacity)),
             )
-        if first.signs.acts and (first.question.fact or opacity >= _CAPTIONED):
-            wanted.append((key, _with_joint_chance(first, about)))
-    wanted.sort(key=lambda item: item[1].rank, reverse=True)
+        if acts and (question.fact or opacity >= _CAPTIONED):
+            wanted.append((first.rank, key, first))
+    wanted.sort(key=_RANK, reverse=True)
     captions: dict[Key, tuple[_Anchored, list[str]]] = {}
-    for key, each in wanted[:_CAPTIONS]:
+    for _, key, first in wanted[:_CAPTIONS]:
+        each = _with_joint_chance(first, objects[key])
         lines = _caption(each.question)
-        near = next(
-            (old for first, old in captions.values() if _is_near(first.place, each.place, config)), None
-        )
-        if near is None:
+        for other, shown in captions.values():
+            if _is_near(other.place, each.place, config):
+                shown += lines if each.question.fact else ()
+                break
+        else:
             captions[key] = each, list(lines)
-        elif each.question.fact:
-            near += lines
     for key, (each, shown) in captions.items():
         clearance = round(each.question.scale / _TEXT) if each.question.opacity else 0
         text = "\n".join(shown) + "\n" * (len(shown) + clearance)
         color, alpha = (each.question.color, 1.0) if each.question.fact else (WHITE, _MINOR)
-        yield (LABELS, *key), _text(each.place, text, color, config)._replace(alpha=alpha)
+        yield (LABELS, *key), _text(each.place, text, color, config, alpha)
 
 
 def _with_joint_chance(first: _Anchored, about: list[_Anchored]) -> _Anchored:
@@ -148,9 +151,10 @@ def _on_board(board: list[Signs], config: Config) -> Iterator[tuple[Key, Look]]:
             x = _FIRST_COLUMN + _COLUMN * column
             if question.opacity:
                 place = _board_place(x, y, config)
+                size = config.marker_size * question.scale**0.5
                 yield (
                     (QUESTIONS, name, question.feature),
-                    _question(place, question, question.scale**0.5, config),
+                    Look(place, "?", size, question.color, question.opacity),
                 )
             label = _wrap(question.label, _LABEL_WIDTH, 1)[0]
             place = _board_place(x + 0.6 + _half_width(label), y, config)
@@ -167,17 +171,18 @@ def _sentence(tick: Tick, config: Config, at_vehicle: bool) -> Look:
     return _text(place, "\n".join(lines), sentence_color(tick.vehicle.cause, config), config)
 
 
-def _question(place: Place, question: Question, scale: float, config: Config) -> Look:
-    return Look(place, "?", config.marker_size * scale, question.color, question.opacity)
+def _text(place: Place, text: str, color: Color, config: Config, alpha: float = 1.0) -> Look:
+    return Look(place, text, config.marker_size * _TEXT, color, alpha)
 
 
-def _text(place: Place, text: str, color: Color, config: Config) -> Look:
-    return Look(place, text, config.marker_size * _TEXT, color)
-
-
-def _above(anchor: Anchor, entry: Entry, config: Config) -> Place:
-    at, frame = anchor.position, config.frame(entry.frame)
-    return Place(frame, at.x, at.y, at.z + config.marker_height, 0 if is_still(frame) else entry.stamp)
+def _places(entry: Entry, config: Config) -> dict[str, tuple[str, Place]]:
+    """By feature: the object of its anchor, and the place above it."""
+    frame, height = config.frame(entry.frame), config.marker_height
+    time = 0 if is_still(frame) else entry.stamp
+    return {
+        feature: (name, make(Place, (frame, x, y, z + height, time)))
+        for feature, name, (x, y, z) in entry.batch.anchors_of(entry.place, only_placed=True)
+    }
 
 
 def _board_place(x: float, y: float, config: Config) -> Place:

@@ -8,6 +8,7 @@ import zlib
 from typing import NamedTuple
 
 from sip_ros.service.belief import SECOND
+from sip_ros.service.codec.cdr import make
 from sip_ros.service.config import Config
 from sip_ros.service.display.layout import Key, Place, lay_out
 from sip_ros.service.entry import Tick
@@ -60,7 +61,7 @@ class Painter:
             if place.time:
                 place = self._dated(key, place, old, early.get(key), tick.time)
             number = old.id if old else _new_id(key, taken)
-            self._shown[key] = Mark._make((key[0], number, *place[:4], *look, place.time))
+            self._shown[key] = make(Mark, (key[0], number, *place[:4], *look, place.time))
         return Drawing(list(self._shown.values()), list(before.values()))
 
     def erase(self) -> Drawing:

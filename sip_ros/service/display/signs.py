@@ -12,6 +12,7 @@ from sip_ros.explain.explainer import Explainer
 from sip_ros.explain.vehicle.answer import Cause, Fact
 from sip_ros.model import wording
 from sip_ros.model.factored import Model
+from sip_ros.service.codec.cdr import make
 from sip_ros.service.config import Config
 from sip_ros.service.entry import Entry, Tick
 from sip_ros.service.results import Results
@@ -81,12 +82,12 @@ def signs_of(tick: Tick, config: Config) -> list[Signs]:
             scale = config.binding_scale if holds or (entry.binding and not holders) else 1.0
             features = zip(_names_of(results, row), opacities, strict=True)
             questions = [
-                Question(feature, label, opacity * dimming, facts.get((name, feature)), color, scale)
+                make(Question, (feature, label, opacity * dimming, facts.get((name, feature)), color, scale))
                 for (feature, label), opacity in features
                 if opacity > 0 or (name, feature) in facts
             ]
         if fault or questions:
-            found.append(Signs(entry, acts, holds, questions, fault))
+            found.append(make(Signs, (entry, acts, holds, questions, fault)))
     return found
 
 
