@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from sip_ros import clock
 from sip_ros.cli.destination import require_destination
 from sip_ros.cli.inputs import beliefs_to_build_on
 from sip_ros.cli.options import FILE, PATH, json_option, model_options, name_option
@@ -12,6 +13,7 @@ from sip_ros.cli.output import number, print_json, print_table, say
 from sip_ros.file_kinds import Kind
 from sip_ros.progress import progress_bar
 
+LAUNCH = 0.3  # seconds that Python takes to get here, and to end
 ENDINGS = {
     "precision": "It reached the precision of {}.",
     "time": "It ran short of time for the precision of {}: --time gives it longer.",
@@ -51,6 +53,7 @@ def command(
     as_json: bool,
 ) -> None:
     """Solve MODEL and precompute its tables."""
+    began, called = clock.now() - LAUNCH, time.monotonic()
     from sip_ros.model.load import load_model
     from sip_ros.model.policy import read_policy
     from sip_ros.model.wording import percent
@@ -61,7 +64,6 @@ def command(
     beliefs = None if bag is None else beliefs_to_build_on(bag, loaded, config)
     from sip_ros.precompute.build import build
 
-    began = time.monotonic()
     with progress_bar() as bar:
         tables = build(
             loaded,
@@ -72,6 +74,7 @@ def command(
             beliefs=beliefs,
             seed=seed,
             progress=bar,
+            spent=clock.now() - began,
         )
     tables.save(output)
     record, ratings = tables.packed.record, tables.packed.ratings
@@ -85,7 +88,7 @@ def command(
         "cannot_tell": record.cannot_tell,
         "why": bool(tables.packed.reasons),
         "policy_gap": record.policy_gap,
-        "seconds": time.monotonic() - began,
+        "seconds": time.monotonic() - called,
         "bytes": output.stat().st_size,
     }
     if as_json:

@@ -14,7 +14,9 @@ from sip_ros.precompute.beliefs import merged
 from sip_ros.precompute.chain import nearly_all
 from sip_ros.precompute.far_search import FarSearch
 from sip_ros.precompute.job import Job
+from sip_ros.precompute.least_time import measuring_time, rating_time, writing_time
 from sip_ros.solve.pomdp.walk import Pool
+from sip_ros.solve.vectors.layer import COUNT
 
 
 class Audit(NamedTuple):
@@ -49,16 +51,9 @@ class Base:
 
     def work(self, began: float, end: float, report: Callable[[float], None]) -> None:
         """For its part of the time until `end`. `report` is told how near the target is, from 0 to 1."""
-        job, lower, deadline = self._job, self.lower, math.inf
+        lower, started = self.lower, clock.now()
         for turn in itertools.count(1):
-            # Leave the audit, the holdout and a convincing round their time.
-            rest = (
-                tuning.AUDIT_TIME
-                + tuning.HOLDOUT_TIME
-                + tuning.WORK_TIME * tuning.CONVINCING / job.affordable()
-            )
-            until = max(began + tuning.BASE_TIME * job.seconds, end - rest * job.seconds)
-            deadline = min(deadline, began + tuning.NEAR_TIME * job.seconds if self._is_near else until)
+            deadline = self._deadline(began, end, clock.now() - started)
             if self.solved_to is not None or lower.is_full or clock.now() >= deadline:
                 return
             guide = self.sampler.imported if turn % 3 else None
@@ -89,6 +84,23 @@ class Base:
         while clock.now() < deadline:
             chosen = self.sampler.rng.integers(len(beliefs.cells), size=self._root_count())
             self.lower.work(self.sampler.faces(beliefs.take(chosen)), tuning.FOLLOWING, None, deadline)
+
+    def _deadline(self, began: float, end: float, worked: float) -> float:
+        """Leave their time to the audit, the holdout, storing the base, `why` and a convincing round."""
+        job, lower = self._job, self.lower
+        storing = (
+            tuning.STORING * lower.layer.cells[:, COUNT].sum() / max(lower.backups, 1) * worked / job.seconds
+        )
+        rest = tuning.HOLDOUT_TIME + min(storing, tuning.STORING_TIME)
+        rest += tuning.WORK_TIME * tuning.CONVINCING / job.affordable()
+        fixed = tuning.AUDIT_TIME + tuning.REASON_TIME
+        share = max(tuning.BASE_TIME, 1 - tuning.FINISH_TIME - fixed - rest)
+        # Some of that cannot be hurried, and the more vectors there are, the longer it takes.
+        least = max(job.least.after, measuring_time(lower)) + writing_time(
+            12 * lower.entries
+        )  # with Q, threefold
+        latest = end - least - rating_time(lower, len(job.parts)) - fixed * min(job.seconds, 1e9)
+        return min(began + (tuning.NEAR_TIME if self._is_near else share) * job.seconds, latest)
 
     def _check(self, deadline: float) -> None:
         """The bound has settled: either it is good enough, or its tolerance must be finer."""

@@ -14,7 +14,8 @@ from sip_ros.kernels.ahead import compile_for_build
 from sip_ros.model.factored import Model
 from sip_ros.model.policy import Policy
 from sip_ros.precompute.beliefs import Sampler, recorded_pool
-from sip_ros.precompute.job import Job, game_within_limits
+from sip_ros.precompute.job import Job, game_within_limits, levels_for
+from sip_ros.precompute.least_time import least_time, require_time
 from sip_ros.precompute.rating import rated
 from sip_ros.precompute.schedule import Progress, refine
 from sip_ros.solve.policies import to_layer
@@ -39,22 +40,27 @@ def build(
     seed: int = 0,
     progress: Progress | None = None,
     reasons: bool = True,
+    spent: float = 0.0,
 ) -> Tables:
     """Solve the model and precompute its probes, until the error is within `precision` or `seconds` have passed.
 
     `precision` is in reward units; by default it follows the size of the shares. `policy` is a policy to explain
     in place of our own, and `beliefs` are recorded ones, flat or by name, at which the tables should be good. A build
     that reaches its precision gives the same bytes for the same seed, on any number of cores. Without `reasons`,
-    the tables cannot say `why`.
+    the tables cannot say `why`. `spent` is the part of `seconds` that the caller has used already.
     """
+    began = clock.now() - spent
     require_settings(model, precision, seconds, seed)
     asked = [probes] if isinstance(probes, str) else [*probes] or [DEFAULT]
     wanted, report = tuple(dict.fromkeys(map(parse_probe, asked))), progress or (lambda *_: None)
     game = game_within_limits(model, rng := np.random.default_rng(seed))
+    require_time(
+        model, least_time(model, len(game.subsets), len(levels_for(wanted))), seconds, clock.now() - began
+    )
     report("Compiling kernels (once)", 0.0)
     compile_for_build()
 
-    began, problem = clock.now(), pose(model)
+    problem = pose(model)
     imported = None if policy is None else to_layer(problem, policy)
     recorded = None if beliefs is None else recorded_pool(problem, _flattened(model, beliefs))
     sampler = Sampler(LowerBound(problem, rng), imported, recorded)

@@ -15,6 +15,7 @@ from sip_ros.model.factored import Feature, Model
 from sip_ros.model.flat import require_flat_size
 from sip_ros.precompute import tuning
 from sip_ros.precompute.beliefs import Sampler
+from sip_ros.precompute.least_time import least_time
 from sip_ros.precompute.symmetry import alike_features, original_of
 from sip_ros.solve.pomdp.walk import Pool
 from sip_ros.solve.problem import Problem
@@ -45,9 +46,10 @@ class Job:
         self.alike = [] if sampler.recorded or game.orders or game.needs else alike_features(self.problem)
         numbers = {subset: number for number, subset in enumerate(game.subsets)}
         self.originals = [numbers[original_of(subset, self.alike)] for subset in game.subsets]
-        self.steps = max((probe.steps for probe in probes if probe.kind == "ks"), default=1)
-        self.geometric = [probe for probe in probes if probe.kind == "ge" and probe.has_level]
-        self.levels = [Probe("ks", k) for k in range(2, self.steps + 1)] + self.geometric
+        self.levels = levels_for(probes)
+        self.geometric = [probe for probe in self.levels if probe.kind == "ge"]
+        self.steps = 1 + len(self.levels) - len(self.geometric)
+        self.least = least_time(model, len(game.subsets), len(self.levels))
         # The most backups that stand between the base and a probe, each of which adds to the error.
         self.length = min(
             self.problem.horizon, max([self.steps, *(1 / (1 - ge.length) for ge in self.geometric)])
@@ -77,7 +79,7 @@ class Job:
     def sample(self, base: Layer, most: int = 512) -> Pool:
         """As many fresh beliefs as can be looked up in a moment."""
         work = len(self.parts) * (len(base.data) + 256 * self.model.states) // len(base.cells)
-        return self.sampler.draw(min(max(32, 2**30 // work), most))
+        return self.sampler.draw(min(max(32, int(min(2**30, self.work / 2) // work)), most))
 
     def aim(self, beliefs: int = 128) -> float:
         """The precision: as asked for, or a small part of the scale of `ks:1` that the base gives as it stands."""
@@ -86,6 +88,12 @@ class Job:
         solved = self.solved(base=(base := self.lower.vectors()), sample=self.sample(base, beliefs))
         scale = rate(solved, ONCE, Accuracy(self.lower.tolerance, math.inf, 1.0, math.inf)).scale
         return min(self.coarsest, tuning.OF_SCALE * scale)
+
+
+def levels_for(probes: Sequence[Probe]) -> list[Probe]:
+    steps = max((probe.steps for probe in probes if probe.kind == "ks"), default=1)
+    geometric = [probe for probe in probes if probe.kind == "ge" and probe.has_level]
+    return [Probe("ks", k) for k in range(2, steps + 1)] + geometric
 
 
 def game_within_limits(model: Model, rng: np.random.Generator) -> Game:

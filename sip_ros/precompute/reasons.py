@@ -10,17 +10,18 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sip_ros.arrays import Array, Floats
+from sip_ros.arrays import Array, Floats, Singles
 from sip_ros.precompute import tuning
 from sip_ros.precompute.beliefs import Sampler, merged
 from sip_ros.precompute.job import Job
 from sip_ros.solve.mdp.elimination import MatrixProduct
 from sip_ros.solve.occupancy import Evaluated, Lumped
+from sip_ros.solve.pomdp.branches import Branches
 from sip_ros.solve.pomdp.graph import find_nodes, link, sizes
 from sip_ros.solve.pomdp.walk import Pool
-from sip_ros.solve.scenarios import Visits, add_up, plain_window
+from sip_ros.solve.scenarios import Visits, add_up, find_scenarios, plain_window
 from sip_ros.solve.vectors.blocks import Blocks
-from sip_ros.solve.vectors.layer import COUNT, TOTAL, Layer, matrix
+from sip_ros.solve.vectors.layer import COUNT, TOTAL, Layer, from_matrices
 from sip_ros.solve.vectors.stacked import pack, unpack
 
 
@@ -31,28 +32,38 @@ class _UnsettledError(Exception):
 def find_reasons(job: Job, stored: Layer) -> dict[str, Array]:
     """For the stored policy: the arrays of `Evaluated`, or none if they would cost too much."""
     model, sampler, lower = job.model, job.sampler, job.lower
-    problem, actions = Lumped(model, job.problem), len(model.actions)
-    step, homes, scenarios = problem.step, problem.homes, len(problem.scenarios)
-    height, least = float(homes.heights.mean()), len(lower.heights) + len(lower.start.cells)
-    per_step = (sum(float(part.mean()) for part in sizes(step, homes)) + 4 * height) * max(scenarios, 2)
-    per_node = per_step * min(tuning.PLANNED_STEPS, 8 * job.problem.horizon)
-    work = min(max(tuning.REASON_WORK * job.work, tuning.FEWEST_NODES * least * per_node), job.work)
-    work = min(max(tuning.LEAST_WORK, work), tuning.MOST_WORK)
-    fitting = tuning.REASON_BYTES / (8 * height * max(scenarios, 1))  # nodes
-    room = int(min(work / per_node, fitting))
-    if room < least or fitting < least * actions:
+    actions, scenarios = len(model.actions), len(find_scenarios(model))
+    least, planned = (
+        len(lower.heights) + len(lower.start.cells),
+        min(tuning.PLANNED_STEPS, 8 * job.problem.horizon),
+    )
+    most = min(max(tuning.LEAST_WORK, job.work), tuning.MOST_WORK)
+    # Finding the lumps of a model that is too large would itself take seconds.
+    per_step, fitting = _costs(lower.search.step, job.problem.blocks, scenarios)
+    if most < least * per_step * planned or fitting < least * actions:
         return {}
+    problem = Lumped(model, job.problem)
+    step, homes = problem.step, problem.homes
+    per_step, fitting = _costs(step, homes, scenarios)
+    needed = least * per_step * planned  # for a node in every home
+    work = max(tuning.USUAL_WORK, tuning.REASON_WORK * job.work, min(tuning.FEWEST_NODES * needed, job.work))
+    work = min(max(work, needed + 1), most)
+    room = int(min(work / (per_step * planned), fitting))
 
     # The graph of the solver's own vectors loses much less than that of the stored ones.
     is_finer = sampler.imported is None and lower.layer.cells[:, COUNT].sum() <= room
-    policy = pack(homes, problem.vectors(lower.layer if is_finer else stored, extras=False))
-    is_thinned = policy.cells[:, COUNT].sum() > room
-    pool = problem.beliefs(_pool(sampler, stored, is_thinned))
-    if is_thinned:
-        policy = _thinned(homes, policy, pool.take(slice(least + tuning.JUDGES)), room)
+    given = lower.layer if is_finer else stored
+    cells = [
+        cell[:, :count] for cell, count in zip(problem.matrices(given), given.cells[:, COUNT], strict=True)
+    ]
+    is_thinned = given.cells[:, COUNT].sum() > room
+    pool = problem.beliefs(_pool(sampler, stored, is_thinned, work))
+    policy = from_matrices(
+        _thinned(cells, pool.take(slice(least + tuning.JUDGES)), room) if is_thinned else cells
+    )
     core = find_nodes(step, homes, policy, policy, pool)
-    vectors, now = unpack(homes, policy, extras=False).take(homes, core.numbers), problem.indicators(core)
-    steps = int(3 * work / (per_step * len(core.actions) + 2e4))
+    vectors, now = unpack(homes, policy).take(homes, core.numbers), problem.indicators(core)
+    steps = int(3 * max(work, tuning.LEAST_WORK) / (per_step * len(core.actions) + 2e4))
     later = _later(link(step, homes, core, pack(homes, vectors)), now, steps)
     try:
         visits = add_up(now, later, model.discount, plain_window(model.discount) - 1, tuning.SETTLED)
@@ -63,8 +74,9 @@ def find_reasons(job: Job, stored: Layer) -> dict[str, Array]:
     count = work / (3 * lower.cost(evaluated.cells[:, COUNT].mean()))
     if stored.cells[:, TOTAL].sum() > fitting:
         count = min(count, fitting / actions)
-    every = problem.vectors(stored, extras=True)
-    by_action = pack(homes, every.take(homes, np.lexsort((every.actions, every.homes))), actions)
+    by_action = from_matrices(
+        [cell[:, cell[0] == one] for cell in problem.matrices(stored) for one in range(actions)]
+    )
     nodes = find_nodes(step, homes, by_action, evaluated, pool.take(slice(max(least, int(count)))))
     return Evaluated(
         problem.lumps,
@@ -75,36 +87,43 @@ def find_reasons(job: Job, stored: Layer) -> dict[str, Array]:
     )._asdict()
 
 
-def _pool(sampler: Sampler, guide: Layer, is_thinned: bool) -> Pool:
+def _pool(sampler: Sampler, guide: Layer, is_thinned: bool, work: float) -> Pool:
     """Candidate witnesses. Any first part is a fair sample, and has the start and a belief in every home.
 
     Where vectors must go, the beliefs of ordinary runs count for more.
     """
     lower, heights = sampler.lower, sampler.lower.heights[:, None]
     uniform = ((np.arange(heights.max()) < heights) / heights).astype(np.float32)
-    count = min(tuning.DRAWN, 1 + tuning.POOL_ENTRIES // uniform.shape[1])
+    count = min(tuning.DRAWN, 1 + tuning.POOL_ENTRIES // uniform.shape[1], 64 + int(work / lower.cost()))
     drawn, driven = sampler.draw(count, guide), sampler.driven(count * is_thinned, guide)
     others = sampler.shuffled(lower.witnesses(), drawn, driven)
     return merged(lower.start, Pool(np.arange(len(heights), dtype=np.int32), uniform), others)
 
 
-def _thinned(homes: Blocks, policy: Layer, pool: Pool, room: int) -> Layer:
+def _thinned(cells: list[Singles], pool: Pool, room: int) -> list[Singles]:
     """That many of the vectors: each in turn the one that adds most at the pool's beliefs, and one for every home."""
-    counts, gains = policy.cells[:, COUNT], []
-    for home, height in enumerate(homes.heights):
-        beliefs = pool.weights[pool.cells == home, :height]
-        values = beliefs @ matrix(policy, home, 1 + height)[1:, : counts[home]]
-        gains.append(gain := np.zeros(counts[home]))
+    gains = []
+    for home, cell in enumerate(cells):
+        values = pool.weights[pool.cells == home, : len(cell) - 1] @ cell[1:]
+        gains.append(gain := np.zeros(cell.shape[1]))
         first = values.sum(axis=0).argmax()
         gain[first], kept = np.inf, values[:, first]
-        for _ in range(min(counts[home], 4 * room // len(counts))):
+        for _ in range(min(len(gain), 4 * room // len(cells))):
             more = (values - kept[:, None]).clip(0).sum(axis=0)
             if not more[column := more.argmax()]:
                 break
             gain[column], kept = more[column], np.maximum(kept, values[:, column])
     every = np.concatenate(gains)
-    chosen = np.argsort(-every, kind="stable")[: min(room, np.count_nonzero(every))]
-    return pack(homes, unpack(homes, policy, extras=False).take(homes, np.sort(chosen)))
+    every[np.argsort(-every, kind="stable")[room:]] = 0
+    chosen = np.split(every > 0, np.cumsum([*map(len, gains)])[:-1])
+    return [cell[:, columns] for cell, columns in zip(cells, chosen, strict=True)]
+
+
+def _costs(step: Branches, homes: Blocks, scenarios: int) -> tuple[float, float]:
+    """The work of one step for one node, and the nodes that there is room for."""
+    height = float(homes.heights.mean())
+    per_step = (sum(float(part.mean()) for part in sizes(step, homes)) + 4 * height) * max(scenarios, 2)
+    return per_step, tuning.REASON_BYTES / (8 * height * max(scenarios, 1))
 
 
 def _later(onward: MatrixProduct, chances: Floats, steps: int) -> Iterator[Visits]:

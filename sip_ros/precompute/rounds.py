@@ -14,6 +14,7 @@ from sip_ros.precompute import tuning
 from sip_ros.precompute.base import Audit
 from sip_ros.precompute.chain import Chain, Measured
 from sip_ros.precompute.job import Job
+from sip_ros.precompute.least_time import measuring_time, writing_time
 from sip_ros.precompute.level import Effort, SortedBeliefs, sorted_by_home
 from sip_ros.precompute.stored import StoredBase
 from sip_ros.precompute.symmetry import copied, states_in_original
@@ -67,7 +68,7 @@ class Rounds:
         began, self._lesson = clock.now(), self._prepare(None, *self._first_round())
         self._preparing, self.policy = clock.now() - began, self._lesson.imported or self._lesson.base.layer
 
-    def refine(self, deadline: float, report: RoundProgress) -> tuple[Round, str]:
+    def refine(self, end: float, report: RoundProgress) -> tuple[Round, str]:
         """The levels, and what stopped them: precision, time or size. The first round always ends.
 
         It is time whenever the clock has shaped the result, which another run may then not repeat.
@@ -76,7 +77,7 @@ class Rounds:
         (count, effort), began = self._first_round(), clock.now() - self._preparing
         error, precision, most = math.inf, audit.precision, _most(job)
         while True:
-            self._back_up(lesson, deadline, report)
+            self._back_up(lesson, deadline := end - writing_time(self._bytes()), report)
             before, error = error, max([self._lesson.base.error, *map(_error, self._chains.values())])
             gained, now = error < 0.95 * before, clock.now()
             if error <= precision and count >= min(tuning.CONVINCING, most):
@@ -129,41 +130,55 @@ class Rounds:
 
     def _back_up(self, lesson: _Lesson, deadline: float, report: RoundProgress) -> None:
         """The subsets that miss the precision, or all if the test is new. Errors are always those of one test."""
-        job, earlier, found, began = self._job, self._chains, dict[int, Levels](), clock.now()
+        job, earlier, found, taken = self._job, self._chains, dict[int, Levels](), list[float]()
         subsets, keeps_test = (
             sorted({*self._originals}) if job.levels else [],
             lesson.test is self._lesson.test,
         )
         if earlier and keeps_test:
             subsets = [subset for subset in subsets if _error(earlier[subset]) > self._audit.precision]
-        # Out of time, most subsets are left with the fallback alone. Ten show how wrong that is; the largest most so.
-        stride, last = math.ceil(len(job.parts) / 8), len(job.parts) - 2
-        checked = {one for one in subsets if one % stride == len(job.parts) // 16 or one >= last}
+        train, effort, test, ceilings, base, _ = lesson
+        least = measuring_time(job.lower) / 2  # the tests are about half of it
 
         def is_late() -> bool:
             """A later round is given up at the deadline. The first hurries, soon enough to end by then."""
             now = clock.now()
             if earlier and now > deadline:
                 raise _OutOfTimeError
-            each = (now - began) / max(len(found), cores())
-            return not earlier and now + each * len(checked - {*found}) > deadline
+            left = min(len(subsets) - len(taken), tuning.CHECKED) / min(cores(), 2)
+            return not earlier and now + max(left * sum(taken) / max(len(taken), 1), least) > deadline
 
-        def levels_of(subset: int) -> Levels:
-            part, known = job.parts[subset], earlier.get(subset, {})
-            if self._falls_back and subset not in checked and is_late():
-                none = np.zeros_like(part.heights)
-                empty = Measured(blank(part.heights, none, none), 0.0, 0.0, 0 * lesson.ceilings)
-                return dict.fromkeys(job.levels, empty)
-            train, effort, test, _, base, _ = lesson
+        def back_up(subset: int, is_late: Callable[[], bool]) -> Levels:
+            began, part, known = clock.now(), job.parts[subset], earlier.get(subset, {})
             chain = Chain(self._problem, base, part, train, test, effort, self._falls_back, known, is_late)
-            return dict(chain.fixed(job.steps)) | {ge: chain.geometric(ge) for ge in job.geometric}
+            levels = dict(chain.fixed(job.steps)) | {ge: chain.geometric(ge) for ge in job.geometric}
+            taken.append(clock.now() - began)
+            return levels
+
+        def in_time(subset: int) -> Levels:
+            return {} if self._falls_back and is_late() else back_up(subset, is_late)
+
+        def left_over(subset: int) -> Levels:
+            if subset in checked[:2] or (subset in checked and clock.now() < deadline):
+                return back_up(subset, lambda: True)
+            none = np.zeros_like(heights := job.parts[subset].heights)
+            return dict.fromkeys(job.levels, Measured(blank(heights, none, none), 0.0, 0.0, 0 * ceilings))
 
         with suppress(_OutOfTimeError):
-            for subset, chain in zip(subsets, in_threads(levels_of, subsets), strict=True):
+            for subset, chain in zip(subsets, in_threads(in_time, subsets), strict=True):
                 found[subset] = chain
                 report(len(found) / len(subsets))
+        # Late subsets are left with the fallback alone. Some are tested to show how wrong that is: the largest most so.
+        late = [subset for subset, chain in reversed(found.items()) if not chain]
+        checked = late[:2] + late[2 :: 1 + len(late) // (tuning.CHECKED - 2)]
+        found.update(zip(late, in_threads(left_over, late), strict=True))
         if keeps_test or len(found) == len(subsets):
             self._lesson, self._chains = lesson, earlier | found
+
+    def _bytes(self) -> int:
+        """Of all the vectors so far."""
+        levels = [level for one in self._originals for level in self._chains.get(one, {}).values()]
+        return sum(level.layer.data.nbytes for level in (self._lesson.base, *levels))
 
     def _result(self) -> Round:
         job, levels = self._job, {}

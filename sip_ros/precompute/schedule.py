@@ -8,6 +8,7 @@ from sip_ros.arrays import Array
 from sip_ros.precompute import tuning
 from sip_ros.precompute.base import Audit, Base
 from sip_ros.precompute.job import Job
+from sip_ros.precompute.least_time import measuring_time, rating_time
 from sip_ros.precompute.reasons import find_reasons
 from sip_ros.precompute.rounds import Round, Rounds
 from sip_ros.tables.packed import Solved
@@ -20,9 +21,7 @@ class Refined(NamedTuple):
     final: Round
     stopped_by: str
     audit: Audit
-    holdout: (
-        Solved | None
-    )  # an unfinished base before it worked on its sample, whose gain there shows its error
+    holdout: Solved | None  # an unfinished base before it worked on its sample, whose gain shows its error
 
 
 def refine(job: Job, began: float, report: Progress, with_reasons: bool) -> tuple[Refined, dict[str, Array]]:
@@ -36,14 +35,14 @@ def refine(job: Job, began: float, report: Progress, with_reasons: bool) -> tupl
 
     base.work(began, deadline, lambda done: show("Solving", 0.4 * done))
     audit, holdout, pressed = base.audit(), None, base.solved_to is None
-    if pressed and job.game.features > 1 and clock.now() < deadline:
+    deadline -= rating_time(job.lower, len(job.parts))
+    if pressed and job.game.features > 1 and clock.now() + measuring_time(job.lower) / 2 < deadline:
         holdout = job.solved(base=job.lower.vectors(), sample=job.sampler.draw(tuning.HELD_OUT))
         now = clock.now()
         base.work_on(holdout.sample, now + tuning.HOLDOUT_TIME * min(seconds, now - began))
     rounds = Rounds(job, audit, pressed)
-    reasons = (
-        find_reasons(job, rounds.policy) if with_reasons else {}
-    )  # first, as it cannot stop at a deadline
+    # Before the levels, which can stop at the deadline however long this takes.
+    reasons = find_reasons(job, rounds.policy) if with_reasons else {}
     final, stopped_by = rounds.refine(deadline, lambda done: show("Backing up the subsets", 0.6 * done))
     if pressed:
         stopped_by = "size" if job.lower.is_full else "time"

@@ -13,8 +13,9 @@ ROUGH = 4  # times the precision: a base with more error is not worth learning a
 BASE_TIME = 0.5  # at least; it gets more where the levels will be quick
 NEAR_TIME = 0.4  # once it has passed an audit, the error of slow levels is the larger, and they get the rest
 AUDIT_TIME = HOLDOUT_TIME = 0.05  # each measures an unfinished base; a longer one would hardly move the error
-FINISH_TIME = 0.07  # for the opacity scales and `why`
-GRACE_TIME = 0.2  # past the deadline before the first round hurries, which ruins it
+REASON_TIME = FINISH_TIME = 0.04  # for `why`, and for the opacity scales
+STORING, STORING_TIME = 4, 0.15  # backups per vector of the base that storing it is worth, and its most time
+BRIEF_SECONDS = 2.0  # a build that needs no more is never refused, as no one waits for it
 WORK, WORK_TIME = 1e8, 0.05  # instructions per second of the limit, and their time. A count never varies
 
 # Beliefs to train and test on.
@@ -49,6 +50,7 @@ CLOSED = 4  # times the precision: a plan that gains less moves no share by a te
 # The levels.
 FEWEST_TRAINED, CONVINCING = 64, 512  # beliefs in a round: fewer than the second cannot show a rare error
 AMPLE = 4096  # levels that can afford so many in a first round are not slow
+CHECKED = 10  # subsets that are tested, of those that there was no time to back up
 PRESSED = 8  # times fewer beliefs in the first round, after a base that ran out of time
 PATIENCE = 16  # see `Effort`. The stored base gets six times that, since every subset reads it
 THOROUGH = 3  # once Q is finished, the value is tested this many times as long; else narrow plans are missed
@@ -65,6 +67,7 @@ REASON_WORK = (
     0.2  # of `WORK`: on the crosswalk, its plans then lose a third of the precision at driven beliefs
 )
 FEWEST_NODES = 8  # per home, for which it may take all of `WORK`
+USUAL_WORK = 1e8  # whatever the limit: a tenth of a second
 LEAST_WORK, MOST_WORK = 1e9, 1e11  # so that small models always get it, and no limit makes it take minutes
 DRAWN, JUDGES = (
     4096,

@@ -4,6 +4,7 @@ One backup at each of those beliefs gives the vectors of every action. They are 
 to make again. All are over lumps in place of states.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +18,8 @@ from sip_ros.solve.pomdp.graph import Nodes, link
 from sip_ros.solve.pomdp.walk import Pool
 from sip_ros.solve.problem import Problem
 from sip_ros.solve.scenarios import find_scenarios
-from sip_ros.solve.vectors.layer import Layer
-from sip_ros.solve.vectors.stacked import Vectors, pack, places, ragged, unpack
+from sip_ros.solve.vectors.layer import Layer, matrix
+from sip_ros.solve.vectors.stacked import Vectors, pack, places, ragged
 
 
 class Evaluated(NamedTuple):
@@ -52,13 +53,11 @@ class Lumped:
         weights = np.bincount(at.ravel(), pool.weights.ravel(), height * len(at))
         return Pool(pool.cells, weights.reshape(-1, height).astype(np.float32))
 
-    def vectors(self, layer: Layer, *, extras: bool) -> Vectors:
-        """Those of a layer over states, with a cell per home."""
-        vectors = unpack(self._whole, layer, extras=extras)
-        heights = self._whole.heights[vectors.homes]
-        owners, lumps = places(self.homes, vectors.homes)
-        at = (np.cumsum(heights) - heights)[owners] + self._whole.row_of[self._kept[lumps]]
-        return vectors._replace(entries=vectors.entries[at])
+    def matrices(self, layer: Layer) -> Iterator[Singles]:
+        """The cells of a layer over states, which has one per home."""
+        for home, height in enumerate(self._whole.heights):
+            rows = 1 + self._whole.row_of[self._kept[self.homes.states(home)]]
+            yield matrix(layer, home, 1 + height)[np.append(0, rows)]
 
     def indicators(self, nodes: Nodes) -> Floats:
         """(places, scenarios): 1 where the scenario holds."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from sip_ros.arrays import Floats, Indices, Ints, Singles
 from sip_ros.solve.vectors.blocks import Blocks
-from sip_ros.solve.vectors.layer import COUNT, OFFSET, PADDING, STRIDE, TOTAL, Layer, tight
+from sip_ros.solve.vectors.layer import COUNT, OFFSET, PADDING, STRIDE, Layer, tight
 
 
 class Vectors(NamedTuple):
@@ -35,9 +35,9 @@ def places(blocks: Blocks, homes: Indices) -> tuple[Ints, Ints]:
     return owners, blocks.members[blocks.bounds[homes][owners] + rows].astype(np.int64)
 
 
-def unpack(blocks: Blocks, layer: Layer, *, extras: bool) -> Vectors:
-    """The value vectors of a layer with a cell per home; with `extras`, those that complete Q as well."""
-    homes, columns = ragged(layer.cells[:, TOTAL if extras else COUNT])
+def unpack(blocks: Blocks, layer: Layer) -> Vectors:
+    """The value vectors of a layer with a cell per home."""
+    homes, columns = ragged(layer.cells[:, COUNT])
     tops, positions = _positions(layer, homes, columns, blocks.heights[homes])
     return Vectors(homes.astype(np.int32), layer.data[tops].astype(np.int32), layer.data[positions])
 
