@@ -6,8 +6,11 @@ Run it after changing a kernel's arguments, and then running its tests. `make te
 import argparse
 import importlib
 import json
+import sys
 from contextlib import suppress
 from pathlib import Path
+
+from numba.core.registry import CPUDispatcher
 
 import sip_ros
 from sip_ros.jit import Kernel
@@ -28,16 +31,22 @@ def kernels():
     return found
 
 
+def untried(found):
+    """Those with no signature that no other kernel calls."""
+    modules = [module for name, module in sys.modules.items() if name.startswith("sip_ros.")]
+    functions = [one.py_func for m in modules for one in vars(m).values() if isinstance(one, CPUDispatcher)]
+    called = {id(f.__globals__.get(name)) for f in functions for name in f.__code__.co_names}
+    return {name for name, one in found.items() if id(one) not in called and not any(one.store.saved())}
+
+
 def check():
     """`make kernels` has compiled the list, so whatever else is on disk was compiled later."""
     known, found = [(row.kernel, row.arguments) for row in listed()], kernels()
     saved = [(name, arguments) for name, one in found.items() for arguments, _ in one.store.saved()]
     unlisted = {row[0] for row in saved if row not in known}
     outdated = {row[0] for row in known if row[0] in found and row not in saved}
-    if wrong := ", ".join(sorted(unlisted | outdated)):
-        raise SystemExit(
-            f"An install would not compile {wrong}. Run tools/signatures.py, and commit its list."
-        )
+    if wrong := ", ".join(sorted(unlisted | outdated | untried(found))):
+        raise SystemExit(f"An install would not compile {wrong}. Run its tests, then tools/signatures.py.")
 
 
 def write():
@@ -53,6 +62,8 @@ def write():
     # Coarse sizes keep the order, and so the file, much the same from one machine to the next.
     rows = sorted(sizes, key=lambda row: (-sizes[row].bit_length(), row))
     LIST.write_text("[\n" + ",\n".join(rows) + "\n]\n")
+    if names := untried(found):
+        raise SystemExit(f"No test has called {', '.join(sorted(names))}. Run its tests, then this again.")
 
 
 if __name__ == "__main__":

@@ -61,8 +61,12 @@ def _compile(row: Listed) -> None:
 
 
 def _compile_together(rows: list[Listed]) -> None:
-    """Numba compiles under one lock, so this takes processes. They are forked, which saves each a second."""
-    can_share = sys.platform == "linux" and _can_save(rows)
+    """Numba compiles under one lock, so this takes processes. They are forked, which saves each a second.
+
+    The compiler's memory ends with them. Whatever they leave undone is compiled at its first call.
+    """
+    if not rows or not _can_save(rows):
+        return
     queue, filling = os.pipe()
     os.write(filling, b"".join(place.to_bytes(2, "big") for place in range(len(rows))))
     os.close(filling)
@@ -74,14 +78,14 @@ def _compile_together(rows: list[Listed]) -> None:
     children = []
     try:
         with compiling():
-            for _ in range(min(cores(), len(rows), MOST_PROCESSES) - 1 if can_share else 0):
-                cpu_target.target_context.refresh()
+            cpu_target.target_context.refresh()
+            for _ in range(min(cores(), len(rows), MOST_PROCESSES) if sys.platform == "linux" else 0):
                 with suppress(OSError):  # then the others do its part
                     children.append(_forked(work))
-            work()
             while children:
                 _wait(children[-1])
                 children.pop()
+            work()
     finally:
         os.close(queue)
         for child in children:

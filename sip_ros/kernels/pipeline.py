@@ -1,14 +1,21 @@
 """Numba's compiler, less the work that our kernels do not need. docs/development.md gives what each part gains."""
 
 import inspect
-from functools import partial
+import operator
+from collections.abc import Hashable, Mapping, Sequence
+from functools import cache, partial
 
 from llvmlite import binding
+from numba import types
 from numba.core import codegen, compiler, typed_passes, untyped_passes
 from numba.core.compiler_machinery import PassManager, _pass_registry, register_pass
+from numba.core.typing import Context, Signature
 
 from sip_ros.kernels.lowering import Lowering
 
+_IS_OLDER = not hasattr(codegen.CPUCodegen, "_pass_builder")  # before 0.62, LLVM's passes are Numba's choice
+_OPERATORS = {*filter(callable, vars(operator).values()), bool, len, range}
+_find_call_type = types.Function.get_call_type
 _BUILT_IN = ("numba.cpython.builtins", "numba.np.arrayobj")
 _FOR_NEW_ARRAYS = (untyped_passes.InlineClosureLikes, typed_passes.NopythonRewrites)  # comprehensions; a + b
 
@@ -17,8 +24,8 @@ class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
     """A kernel that Python calls, with all that it calls in turn."""
 
     def _optimize_functions(self, module: binding.ModuleRef) -> None:
-        """Only tidy up, since the whole is optimised after linking. Numba before 0.62 does no more anyway."""
-        if not hasattr(self._codegen, "_pass_builder"):
+        """Only tidy up, since the whole is optimised after linking."""
+        if _IS_OLDER:
             super()._optimize_functions(module)
             return
         module.data_layout = self._codegen._data_layout
@@ -29,12 +36,24 @@ class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
         passes.run(module, self._codegen._pass_builder())
 
     def _optimize_final_module(self) -> None:
-        """A private function is passed only those arrays of a record that it reads."""
+        """A private function is passed only those arrays of a record that it reads.
+
+        Numba's first round of passes is left out: after it, LLVM cannot tell that an index is never negative.
+        """
         for function in self._final_module.functions:
             is_entry = function.name.startswith("_ZN7cpython")
             if function.name.startswith("_ZN") and not is_entry and not function.is_declaration:
                 function.linkage = "internal"
-        super()._optimize_final_module()
+        if _IS_OLDER:
+            self._codegen._module_pass_manager().run(self._final_module)
+            return
+        options = binding.create_pipeline_tuning_options(speed_level=2)
+        options.loop_unrolling = options.loop_interleaving = False  # our loops are short
+        options.loop_vectorization = True
+        builder = binding.create_pass_builder(self._codegen._tm, options)
+        passes = builder.getModulePassManager()
+        passes.add_refprune_pass()
+        passes.run(self._final_module, builder)
 
 
 class _InnerLibrary(_Library):
@@ -76,6 +95,20 @@ def _lower_for_kernel(step: typed_passes.NativeLowering, state: compiler.StateDi
     return bool(typed_passes.NativeLowering.run_pass(step, state))
 
 
+def _call_type(
+    function: types.Function, context: Context, given: Sequence[types.Type], named: Mapping[str, types.Type]
+) -> Signature:
+    """Numba would try all the meanings of an operator again at each use."""
+    if named or not isinstance(function.typing_key, Hashable) or function.typing_key not in _OPERATORS:
+        return _find_call_type(function, context, given, named)
+    return _operator_type(function, context, tuple(given))
+
+
+@cache
+def _operator_type(function: types.Function, context: Context, given: Sequence[types.Type]) -> Signature:
+    return _find_call_type(function, context, given, {})
+
+
 class Pipeline(compiler.Compiler):  # type: ignore[misc]
     def define_pipelines(self) -> list[PassManager]:
         manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
@@ -91,8 +124,9 @@ class Pipeline(compiler.Compiler):  # type: ignore[misc]
 
     def compile_extra(self, function: object) -> object:
         step = _pass_registry.get(typed_passes.NativeLowering).pass_inst
-        before, step.run_pass = step.run_pass, partial(_lower_for_kernel, step)
+        before = step.run_pass, types.Function.get_call_type
+        step.run_pass, types.Function.get_call_type = partial(_lower_for_kernel, step), _call_type
         try:
             return super().compile_extra(function)
         finally:
-            step.run_pass = before
+            step.run_pass, types.Function.get_call_type = before

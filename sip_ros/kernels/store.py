@@ -93,12 +93,11 @@ class Store(NullCache):  # type: ignore[misc]
 @cache
 def _setting() -> str:
     """All else that machine code depends on: the processor, the libraries, and how we compile."""
-    here = Path(__file__)
-    files = (here, here.with_name("pipeline.py"), here.with_name("lowering.py"), here.parents[1] / "jit.py")
-    sources = b"".join(file.read_bytes() for file in files)
     versions = (sys.implementation.cache_tag, numba.__version__, llvmlite.__version__, np.__version__)
     options = (numba.config.BOUNDSCHECK or 0, numba.config.OPT)
-    return repr((cpu_target.target_context.codegen().magic_tuple(), versions, options, _hash(sources)))
+    return repr(
+        (cpu_target.target_context.codegen().magic_tuple(), versions, options, _digest("sip_ros.jit"))
+    )
 
 
 @cache
@@ -124,8 +123,17 @@ def _is_plain(value: object) -> bool:
 
 def _is_compiled(value: object) -> bool:
     is_record = isinstance(value, type) and issubclass(value, tuple)
-    return is_record or isinstance(value, ModuleType) or hasattr(value, "py_func")
+    if is_record or isinstance(value, ModuleType) or hasattr(value, "py_func"):
+        return True
+    return callable(value) and _extends_numba(_home(value))
+
+
+@cache
+def _extends_numba(name: str) -> bool:
+    """Such a module gives plain functions a meaning in kernels."""
+    homes = map(_home, vars(sys.modules[name]).values()) if name.startswith("sip_ros.") else ()
+    return any(home.startswith("numba") for home in homes)
 
 
 def _home(value: object) -> str:
-    return str(value.__name__ if isinstance(value, ModuleType) else value.__module__)
+    return str(value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", ""))

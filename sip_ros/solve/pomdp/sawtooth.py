@@ -103,7 +103,7 @@ def _deepest(ceiling: Ceiling, cell: int, height: int, support: Indices, deepest
     return deepest
 
 
-@lean
+@inner
 def above(
     ceiling: Ceiling, homes: Blocks, cell: int, rows: Indices, weights: Singles, lo: int, hi: int
 ) -> float:
@@ -117,6 +117,11 @@ def above(
     for j in range(lo, hi):
         ceiling.dense[rows[j]] = TRACE
     return plane - depth
+
+
+@lean
+def bound_at(ceiling: Ceiling, homes: Blocks, cell: int, rows: Indices, weights: Singles) -> float:
+    return above(ceiling, homes, cell, rows, weights, 0, len(rows))
 
 
 @inner

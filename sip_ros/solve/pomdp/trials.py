@@ -88,7 +88,7 @@ def run_forward(search: Search, guide: Layer, exploration: Exploration, toleranc
     return last + 1
 
 
-@inlined
+@inner
 def back_up(search: Search, layer: Layer, depth: int, tolerance: float) -> bool:
     """Add the backed-up vector if it gains more than the tolerance. False if it does not."""
     step, work, column = search.step, search.work, search.column

@@ -7,7 +7,7 @@ import numpy as np
 from sip_ros.arrays import Floats
 from sip_ros.solve.pomdp.backup import SparseBelief
 from sip_ros.solve.pomdp.lower import MAX_DEPTH, LowerBound
-from sip_ros.solve.pomdp.sawtooth import TRACE, Ceiling, above, descend, inform, prune_teeth
+from sip_ros.solve.pomdp.sawtooth import TRACE, Ceiling, bound_at, descend, inform, prune_teeth
 from sip_ros.solve.pomdp.walk import Pool, path_for
 from sip_ros.solve.vectors.layer import crowded, from_matrices, widened
 
@@ -59,7 +59,7 @@ class UpperBound:
         values = []
         for cell, belief in zip(beliefs.cells.tolist(), beliefs.weights, strict=True):
             rows = belief.nonzero()[0].astype(np.int32)
-            values.append(above(self.ceiling, self.homes, cell, rows, belief[rows], 0, len(rows)))
+            values.append(bound_at(self.ceiling, self.homes, cell, rows, belief[rows]))
         return np.array(values)
 
     def _make_room(self) -> None:
