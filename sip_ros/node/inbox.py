@@ -21,6 +21,7 @@ from sip_ros.node.senders import Senders
 from sip_ros.service.batch import UNDECODABLE, Batch, Origin, Unnamed
 from sip_ros.service.belief import Message, Undecodable
 from sip_ros.service.codec import wire
+from sip_ros.service.codec.cdr import LITTLE_ENDIAN
 from sip_ros.service.codec.decoding import Decoder
 from sip_ros.service.entry import Chunk
 from sip_ros.service.service import Service
@@ -57,7 +58,11 @@ class _Letter:
     def decode(self, service: Service) -> None:
         decoder, data = self.topic.decoder, self.data
         try:
-            self.content = data if data.startswith(decoder.as_is) else decoder.decode(data, service.names)
+            self.content = (
+                data
+                if decoder.is_flat and data.startswith(LITTLE_ENDIAN)
+                else decoder.decode(data, service.names)
+            )
         except (RuntimeError, ValueError, MemoryError):
             self.content = Undecodable(UNDECODABLE)
 
@@ -140,15 +145,15 @@ class Inbox:
                 used += len(letter.data)
                 letter.decode(self._service)
 
-        kept, origins, contents = [], [], []
+        kept, received = [], []
         for letter in letters:
             if letter.content is None:
                 letter.topic.senders.leave_out(1)
             else:
                 kept.append(letter.topic.senders)
-                origins.append(Origin(letter.topic.name, letter.sender, letter.topic.decoder.has_arrays))
-                contents.append(letter.content)
-        chunk = self._service.explain(Batch([now] * len(kept), origins, contents), [(now, len(kept))])
+                origin = Origin(letter.topic.name, letter.sender, letter.topic.decoder.has_arrays)
+                received.append((now, origin, letter.content))
+        chunk = self._service.explain(Batch.of(received), [(now, len(kept))])
         if not all(senders.numbered for senders in kept):
             owners, skipped = chunk.batch.rows[:, wire.MESSAGE], chunk.batch.rows[:, wire.ADVANCE].clip(1) - 1
             steps = np.bincount(owners, skipped) // np.bincount(owners).clip(1)

@@ -1,8 +1,6 @@
 """A bag as the explainer would have heard it: which topics carry beliefs, and how each is decoded."""
 
-from bisect import bisect_right
 from collections.abc import Iterator, Mapping
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +9,10 @@ from rosbags.serde import SerdeError
 from sip_ros.errors import InputError
 from sip_ros.offline.bag.definitions import fields_decoder, known_types, types_of
 from sip_ros.offline.bag.reader import Bag, describe_topics
-from sip_ros.offline.bag.records import FOREVER, Topic
+from sip_ros.offline.bag.records import END, FOREVER, START, TIME, TOPIC, Records, Topic
 from sip_ros.service.batch import Batch, Origin, Unnamed
 from sip_ros.service.belief import Belief, BeliefArray, Message, Undecodable
+from sip_ros.service.codec.cdr import LITTLE_ENDIAN
 from sip_ros.service.codec.decoding import Decoder
 from sip_ros.service.codec.foreign import Names
 from sip_ros.service.config import Config
@@ -68,40 +67,46 @@ class Feed:
 
     def batches(self, start: int = -FOREVER, end: int = FOREVER) -> Iterator[Batch]:
         """None is empty. No other topic is decoded."""
-        times, origins, messages, sizes = list[int](), list[Origin](), list[Message | bytes](), [0]
+        waiting, size = [], 0
         for records in filter(None, self.bag.read(self._channels.__contains__, start, end)):
-            arrivals, topics, given = zip(*records, strict=True)
-            keys = list(map(id, topics))  # far quicker to hash than a Topic
-            channels = {
-                key: self._channels[topic] for key, topic in dict(zip(keys, topics, strict=True)).items()
-            }
-            decoded, weights = list(given), list(map(len, given))
-            starts = map({key: each.decoder.as_is for key, each in channels.items()}.__getitem__, keys)
-            is_as_is = np.fromiter(map(bytes.startswith, given, starts), np.bool_) & (
-                np.array(weights) <= self._largest
-            )
-            for at in np.flatnonzero(~is_as_is).tolist():
-                decoded[at] = self._decode(channels[keys[at]].decoder, given[at])
-                weights[at] += self._spread(decoded[at])
-            sizes[-1:] = accumulate(weights, initial=sizes[-1])
-            times += arrivals
-            origins += map({key: each.origin for key, each in channels.items()}.__getitem__, keys)
-            messages += decoded
-            while times:
-                full = min(
-                    bisect_right(sizes, sizes[0] + _BATCH_BYTES), bisect_right(times, times[0] + self.span)
-                )
-                if full >= len(times):
-                    break
-                yield Batch(times[:full], origins[:full], messages[:full])
-                del times[:full], origins[:full], messages[:full], sizes[:full]
-        if times:
-            yield Batch(times, origins, messages)
+            waiting.append(records)
+            if (size := size + int((records.rows[:, END] - records.rows[:, START]).sum())) >= _BATCH_BYTES:
+                yield from self._split(Records.joined(waiting))
+                waiting, size = [], 0
+        if waiting:
+            yield from self._split(Records.joined(waiting))
 
     def beliefs(self) -> Iterator[tuple[int, Belief]]:
         """Each with the time of its arrival."""
         for batch in self.batches():
             yield from batch
+
+    def _split(self, records: Records) -> Iterator[Batch]:
+        """Into batches that last at most `span`, and take at most twice `_BATCH_BYTES` once their beliefs are flat."""
+        channels, rows = [self._channels[topic] for topic in records.topics], records.rows
+        origins, sizes = [each.origin for each in channels], rows[:, END] - rows[:, START]
+        is_flat = np.array([each.decoder.is_flat for each in channels])[rows[:, TOPIC]]
+        is_flat &= (sizes >= len(LITTLE_ENDIAN)) & (sizes <= self._largest)
+        for at, byte in enumerate(LITTLE_ENDIAN):
+            is_flat[is_flat] = records.data[rows[is_flat, START] + at] == byte
+        others, given = np.flatnonzero(~is_flat), []
+        for at, (_, _, data) in zip(others.tolist(), records[others], strict=True):
+            given.append(self._decode(channels[rows.item(at, TOPIC)].decoder, data))
+            sizes[at] += self._spread(given[-1])
+        ends, first = np.cumsum(sizes), 0
+        while first < len(rows):
+            full = int(ends.searchsorted(ends[first] + 2 * _BATCH_BYTES, "right"))
+            after = min(full, records.until(rows.item(first, TIME) + self.span))
+            listed, own = (
+                rows[first:after, [START, END, TOPIC, TIME]],
+                slice(*others.searchsorted([first, after])),
+            )
+            data = records.data[(base := listed[:, 0].min()) : listed[:, 1].max()].tobytes()
+            listed[:, :2] -= base
+            yield Batch(
+                data, listed, origins, dict(zip((others[own] - first).tolist(), given[own], strict=True))
+            )
+            first = after
 
     def _decode(self, decoder: Decoder, data: bytes) -> Message:
         try:

@@ -57,7 +57,7 @@ class _Player:
     def _chunks(self, batches: Iterator[Batch], places: Places, end: int, is_final: bool) -> Iterator[Chunk]:
         """With the ticks before `end`. A batch has those up to the next; if many, some get chunks of their own."""
         period, span, clock = self._feed.period, self._feed.span, self._feed.bag.clock
-        for batch, following in pairwise(chain([next(batches, None) or Batch()], batches, [None])):
+        for batch, following in pairwise(chain([next(batches, None) or Batch.of()], batches, [None])):
             assert batch is not None
             if len(clock.eras) > 1:
                 _steady(batch, clock)
@@ -73,7 +73,7 @@ class _Player:
                 yield self._explain(batch, times, [end] * (is_final and is_last and following is None))
                 if is_last:
                     break
-                batch = Batch()
+                batch = Batch.of()
 
     def _explain(self, batch: Batch, times: list[int], final: list[int]) -> Chunk:
         arrived = np.searchsorted(

@@ -1,7 +1,7 @@
 """Many messages as one table, with a row for each belief. Nothing here handles beliefs one at a time unless asked."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from itertools import count
 from typing import NamedTuple
 
@@ -53,25 +53,30 @@ class Batch:
     """`codec.wire` names the columns of `messages` and `rows`. A belief with no instance has its topic's name."""
 
     def __init__(
-        self,
-        arrivals: Sequence[int] = (),
-        origins: Sequence[Origin] = (),
-        messages: Sequence[Message | bytes] = (),
+        self, data: bytes, listed: Ints, origins: Sequence[Origin], given: Mapping[int, Message]
     ) -> None:
-        numbers: dict[Origin, int] = defaultdict(count().__next__)
-        numbered = list(map(numbers.__getitem__, origins))
-        self.origins = list(numbers)
-        forms = list(map([int(each.has_arrays) for each in numbers].__getitem__, numbered))
-        given = {at: each for at, each in enumerate(messages) if not isinstance(each, bytes)}
-        parts: list[bytes | bytearray] = list(messages)  # type: ignore[arg-type]
+        """`listed` has each message's START and END in `data`, its ORIGIN and its ARRIVAL. Those that are not
+        bytes of a Belief or BeliefArray are `given`, by their places.
+        """
+        self.origins, self.messages = origins, np.empty((len(listed), wire.MESSAGE_COLUMNS), np.int64)
+        self.messages[:, : wire.FORM] = listed
+        self.messages[:, wire.FORM] = np.array([each.has_arrays for each in origins]).take(
+            self.messages[:, wire.ORIGIN]
+        )
+        parts, end = [data], len(data)
         for at, each in given.items():
-            is_broken = isinstance(each, Undecodable)
-            forms[at] = wire.BROKEN if is_broken else int(isinstance(each, BeliefArray))
-            parts[at] = b"" if isinstance(each, Undecodable) else wire.encode(each)
+            parts.append(b"" if isinstance(each, Undecodable) else bytes(wire.encode(each)))
+            message, form = (
+                self.messages[at],
+                wire.BROKEN if isinstance(each, Undecodable) else isinstance(each, BeliefArray),
+            )
+            message[wire.START], message[wire.END], message[wire.FORM] = (
+                end,
+                (end := end + len(parts[-1])),
+                form,
+            )
         self._bytes = b"".join(parts)
         self.data = np.frombuffer(self._bytes, np.uint8)
-        self.messages = np.empty((len(parts), wire.MESSAGE_COLUMNS), np.int64)
-        self.messages.T[wire.END : wire.FIRST] = list(map(len, parts)), forms, numbered, arrivals
         self.rows, self.anchors, positions, named, kinded = wire.decode(self.data, self.messages)
         self.positions: Floats = positions.reshape(-1, 3)
         self.names = self._names(named)
@@ -84,6 +89,18 @@ class Batch:
             for number, belief in enumerate(beliefs, self.messages.item(at, wire.FIRST)):
                 if isinstance(belief, Belief) and (belief.content is not None or belief.problem):
                     self.unflat[number] = belief
+
+    @classmethod
+    def of(cls, received: Sequence[tuple[int, Origin, Message | bytes]] = ()) -> "Batch":
+        """Each message comes with the time of its arrival."""
+        numbers: dict[Origin, int] = defaultdict(count().__next__)
+        parts, listed, given, end = list[bytes](), [], {}, 0
+        for arrival, origin, message in received:
+            if not isinstance(message, bytes):
+                given[len(parts)], message = message, b""
+            parts.append(message)
+            listed.append((end, end := end + len(message), numbers[origin], arrival))
+        return cls(b"".join(parts), np.array(listed, np.int64).reshape(-1, 4), list(numbers), given)
 
     def __iter__(self) -> Iterator[tuple[int, Belief]]:
         """Each belief that could be decoded, with the time of its arrival."""

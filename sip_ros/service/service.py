@@ -58,7 +58,7 @@ class Service:
     def collect(self) -> Chunk:
         """All that was received and marked since the last call."""
         received, marked, self._received, self._marked = self._received, self._marked, [], []
-        return self.explain(Batch(*zip(*received, strict=True)), marked)
+        return self.explain(Batch.of(received), marked)
 
     def tick(self, now: int) -> Tick:
         self.mark(now)

@@ -42,8 +42,8 @@ def plain(belief, name, frame=""):
 
 
 def decoded(*messages, has_arrays=False):
-    origins = [Origin("/t", None, has_arrays)] * len(messages)
-    return [plain(belief, "") for _, belief in Batch([0] * len(messages), origins, messages)]
+    origin = Origin("/t", None, has_arrays)
+    return [plain(belief, "") for _, belief in Batch.of([(0, origin, each) for each in messages])]
 
 
 @given(HEADERS, st.lists(BELIEFS, max_size=3))

@@ -10,11 +10,12 @@ import mmap
 import struct
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
 import lz4.frame
+import numpy as np
 import zstandard
 from mcap.data_stream import ReadDataStream
 from mcap.exceptions import McapError
@@ -22,15 +23,19 @@ from mcap.opcode import Opcode
 from mcap.reader import SeekingReader
 from mcap.records import Attachment, Channel, Metadata, Schema
 
-from sip_ros.arrays import Ints
+from sip_ros.arrays import Bytes, Ints
 from sip_ros.offline.bag.mcap_outline import outline
+from sip_ros.offline.bag.mcap_walk import MESSAGE_HEAD, walk
 from sip_ros.offline.bag.records import (
     FOREVER,
     LARGEST_BLOCK,
     ROS_NOTES,
+    START,
+    TIME,
+    TOPIC,
     Batches,
     Extras,
-    Row,
+    Records,
     Selection,
     Span,
     Topic,
@@ -71,9 +76,9 @@ class McapFile:
             and (span.indexes is None or not topics.keys().isdisjoint(span.indexes))
         }
 
-        def load(span: Span) -> list[Row]:
+        def load(span: Span) -> Records:
             first, after = (place - places[span.offset] for place in (selection.first, selection.after))
-            return self._load(topics, span, max(first, 0), after, selection.for_copy)
+            return self._load(topics, span, max(first, 0), after)
 
         spans = (span for span in self._spans if span.offset in places)
         return read_spans(spans, load, selection.start, selection.end)
@@ -160,7 +165,7 @@ class McapFile:
                 self._load({}, span)  # for the definitions in it
         if not finished:
             if spans and (saved := self._load(self.topics, spans[-1])):
-                spans[-1] = spans[-1]._replace(end=max(row[0] for row in saved))
+                spans[-1] = spans[-1]._replace(end=int(saved.rows[:, TIME].max()))
             elif spans:
                 spans.pop()
             if not self.topics:
@@ -169,57 +174,43 @@ class McapFile:
             self.lose(f"cut off after {seconds:.1f} s; what was recorded after that is lost")
         return spans
 
-    def _load(
-        self,
-        topics: dict[int, Topic],
-        span: Span,
-        first: int = 0,
-        after: int = FOREVER,
-        for_copy: bool = False,
-    ) -> list[Row]:
-        rows: list[Row] = []
+    def _load(self, topics: dict[int, Topic], span: Span, first: int = 0, after: int = FOREVER) -> Records:
         try:
-            with _records(self.path, span) as (buffer, begin, end):
-                self._walk(buffer, begin + first, min(end, begin + after), topics, rows, for_copy)
+            records, is_blank = self._copied(
+                _records(self.path, span)[first : min(after, LARGEST_BLOCK)], topics
+            )
+            fault = "part of it is blank" * is_blank
         except _DAMAGE as error:
+            records, fault = Records.of([]), str(error) or repr(error)
+        if fault:
             seconds = (span.end - span.start) / 1e9
             self.lose(
-                f"the chunk at byte {span.offset:,} is damaged ({error}); up to {seconds:.1f} s is lost"
+                f"the chunk at byte {span.offset:,} is damaged ({fault}); up to {seconds:.1f} s is lost"
             )
-        return rows
+        return records
 
-    def _walk(
-        self, buffer: Buffer, at: int, end: int, topics: dict[int, Topic], rows: list[Row], for_copy: bool
-    ) -> None:
-        unpack, keep, find = _MESSAGE.unpack_from, rows.append, topics.get
-        message, head, last = int(Opcode.MESSAGE), _MESSAGE.size, end - _MESSAGE.size
-        while at <= last:
-            opcode, length, channel, sequence, time, published = unpack(buffer, at)
-            after = at + 9 + length
-            if after > end:
-                return
-            if opcode == message:
-                if (topic := find(channel)) is not None:
-                    data = buffer[at + head : after]
-                    keep((time, topic, data, time, published, sequence) if for_copy else (time, topic, data))
-            elif opcode in (Opcode.SCHEMA, Opcode.CHANNEL):
-                self._define(opcode, buffer[at + 9 : after])
-            elif opcode == 0:
-                del rows[-1:]  # the zeros may have begun inside it
-                raise ValueError("part of it is blank")
-            at = after
+    def _copied(self, data: Bytes, topics: dict[int, Topic]) -> tuple[Records, bool]:
+        """With whether a blank part ended them."""
+        rows, definitions, is_blank = walk(data)
+        for opcode, start, end in definitions.tolist():
+            self._define(opcode, data[start:end].tobytes())
+        numbers = np.full(max(topics, default=0) + 2, -1)
+        numbers[list(topics)] = range(len(topics))
+        rows[:, TOPIC] = numbers.take(rows[:, TOPIC], mode="clip")
+        rows = rows[(rows[:, TOPIC] >= 0) & (rows[:, TIME] >= 0)][
+            : -1 if is_blank else None
+        ]  # the zeros may begin in the last
+        return Records.joined([Records(rows, list(topics.values()), data)]), is_blank
 
     def _arrivals(self, span: Span) -> list[tuple[int, int, int]]:
         """What an index would say: the offset, time and channel of each message. Reading reports any damage."""
-        found = []
-        with suppress(*_DAMAGE), _records(self.path, span) as (buffer, begin, end):
-            at = begin
-            while at + _MESSAGE.size <= end and buffer[at]:
-                opcode, length, channel, _, time, _ = _MESSAGE.unpack_from(buffer, at)
-                if opcode == Opcode.MESSAGE and at + 9 + length <= end:
-                    found.append((at - begin, min(time, FOREVER), channel))
-                at += 9 + length
-        return found
+        with suppress(*_DAMAGE):
+            rows = walk(_records(self.path, span))[0][:, [START, TIME, TOPIC]].tolist()
+            return [
+                (start - MESSAGE_HEAD, FOREVER if time < 0 else time, channel)
+                for start, time, channel in rows
+            ]
+        return []
 
     def _define(self, opcode: int, body: bytes) -> None:
         stream = ReadDataStream(io.BytesIO(body))
@@ -261,17 +252,15 @@ def _hops(file: BinaryIO, size: int) -> Iterator[tuple[int, int, int, bytes]]:
         offset += _HEAD.size + length
 
 
-@contextmanager
-def _records(path: Path, span: Span) -> Iterator[tuple[Buffer, int, int]]:
-    """The span's records, with their bounds. The file is mapped, so skipped messages are never touched."""
+def _records(path: Path, span: Span) -> Bytes:
+    """The span's records. The file is mapped for as long as they are kept, so skipped messages are never touched."""
     lead = span.offset % mmap.ALLOCATIONGRANULARITY
-    with (
-        path.open("rb") as file,
-        mmap.mmap(
+    with path.open("rb") as file:
+        view = mmap.mmap(
             file.fileno(), lead + span.length, offset=span.offset - lead, access=mmap.ACCESS_READ
-        ) as view,
-    ):
-        yield _unpacked(view, lead) if view[lead] == Opcode.CHUNK else (view, lead, len(view))
+        )
+    buffer, begin, end = _unpacked(view, lead) if view[lead] == Opcode.CHUNK else (view, lead, len(view))
+    return np.frombuffer(buffer, np.uint8)[begin:end]
 
 
 def _unpacked(buffer: Buffer, at: int) -> tuple[Buffer, int, int]:

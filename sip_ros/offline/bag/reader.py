@@ -8,6 +8,7 @@ import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -19,9 +20,11 @@ from sip_ros.offline.bag import mcap_file, sqlite_file
 from sip_ros.offline.bag.records import (
     FOREVER,
     LARGEST_BLOCK,
+    LOGGED,
+    TIME,
     Batches,
     Extras,
-    Row,
+    Records,
     Selection,
     Storage,
     Topic,
@@ -89,8 +92,7 @@ class Bag:
             low = part.low if start <= first else start - shift
             high = part.high if end >= last else end - shift
             for batch in self._read_part(part, Selection(wanted, low, high, for_copy)):
-                if shift or (batch and not first <= batch[0][0] <= batch[-1][0] <= last):
-                    batch = [(min(max(row[0] + shift, first), last), *row[1:]) for row in batch]
+                batch.rows[:, TIME] = (batch.rows[:, TIME] + shift).clip(first, last)
                 yield batch
 
     def extras(self) -> list[Extras]:
@@ -110,8 +112,11 @@ class Bag:
                 sources.append((storage.start, storage.read(selection._replace(first=first, after=after))))
         for batch in in_order(sources):
             # rosbag2 compresses all messages or none, and no CDR message begins as a zstd frame does.
-            packed = batch[0][2].startswith(_ZSTD) and batch[0][1].serialization == "cdr"
-            yield self._inflated(batch) if packed else batch
+            _, topic, data = next(iter(batch[:1]))
+            batch = (
+                self._inflated(batch) if data.startswith(_ZSTD) and topic.serialization == "cdr" else batch
+            )
+            yield replace(batch, for_copy=selection.for_copy)
 
     def lose(self, where: str, what: str) -> None:
         if (loss := f"{where}: {what}.") not in self.losses:
@@ -177,16 +182,19 @@ class Bag:
             zstandard.ZstdDecompressor().copy_stream(source, target)
         return folder / path.name
 
-    def _inflated(self, batch: list[Row]) -> list[Row]:
-        decompressor, records = zstandard.ZstdDecompressor(), []
-        for time, topic, data, *rest in batch:
+    def _inflated(self, batch: Records) -> Records:
+        decompressor, records, kept = zstandard.ZstdDecompressor(), [], []
+        for at, (time, topic, data) in enumerate(batch):
             try:
                 if zstandard.frame_content_size(data) > LARGEST_BLOCK:
                     raise zstandard.ZstdError
-                records.append((time, topic, decompressor.decompressobj().decompress(data), *rest))
+                records.append((time, topic, decompressor.decompressobj().decompress(data)))
+                kept.append(at)
             except zstandard.ZstdError:
                 self.lose(topic.name, "some messages could not be decompressed and are lost")
-        return records
+        inflated = Records.of(records)
+        inflated.rows[:, LOGGED:] = batch.rows[kept, LOGGED:]
+        return inflated
 
 
 def storage_files(folder: Path) -> list[Path]:

@@ -3,15 +3,16 @@
 import heapq
 import os
 import re
-from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from operator import itemgetter
+from itertools import count
 from typing import Any, BinaryIO, NamedTuple, Protocol, TypeAlias
 
+import numpy as np
 from mcap.records import Attachment, Metadata
 
-from sip_ros.arrays import Ints
+from sip_ros.arrays import Bytes, Ints
+from sip_ros.jit import kernel
 
 FOREVER = 2**63 - 1
 LARGEST_BLOCK = 2**31  # of a chunk or a message once decompressed; rosbag2's chunks are near 1 MB
@@ -45,9 +46,80 @@ class Topic:
 
 Record: TypeAlias = tuple[int, Topic, bytes]  # time of arrival in nanoseconds, topic, serialised message
 Row: TypeAlias = tuple[Any, ...]  # a record and, for a copy, its log time, publish time and sequence number
-Batches: TypeAlias = Iterator[list[Row]]
+TIME, TOPIC, START, END, LOGGED, PUBLISHED, SEQUENCE = range(COLUMNS := 7)
+
+
+@dataclass(frozen=True)
+class Records:
+    """Messages as a table. TOPIC is a place in `topics`, and START and END are places in `data`."""
+
+    rows: Ints
+    topics: Sequence[Topic]
+    data: Bytes
+    for_copy: bool = False
+
+    @classmethod
+    def of(cls, records: Sequence[Record]) -> "Records":
+        """Each was logged and published at its time."""
+        times, topics, parts = zip(*records, strict=True) if records else ((), (), ())
+        rows, lengths = np.zeros((len(records), COLUMNS), np.int64), list(map(len, parts))
+        distinct = dict(zip(map(id, topics), topics, strict=True))  # a Topic is slow to hash
+        rows[:, TIME] = rows[:, LOGGED] = rows[:, PUBLISHED] = times
+        rows[:, TOPIC] = list(map(dict(zip(distinct, count())).__getitem__, map(id, topics)))
+        rows[:, END] = np.cumsum(lengths)
+        rows[:, START] = rows[:, END] - lengths
+        return cls(rows, list(distinct.values()), np.frombuffer(b"".join(parts), np.uint8))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Records"]) -> "Records":
+        """In order of time, with a copy of just the bytes that they need."""
+        topics = {id(topic): topic for part in parts for topic in part.topics}
+        numbers, rows = dict(zip(topics, count())), np.concatenate([part.rows for part in parts])
+        data, first, size = np.empty((rows[:, END] - rows[:, START]).sum(), np.uint8), 0, 0
+        for part in parts:
+            own = rows[first : (first := first + len(part))]
+            own[:, TOPIC] = np.array([numbers[id(each)] for each in part.topics], np.int64)[own[:, TOPIC]]
+            size = _copy(part.data, own, data, size)
+        data.flags.writeable = False  # as all the others are, so that the kernel has one signature
+        return cls(rows, list(topics.values()), data).in_order()
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __iter__(self) -> Iterator[Row]:
+        for time, topic, start, end, logged, published, sequence in self.rows.tolist():
+            record = time, self.topics[topic], self.data[start:end].tobytes()
+            yield (
+                (*record, logged, logged if published == logged else published % 2**64, sequence)
+                if self.for_copy
+                else record
+            )
+
+    def __getitem__(self, which: slice | Ints) -> "Records":
+        return Records(self.rows[which], self.topics, self.data, self.for_copy)
+
+    def in_order(self) -> "Records":
+        times = self.rows[:, TIME]
+        return self if (times[:-1] <= times[1:]).all() else self[np.argsort(times, kind="stable")]
+
+    def until(self, time: int) -> int:
+        """How many are not later than this."""
+        return int(self.rows[:, TIME].searchsorted(max(min(time, FOREVER), -FOREVER - 1), "right"))
+
+
+@kernel
+def _copy(data: Bytes, rows: Ints, out: Bytes, at: int) -> int:
+    """The rows are changed to point to the copies. Return where those end."""
+    for k in range(len(rows)):
+        source, into = data[rows[k, START] : rows[k, END]], out[at:]
+        for byte in range(len(source)):
+            into[byte] = source[byte]
+        rows[k, START], rows[k, END], at = at, at + len(source), at + len(source)
+    return at
+
+
+Batches: TypeAlias = Iterator[Records]
 Wanted: TypeAlias = Callable[[Topic], bool]
-time_of = itemgetter(0)
 
 
 class Span(NamedTuple):
@@ -108,26 +180,24 @@ def in_order(sources: Iterable[tuple[int, Batches]]) -> Batches:
     """Merge sources, each sorted and given with its earliest time. None is read before it is needed."""
     heap = [(start, place, batches) for place, (start, batches) in enumerate(sources)]
     heapq.heapify(heap)
-    pending: list[Row] = []
+    pending = Records.of([])
     while heap:
         reached, place, batches = heapq.heappop(heap)
         batch = next(batches, None)
         if batch is not None:
-            heapq.heappush(heap, (batch[-1][0] if batch else reached, place, batches))
-            pending += batch
-            pending.sort(key=time_of)
-        ready = bisect_right(pending, heap[0][0], key=time_of) if heap else len(pending)
-        if ready:
+            heapq.heappush(heap, (batch.rows.item(-1, TIME) if batch else reached, place, batches))
+            pending = Records.joined([pending, batch]) if pending and batch else pending or batch
+        if ready := pending.until(heap[0][0] if heap else FOREVER):
             yield pending[:ready]
-            del pending[:ready]
+            pending = pending[ready:]
 
 
-def read_spans(spans: Iterable[Span], load: Callable[[Span], list[Row]], start: int, end: int) -> Batches:
+def read_spans(spans: Iterable[Span], load: Callable[[Span], Records], start: int, end: int) -> Batches:
     """The messages from `start` to `end` inclusive, loading only the spans that can hold some."""
 
     def batches(span: Span) -> Batches:
-        records = sorted(load(span), key=time_of)
-        yield records[bisect_left(records, start, key=time_of) : bisect_right(records, end, key=time_of)]
+        records = load(span).in_order()
+        yield records[records.until(start - 1) : records.until(end)]
 
     return in_order((span.start, batches(span)) for span in spans if span.start <= end and span.end >= start)
 

@@ -16,6 +16,7 @@ from sip_ros.offline.bag.records import (
     SILENCE,
     Batches,
     Extras,
+    Records,
     Selection,
     Topic,
     UnreadableError,
@@ -23,7 +24,7 @@ from sip_ros.offline.bag.records import (
 from sip_ros.offline.bag.sqlite_pages import LeafPages
 
 MAGIC = b"SQLite format 3\0"
-_BATCH = 128  # few enough that a batch of camera frames fits in memory
+_FIRST_BATCH, _MOST_ROWS, _BATCH_BYTES = 128, 1024, 2**20  # few enough that camera frames fit in memory
 _DAMAGE = (sqlite3.DatabaseError, ValueError, TypeError, KeyError)  # a damaged value can be of any type
 _TABLES = ("schema", "metadata", "topics", "message_definitions", "messages")
 _PROBE = 200_000_000  # nanoseconds between the rows of an outline, on average
@@ -62,8 +63,7 @@ class SqliteFile:
     def read(self, selection: Selection) -> Batches:
         """A place is the id of a row."""
         topics = {key: topic for key, topic in self.topics.items() if selection.wanted(topic)}
-        for batch in self._read(topics, selection):
-            yield [(*row, row[0], row[0], 0) for row in batch] if selection.for_copy else batch
+        return self._read(topics, selection)
 
     def outline(self, ends: bool) -> Ints:
         if self._pages is None:
@@ -126,8 +126,10 @@ class SqliteFile:
         with closing(self._connect()) as database:
             times = max(selection.start, -FOREVER), min(selection.end, FOREVER)
             cursor = database.execute(query, (*times, selection.first, selection.after))
-            while rows := cursor.fetchmany(_BATCH):
-                yield [(int(time), topics[key], b"" + data) for time, key, data in rows]
+            size = _FIRST_BATCH
+            while rows := cursor.fetchmany(size):
+                yield (found := Records.of([(int(time), topics[key], data) for time, key, data in rows]))
+                size = min(2 * size, _MOST_ROWS, 1 + size * _BATCH_BYTES // max(len(found.data), 1))
 
     def _salvage(self) -> LeafPages:
         if self._pages is None:

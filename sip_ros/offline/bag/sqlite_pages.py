@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from sip_ros.offline.bag.records import Batches, Record, Selection, Span, Topic, read_spans, written_size
+from sip_ros.offline.bag.records import Batches, Records, Selection, Span, Topic, read_spans, written_size
 
 _TABLE_LEAF = 0x0D
 _INTEGER_BYTES = {1: 1, 2: 2, 3: 3, 4: 4, 5: 6, 6: 8, 8: 0, 9: 0}  # by serial type; 8 and 9 are 0 and 1
@@ -41,13 +41,15 @@ class LeafPages:
     def read(self, topics: dict[int, Topic], selection: Selection) -> Batches:
         return read_spans(self.spans, partial(self._load, topics, selection), selection.start, selection.end)
 
-    def _load(self, topics: dict[int, Topic], selection: Selection, span: Span) -> list[Record]:
+    def _load(self, topics: dict[int, Topic], selection: Selection, span: Span) -> Records:
         with self.path.open("rb") as file:
-            return [
-                (time, topics[topic], data)
-                for key, time, topic, data in self._rows(file, span.offset, topics)
-                if selection.first <= key < selection.after
-            ]
+            return Records.of(
+                [
+                    (time, topics[topic], data)
+                    for key, time, topic, data in self._rows(file, span.offset, topics)
+                    if selection.first <= key < selection.after
+                ]
+            )
 
     def _rows(
         self, file: BinaryIO, offset: int, topics: dict[int, Topic] | None

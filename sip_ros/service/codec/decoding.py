@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sip_ros.errors import InputError
 from sip_ros.service.belief import Message, Undecodable
-from sip_ros.service.codec.cdr import LITTLE_ENDIAN, Decoded
+from sip_ros.service.codec.cdr import Decoded
 from sip_ros.service.codec.foreign import Input, Names
 from sip_ros.service.codec.kinds import KINDS
 from sip_ros.service.config import BELIEF, BELIEF_ARRAY
@@ -21,9 +21,9 @@ class Decoder(NamedTuple):
         return self.via.is_array if self.via else not self.type.endswith("Belief")
 
     @property
-    def as_is(self) -> bytes | tuple[()]:
-        """How the messages start that a `Batch` takes as their bytes, and which so need no `decode`."""
-        return LITTLE_ENDIAN if self.via is None and self.type in (BELIEF, BELIEF_ARRAY) else ()
+    def is_flat(self) -> bool:
+        """A `Batch` takes its messages as their bytes, if they are little-endian, so they need no `decode`."""
+        return self.via is None and self.type in (BELIEF, BELIEF_ARRAY)
 
     def decode(self, data: bytes, names: Mapping[str, Names]) -> Message:
         """Raise ValueError, or what the general decoder raises, if the bytes are not of this type."""

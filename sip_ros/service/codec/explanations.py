@@ -78,16 +78,16 @@ def _explained(results: Results) -> list[_Encoded]:
         *window[:4],
     )
     _causes(records, results.acted, results.planner_action, outcomes.chance, outcomes.choice, *window[4:])
-    # A road user has words of its own, so nothing is kept of them.
-    texts, causes = _KEPT.setdefault(results.explainer, ({}, {})) if answer.words is None else ({}, {})
+    texts, causes = _KEPT.setdefault(results.explainer, ({}, {}))
     if len(texts) + len(causes) > _MOST_KEPT:
         del _KEPT[results.explainer]
     layout = _record(len(results.explainer.features), gists.shape[1])
     rows = cast(list[_Record], records.view(layout).ravel().tolist())
     encoded, probe = [], answer.probe
     for row, (time, name, kind, cause, step, arrays, numbers, rest) in enumerate(rows):
-        if answer.words or (found := texts.get((kinds[kind], probe, rest))) is None:
-            found = texts[kinds[kind], probe, rest] = _texts(Entry.at(results, row))
+        key = kinds[kind], probe, rest, bool(answer.words) and names[name]  # a road user has words of its own
+        if (found := texts.get(key)) is None:
+            found = texts[key] = _texts(Entry.at(results, row))
         if answer.words or cause not in causes:
             causes[cause] = padded(string(because(results, row))) if cause >= 0 else _EMPTY
         frame, model, status, likely = found

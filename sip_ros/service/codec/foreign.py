@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from numbers import Integral, Real
 from typing import NamedTuple, TypeVar
 
@@ -151,6 +151,7 @@ class _Element:
         place: int = 0,
     ) -> None:
         self.paths, self._message, self._lists, self._place = paths, message, lists or {}, place
+        self._keys = tuple(paths)
 
     def take(self, key: str, convert: Callable[[Decoded], Value], default: Value) -> Value:
         return self._read(key, convert) if key in self.paths else default
@@ -165,8 +166,12 @@ class _Element:
             raise _unreadable(self.paths[key], error) from None
 
     def group(self, group: str, convert: Callable[[Decoded], Value]) -> dict[str, Value]:
-        start = f"{group}."
-        return {key[len(start) :]: self._read(key, convert) for key in self.paths if key.startswith(start)}
+        return {name: self._read(key, convert) for name, key in _members(self._keys, group)}
+
+
+@lru_cache(maxsize=1024)
+def _members(keys: tuple[str, ...], group: str) -> list[tuple[str, str]]:
+    return [(key.removeprefix(f"{group}."), key) for key in keys if key.startswith(f"{group}.")]
 
 
 def _each(paths: Mapping[str, _FieldPath], message: Decoded) -> Iterator[_Element]:

@@ -14,7 +14,7 @@ from sip_ros.service.belief import SECOND, Belief, BeliefArray, Header
 from sip_ros.service.codec.cdr import PREAMBLE, align, count, padded, string
 
 # A message's row. Its beliefs are the rows from FIRST on, and ARRAY_STAMP is its own, if it is an array.
-START, END, FORM, ORIGIN, ARRIVAL, FIRST, BELIEFS, ARRAY_STAMP = range(MESSAGE_COLUMNS := 8)
+START, END, ORIGIN, ARRIVAL, FORM, FIRST, BELIEFS, ARRAY_STAMP = range(MESSAGE_COLUMNS := 8)
 SINGLE, ARRAY, BROKEN = range(3)  # forms; a broken message has one belief, which is blank
 
 # A belief's row. Each span is a start in the bytes and a length. NUMBER is its place as it was decoded, and SALT tells
@@ -186,20 +186,19 @@ def distinct(data: Bytes, rows: Ints, first: int, after: int, salt: int) -> tupl
 
 @kernel
 def decode(data: Bytes, messages: Ints) -> tuple[Ints, Ints, Floats, Ints, Ints]:
-    """`messages` come with their lengths as END. Return the rows of the beliefs, those of the anchors, the anchors'
+    """Fill in `messages`, none of which overlap. Return the rows of the beliefs, those of the anchors, the anchors'
     positions end to end, and the first belief of each NAME and of each KIND: a model, hash, action and frame.
     """
     rows = np.empty((len(messages) + len(data) // _LEAST_BELIEF + 1, COLUMNS), np.int64)
     anchors = np.empty((len(data) // _LEAST_ANCHOR, 5), np.int64)
     positions = np.empty(3 * len(anchors))
-    end = found = used = 0
+    found = used = 0
     for number in range(len(messages)):
         message = messages[number]
-        message[START], message[END] = end, end + message[END]
-        message[FIRST], message[BELIEFS], message[ARRAY_STAMP], end = found, 1, 0, message[END]
+        message[FIRST], message[BELIEFS], message[ARRAY_STAMP] = found, 1, 0
         after = -1
         if message[FORM] != BROKEN:
-            own = data[message[START] : end]
+            own = data[message[START] : message[END]]
             after = _message(own, message, rows[found:], anchors, positions.view(np.uint8), used)
         if after < 0:
             message[FORM], message[BELIEFS] = BROKEN, 1
