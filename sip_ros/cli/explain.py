@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sip_ros.cli.inputs import Batch, parse_belief, read_beliefs
+from sip_ros.cli.inputs import Given, parse_belief, read_beliefs
 from sip_ros.cli.options import FILE, json_option
 from sip_ros.cli.output import asked, number, print_json, print_table, say
 from sip_ros.cli.records import records
@@ -83,7 +83,7 @@ def command(
         )
 
 
-def _records(tables: Tables, given: Batch, probe: str, what_if: bool) -> Iterator[dict[str, Any]]:
+def _records(tables: Tables, given: Given, probe: str, what_if: bool) -> Iterator[dict[str, Any]]:
     fields = [*FIELDS, "assumed_joint"]
     fields += ["policy_gap"] if tables.packed.imported else []
     for first in range(0, len(given.beliefs), 4096):

@@ -27,20 +27,20 @@ if TYPE_CHECKING:
 _NPY = b"\x93NUMPY"
 
 
-class Batch(NamedTuple):
+class Given(NamedTuple):
     beliefs: Floats  # flat
     assumed: Flags  # where a joint was
 
 
-def parse_belief(text: str, tables: Tables) -> Batch:
+def parse_belief(text: str, tables: Tables) -> Given:
     import numpy as np
 
     given = parse_text(text)
     assumed = tables.explain(given, "ks:1").assumed_joint
-    return Batch(tables.flatten(given)[None], np.array([assumed]))
+    return Given(tables.flatten(given)[None], np.array([assumed]))
 
 
-def read_beliefs(path: str, tables: Tables) -> Batch:
+def read_beliefs(path: str, tables: Tables) -> Given:
     """Every belief is checked before any is answered, so that a script never sees half an answer."""
     from sip_ros.explain.belief import as_beliefs, first_fault
 
@@ -83,7 +83,7 @@ def _read_rows(
     model: Callable[[], Model],
     as_row: Callable[[Any], Floats],
     flattener: Callable[[], Flattener],
-) -> tuple[list[str], Batch]:
+) -> tuple[list[str], Given]:
     import numpy as np
 
     def names() -> tuple[str, ...]:
@@ -111,7 +111,7 @@ def _read_rows(
         raise InputError(f"{path}, {error}") from None
     if not beliefs:
         raise InputError(f"{path} holds no belief: write one on each line, such as [0.7, 0.3] or 0.7,0.3")
-    return places, Batch(np.array(beliefs), np.array(assumed))
+    return places, Given(np.array(beliefs), np.array(assumed))
 
 
 def _array_rows(data: bytes) -> Rows:

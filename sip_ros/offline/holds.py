@@ -1,7 +1,7 @@
 """The stretches of a drive in which the vehicle was held, read off its answer on each tick."""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -10,8 +10,7 @@ import numpy as np
 
 from sip_ros.arrays import Floats
 from sip_ros.explain.vehicle.answer import Cause
-from sip_ros.explain.vehicle.demands import Demands
-from sip_ros.explain.vehicle.verdicts import HOLDS
+from sip_ros.explain.vehicle.verdicts import Verdict, holding
 from sip_ros.offline.doubts import position_of
 from sip_ros.offline.endings import ending, values_of
 from sip_ros.offline.jumps import Jumps, Surprise
@@ -102,7 +101,7 @@ class _Open:
         self.after: Tick | None = None  # the first tick since then
         self.phases: dict[tuple[Cause, tuple[str, ...]], _Phase] = {}
         self.firmest: dict[Hashable, Floats] = {}  # by `values_of`: each value's greatest chance
-        self._rows: dict[tuple[str, Demands], list[int]] = defaultdict(list)
+        self._verdicts: list[Verdict] = []
 
     def add(self, tick: Tick) -> None:
         self.last, self.after = tick, None
@@ -111,18 +110,17 @@ class _Open:
         if key not in self.phases:
             self.phases[key] = _Phase(tick)
         self.phases[key].add(tick)
-        for instance, demands, row, _ in tick.vehicle.verdict.actors(HOLDS):
-            self._rows[instance, demands].append(row)
+        self._verdicts.append(tick.vehicle.verdict)
 
     def sum_up(self) -> None:
         """Bring `firmest` up to date, and let go of the batches."""
-        for (instance, demands), rows in self._rows.items():
+        for (instance, demands), rows in holding(self._verdicts).items():
             answer = demands.found
             for own in [[row] for row in rows] if answer.words else [rows]:
                 name, chances = values_of(instance, answer, own[0]), answer.outcomes.chance[own].max(axis=0)
                 before = self.firmest.get(name, chances)
                 self.firmest[name] = np.maximum(before, chances) if before.shape == chances.shape else chances
-        self._rows.clear()
+        self._verdicts.clear()
 
 
 class Holds:

@@ -5,8 +5,9 @@ from served_models import at_the_light, random_at_the_light, tables
 
 from sip_ros.errors import InputError
 from sip_ros.explain.explainer import NO_ACTION
-from sip_ros.service.batch import Unnamed
+from sip_ros.service.batch import Batch, Origin, Unnamed
 from sip_ros.service.belief import Belief, BeliefArray
+from sip_ros.service.codec import wire
 from sip_ros.service.config import Config
 from sip_ros.service.display.fields import explanation_fields
 from sip_ros.service.engine import ActionIndex
@@ -148,6 +149,39 @@ def test_a_new_publisher_takes_over_and_two_at_once_conflict():
         served.receive(TOPIC, belief(), at(turn / 10), publisher)
         seen.append(statuses(served, at(turn / 10))["a"])
     assert seen == [OK] * 4 + [CONFLICT] * 16 + [OK] * 6
+
+
+@pytest.mark.parametrize("publishers", [[1, 2, 3, 4, 5, 1], [9, 1, 2, 1]])
+def test_any_number_of_publishers_in_turn_conflict(publishers):
+    served = service()
+    for turn, publisher in enumerate(publishers):
+        assert CONFLICT not in statuses(served, at(turn / 10)).values()
+        served.receive(TOPIC, belief(), at(turn / 10), publisher)
+    assert statuses(served, at(0.5)) == {"a": CONFLICT}
+
+
+def test_instances_and_publishers_that_come_and_go_leave_nothing_to_their_successors():
+    served = service(forget_after=0.25)
+    for turn in range(600):
+        served.receive(TOPIC, belief("long", step=turn + 1, action="stop"), at(turn / 10))
+        served.receive(f"/{turn}", belief(f"i{turn}", step=7, action="stop"), at(turn / 10), turn)
+        found = {each.instance: explanation_fields(each) for each in served.tick(at(turn / 10)).entries}
+        assert (found["long"]["influence_steps"], found[f"i{turn}"]["influence_steps"]) == (
+            min(turn + 1, 30),
+            1,
+        )
+    assert len(served.roster._instances) + len(served.roster._sources) < 500
+
+
+def test_a_name_that_is_not_utf_8_is_explained_under_what_can_be_read_of_it():
+    data = bytes(wire.encode(belief("ped#")))
+    batch = Batch.of(
+        [(at(0), Origin(TOPIC), data.replace(b"#", b"\xff", 1)), (at(0), Origin("/cut"), data[:-9])]
+    )
+    assert [(each.instance, each.status) for each in service().explain(batch, []).entries] == [
+        ("ped\ufffd", OK),
+        ("/cut", Status.INVALID_BELIEF),
+    ]
 
 
 @pytest.mark.parametrize("by_step", [False, True])

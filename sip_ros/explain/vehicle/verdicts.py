@@ -1,6 +1,8 @@
 """From all the instances at each of some moments to the vehicle's action and its holders."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -56,6 +58,19 @@ class Verdict(NamedTuple):
             )
             if roles & role and (own := parts[part])
         ]
+
+
+def holding(moments: Iterable[Verdict]) -> dict[tuple[str, Demands], list[int]]:
+    """The rows at which each instance was a holder."""
+    found = defaultdict(list)
+    for _, run in groupby(moments, lambda each: id(each.judged)):
+        own = list(run)
+        parts, places, _ = own[0].judged
+        places = np.concatenate([places[each.first : each.after] for each in own])
+        for number, row in zip(*places[places[:, 2] & HOLDS > 0, :2].T.tolist(), strict=True):
+            if part := parts[number]:
+                found[part.instances[row], part].append(row)
+    return found
 
 
 def verdicts(parts: Sequence[Demands | None], numbers: Ints, rows: Ints, ends: Ints) -> list[Verdict]:

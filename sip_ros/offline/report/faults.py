@@ -6,6 +6,7 @@ They come from every belief, so the page lists one that falls between its sample
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
@@ -18,7 +19,6 @@ from sip_ros.service.results import UNKNOWN_ACTION
 from sip_ros.service.status import NAME_LIMIT
 
 SILENT, _STOPPED = "silent", "Its beliefs stopped while the vehicle depended on them."
-_FIGURES = re.compile(r"-?\d[\d.,e+-]*")  # two texts that differ only in these have one cause
 
 
 @dataclass
@@ -89,7 +89,7 @@ class Faults:
         """The longest first. Kinds take turns to be kept, so that a common one cannot hide a rare one."""
         kinds = defaultdict(list)
         for fault in sorted(self.found, key=_longest_first):
-            kinds[_FIGURES.sub("", fault.text)].append(fault)
+            kinds[_cause(fault.text)].append(fault)
         in_turns = [fault for fault in chain.from_iterable(zip_longest(*kinds.values())) if fault]
         return sorted(in_turns[:most], key=_longest_first)
 
@@ -98,7 +98,7 @@ class Faults:
             self._refused[instance] = time
         elif instance in self._refused and time - self._refused[instance] <= self._patience:
             return  # the vehicle misses it, but because its beliefs are refused
-        key = (instance, _FIGURES.sub("", text))
+        key = (instance, _cause(text))
         if key in self._latest and time - self._latest[key].end <= self._patience:
             self._latest[key].end = time
             self._latest[key].is_sure |= is_sure
@@ -108,6 +108,12 @@ class Faults:
         )  # a silence shows once it has lasted so long
         self._latest[key] = Fault(instance[:NAME_LIMIT], kind, text, time, time, unseen, is_sure)
         self._all.append(self._latest[key])
+
+
+@lru_cache(maxsize=256)
+def _cause(text: str) -> str:
+    """Two texts that differ only in their figures have one."""
+    return re.sub(r"-?\d[\d.,e+-]*", "", text)
 
 
 def _longest_first(fault: Fault) -> tuple[float, int]:
