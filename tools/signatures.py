@@ -60,7 +60,7 @@ def write():
         for arguments, size in one.store.saved()
     }
     # Coarse sizes keep the order, and so the file, much the same from one machine to the next.
-    rows = sorted(sizes, key=lambda row: (-sizes[row].bit_length(), row))
+    rows = sorted(sizes, key=lambda row: (-(sizes[row] ** 2).bit_length(), row))
     LIST.write_text("[\n" + ",\n".join(rows) + "\n]\n")
     if names := untried(found):
         raise SystemExit(f"No test has called {', '.join(sorted(names))}. Run its tests, then this again.")

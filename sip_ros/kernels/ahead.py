@@ -6,7 +6,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 
 from numba.core.errors import NumbaError
 from numba.core.registry import cpu_target
@@ -67,30 +67,40 @@ def _compile_together(rows: list[Listed]) -> None:
     """
     if not rows or not _can_save(rows):
         return
-    queue, filling = os.pipe()
-    os.write(filling, b"".join(place.to_bytes(2, "big") for place in range(len(rows))))
-    os.close(filling)
+    # The solver's kernels share inner ones, as do the rest. So each kind is begun from its own end of the work.
+    solver = [place for place, row in enumerate(rows) if row.kernel.startswith("sip_ros.solve.")]
+    order = solver + [place for place in reversed(range(len(rows))) if place not in solver]
+    turns, *ends = queues = [_queue(order), _queue(order), _queue(reversed(order))]
 
-    def work() -> None:
-        while place := os.read(queue, 2):
-            _compile(rows[int.from_bytes(place, "big")])
+    def work(end: int) -> None:
+        while os.read(turns, 2):
+            _compile(rows[int.from_bytes(os.read(end, 2), "big")])
 
     children = []
     try:
         with compiling():
             cpu_target.target_context.refresh()
-            for _ in range(min(cores(), len(rows), MOST_PROCESSES) if sys.platform == "linux" else 0):
+            for k in range(min(cores(), len(rows), MOST_PROCESSES) if sys.platform == "linux" else 0):
                 with suppress(OSError):  # then the others do its part
-                    children.append(_forked(work))
+                    children.append(_forked(partial(work, ends[k % 2])))
             while children:
                 _wait(children[-1])
                 children.pop()
-            work()
+            work(ends[0])
     finally:
-        os.close(queue)
+        for queue in queues:
+            os.close(queue)
         for child in children:
             os.kill(child, signal.SIGKILL)
             _wait(child)
+
+
+def _queue(numbers: Iterable[int]) -> int:
+    """A pipe from which each is read once, by whichever process comes first."""
+    queue, filling = os.pipe()
+    os.write(filling, b"".join(number.to_bytes(2, "big") for number in numbers))
+    os.close(filling)
+    return queue
 
 
 def _forked(work: Callable[[], None]) -> int:
