@@ -16,20 +16,26 @@ import click
 import numpy as np
 
 HERE = Path(__file__).parent
-sys.path.append(str(HERE.parents[1] / "test" / "support"))
+sys.path += [str(HERE.parent), str(HERE.parents[1] / "test" / "support")]
+import baseline  # noqa: E402
 import rclpy  # noqa: E402
 from diagnostic_msgs.msg import DiagnosticArray  # noqa: E402
 from rclpy.serialization import deserialize_message  # noqa: E402
 from ros_processes import SHARED_MEMORY, Process, environment, explainer, own_domain, python  # noqa: E402
-from sip_ros.msg import ExplanationArray  # noqa: E402
+from sip_ros.msg import ExplanationArray, Vehicle  # noqa: E402
 from visualization_msgs.msg import MarkerArray  # noqa: E402
 
 import sip_ros  # noqa: E402
 from sip_ros.model.load import BUILT_IN  # noqa: E402
 
 CASES = (
-    *("array:1000", "array:1000:markers", "array:2000:reliable", "array:4000:reliable"),
-    *("topics:200:markers", "topics:500", "topics:500:markers", "topics:1000"),
+    *(
+        "array:2000:reliable:earlier",
+        "array:5000:reliable:earlier",
+        "array:2000:reliable",
+        "array:5000:reliable",
+    ),
+    *("array:1000:markers", "topics:500:markers", "topics:1000"),
 )
 
 
@@ -52,7 +58,7 @@ class Bench:
         self.process, self.planner, self.health = process, planner, {}
         self.node = rclpy.create_node("listener")
         kinds = {"/explainer/explanations": ExplanationArray, "/diagnostics": DiagnosticArray}
-        kinds |= {"/explainer/markers": MarkerArray} if markers else {}
+        kinds |= {"/explainer/markers": MarkerArray, "/explainer/vehicle": Vehicle} if markers else {}
         self.inputs = {
             kind: self.node.create_subscription(kind, name, lambda _: None, 200)
             for name, kind in kinds.items()
@@ -120,6 +126,17 @@ def tables():
     return click.get_current_context().obj[1]
 
 
+def node(earlier=False, **parameters):
+    """The command of today's node, or that of 0.1.1 on tables of its own."""
+    if not earlier:
+        return explainer(tables(), **parameters)
+    sources = baseline.earlier()
+    for name in BUILT_IN:
+        if not (path := sources / "built" / f"{name}.tables").exists():
+            baseline.python(sources, "-m", "sip_ros", "build", name, "-o", path)
+    return ["env", f"PYTHONPATH={sources}", *explainer(sources / "built", **parameters)]
+
+
 def describe(found):
     p50, p99, worst = np.percentile(found.delays, (50, 99, 100))
     missed = int((np.round(np.diff(found.starts) * 10) - 1).clip(0).sum())
@@ -127,7 +144,7 @@ def describe(found):
         f"CPU {found.cpu:.1f}%; tick p50 {p50:.2f}, p99 {p99:.2f}, max {worst:.1f} ms; "
         f"{len(found.starts)} ticks, {missed} missed; ≥ {found.sizes.min():.0f} explained; "
         f"age p99 {found.health['latency p99 (ms)']} ms; dropped {found.health['dropped']}; "
-        f"{found.health['message']}"
+        f"{found.health['message'][:80]}"
     )
 
 
@@ -149,14 +166,14 @@ def main(context, folder):
 @main.command()
 @click.option("--seconds", default=20)
 def cpu(seconds):
-    """20 topics at 10 Hz with markers, against a node written the tutorial way."""
+    """20 topics with markers, against a node written the tutorial way. Ours gives the vehicle's answer too."""
     with bench(python(HERE / "tutorial.py", tables(), 20), 20, "topics", explained=1) as running:
-        baseline = running.listen(seconds)
-    with bench(explainer(tables()), 20, "topics") as running:
-        ours = running.listen(seconds)
-    print(f"tutorial: CPU {baseline.cpu:.1f}%; {len(baseline.sizes) / seconds:.0f} beliefs/s")
-    print(f"explainer: {describe(ours)}; {ours.threads} threads")
-    print(f"ratio: {ours.cpu / baseline.cpu:.3f}")
+        plain = running.listen(seconds)
+    print(f"tutorial: CPU {plain.cpu:.1f}%; {len(plain.sizes) / seconds:.0f} beliefs/s")
+    for name, earlier in (("0.1.1", True), ("today", False)):
+        with bench(node(earlier), 20, "topics") as running:
+            ours = running.listen(seconds)
+        print(f"{name}: {ours.cpu / plain.cpu:.3f} of that; {describe(ours)}; {ours.threads} threads")
 
 
 @main.command()
@@ -203,10 +220,10 @@ def ticks(seconds, busy):
 @click.option("--seconds", default=10)
 @click.argument("cases", nargs=-1)
 def capacity(seconds, cases):
-    """A case is MODE:COUNT[:markers][:reliable], where MODE is array or topics. The node gets one core."""
+    """A case is MODE:COUNT[:markers][:reliable][:earlier], where MODE is array or topics. The node gets one core."""
     for case in cases or CASES:
         mode, count, *flags = case.split(":")
-        command = explainer(tables(), reliability="reliable" if "reliable" in flags else "best_effort")
+        command = node("earlier" in flags, reliability="reliable" if "reliable" in flags else "best_effort")
         with bench(["taskset", "-c", "0", *command], int(count), mode, "markers" in flags) as running:
             print(f"{case}: {describe(running.listen(seconds))}", flush=True)
 

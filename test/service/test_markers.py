@@ -180,7 +180,8 @@ def test_in_a_moving_frame_a_mark_stays_on_its_object(period):
 
 
 @pytest.mark.parametrize(
-    ("frame", "stamp"), [("map", at(0)), ("car1/odom", at(0)), ("base_link", 5), ("base_link", at(99))]
+    ("frame", "stamp"),
+    [("map", at(0)), ("car1/odom", at(0)), ("utm", at(0)), ("base_link", 5), ("base_link", at(99))],
 )
 def test_a_fixed_frame_or_a_stamp_on_another_clock_takes_the_latest_transform(frame, stamp):
     assert {mark.time for mark in draw(belief("a", stamp, frame, anchors=LIGHT)).marks} == {0}

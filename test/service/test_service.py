@@ -161,7 +161,7 @@ def test_any_number_of_publishers_in_turn_conflict(publishers):
 
 
 def test_instances_and_publishers_that_come_and_go_leave_nothing_to_their_successors():
-    served = service(forget_after=0.25)
+    served = service(stale_after=0.25, forget_after=0.25)
     for turn in range(600):
         served.receive(TOPIC, belief("long", step=turn + 1, action="stop"), at(turn / 10))
         served.receive(f"/{turn}", belief(f"i{turn}", step=7, action="stop"), at(turn / 10), turn)
