@@ -8,7 +8,6 @@ import numpy as np
 from sip_ros.arrays import Ints
 from sip_ros.explain.vehicle.answer import NO_BELIEFS, Cause, VehicleAnswer
 from sip_ros.explain.vehicle.demands import Demands, Senders, Silence
-from sip_ros.explain.vehicle.facts import warm
 from sip_ros.explain.vehicle.judge import judge
 from sip_ros.explain.vehicle.verdicts import Verdict, verdicts
 from sip_ros.service.belief import SECOND
@@ -30,7 +29,6 @@ class _Missing(NamedTuple):
 class VehicleWatch:
     def __init__(self, patience: int) -> None:
         """`patience` is how long a belief stays fresh."""
-        warm()
         self.is_wanted = True  # false where nothing reads the answers
         self._patience = patience
         self.clear()

@@ -42,14 +42,6 @@ def fewest_believed(cases: Cases, releases: Flags) -> Named:
     return _named(cases, _believed, releases.take(cases.action))
 
 
-def warm() -> None:
-    """Compile, so that the first hold does not wait for it."""
-    one, number, flag = np.zeros(1, np.int32), np.zeros(1), np.zeros(1, np.bool_)
-    _add_released(one, number, one, flag, flag, number)
-    for choose in (_releasing, _believed):
-        choose(one, one.reshape(1, 1), number, flag, number)
-
-
 def _named(cases: Cases, choose: _Chooser, releases: Flags) -> Named:
     each = np.empty(len(cases.features))
     case = choose(cases.subset, cases.values, cases.chance, releases, each)
