@@ -18,7 +18,7 @@ from sip_ros.service.codec.foreign import Names
 from sip_ros.service.config import Config
 
 ANY_TOPIC = Config(topics=("*",))  # without a parameter file, a topic is known by its type alone
-_BATCH_BYTES = 2**22
+_BATCH_BYTES = 2**21
 _BATCH_TICKS = 1024
 
 

@@ -1,7 +1,7 @@
 """The stretches of a drive in which the vehicle was held, read off its answer on each tick."""
 
 import math
-from collections import Counter
+from collections import Counter, OrderedDict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -21,6 +21,9 @@ from sip_ros.service.entry import Chunk, Tick
 
 _AROUND = 2 * SECOND  # a belief that jumped this near to a hold may have begun or ended it
 _MOST_SURPRISES = 4
+_REMEMBERED = 30 * SECOND  # a phase that comes back later is told by its new ticks
+
+_Key = tuple[Cause, tuple[str, ...]]  # with the holders
 
 
 @dataclass(frozen=True)
@@ -86,12 +89,12 @@ class _Phase:
     """The ticks of a hold that have the same cause and holders."""
 
     def __init__(self, tick: Tick) -> None:
-        self.ticks, self.typical, self._next = 0, tick, tick
+        self.ticks, self.typical, self._next, self.time = 0, tick, tick, tick.time
 
-    def add(self, tick: Tick) -> None:
+    def add(self, tick: Tick, ticks: int) -> None:
         """A tick from the second quarter is kept, however many come. A silence is told by its last tick but one."""
-        self.ticks += 1
-        if tick.vehicle.cause is Cause.NO_INPUT or self.ticks.bit_count() == 1:
+        self.ticks, self.time = ticks, tick.time
+        if tick.vehicle.cause is Cause.NO_INPUT or ticks.bit_count() == 1:
             self.typical, self._next = self._next, tick
 
 
@@ -99,17 +102,22 @@ class _Open:
     def __init__(self, tick: Tick) -> None:
         self.start, self.last = tick.time, tick
         self.after: Tick | None = None  # the first tick since then
-        self.phases: dict[tuple[Cause, tuple[str, ...]], _Phase] = {}
+        self.counts: Counter[_Key] = Counter()
+        self.longest: dict[Cause, _Phase] = {}
+        self._recent: OrderedDict[_Key, _Phase] = OrderedDict()  # a tick holds on to its whole chunk
         self.firmest: dict[Hashable, Floats] = {}  # by `values_of`: each value's greatest chance
         self._verdicts: list[Verdict] = []
 
     def add(self, tick: Tick) -> None:
         self.last, self.after = tick, None
-        holders = tick.vehicle.holders
-        key = tick.vehicle.cause, holders
-        if key not in self.phases:
-            self.phases[key] = _Phase(tick)
-        self.phases[key].add(tick)
+        key, recent = (cause := tick.vehicle.cause, tick.vehicle.holders), self._recent
+        self.counts[key] += 1
+        recent[key] = phase = recent.pop(key, None) or _Phase(tick)
+        phase.add(tick, self.counts[key])
+        if phase.ticks > self.longest.setdefault(cause, phase).ticks:
+            self.longest[cause] = phase
+        while tick.time - next(iter(recent.values())).time > _REMEMBERED:
+            recent.popitem(last=False)
         self._verdicts.append(tick.vehicle.verdict)
 
     def sum_up(self) -> None:
@@ -160,13 +168,10 @@ class Holds:
         hold.sum_up()
         causes: Counter[Cause] = Counter()
         holders: Counter[str] = Counter()
-        for (cause, names), phase in hold.phases.items():
-            causes[cause] += phase.ticks
-            holders.update(dict.fromkeys(names, phase.ticks))
-        main = causes.most_common(1)[0][0]
-        peak = max(
-            (each for key, each in hold.phases.items() if key[0] is main), key=lambda each: each.ticks
-        ).typical
+        for (cause, names), ticks in hold.counts.items():
+            causes[cause] += ticks
+            holders.update(dict.fromkeys(names, ticks))
+        peak = hold.longest[causes.most_common(1)[0][0]].typical
         surprises = self._jumps.within(holders, hold.start - _AROUND, hold.last.time + _AROUND)
         found = Hold(
             start=hold.start,

@@ -1,9 +1,10 @@
 """Holds in a drive with planted events, through every command that shows them."""
 
 import json
+import weakref
 
 import pytest
-from belief_messages import at, belief
+from belief_messages import at, belief, service
 from planted_drive import DOUBT, GHOST, RED, SILENCE, STALL, filtered, planted_drive
 from recordings import record, sip_ros_command
 from rosbags.highlevel import AnyReader
@@ -11,7 +12,9 @@ from served_models import INSIDE, at_the_light
 from vehicles import built_in
 
 from sip_ros.offline import feed
+from sip_ros.offline.holds import Holds
 from sip_ros.service.belief import BeliefArray
+from sip_ros.service.config import Config
 
 
 @pytest.fixture(scope="module")
@@ -83,6 +86,23 @@ def test_the_size_of_a_chunk_changes_no_hold(lines, planted, monkeypatch):
     whole = lines(planted)
     monkeypatch.setattr(feed, "_BATCH_BYTES", 60_000)
     assert lines(planted) == whole
+
+
+def test_a_long_hold_whose_holders_keep_changing_lets_go_of_its_old_beliefs():
+    served, holds, batches = service(), Holds(Config()), weakref.WeakSet()
+    for second in range(128):
+        greens = [0.0, *(second >> bit & 1 for bit in range(7))]
+        beliefs = [
+            belief(f"i{k}", probabilities=at_the_light(green), action="go" if green else "stop")
+            for k, green in enumerate(greens)
+        ]
+        served.receive("/all", BeliefArray(beliefs), at(second))
+        for tick in range(10):
+            served.mark(at(second + tick / 10))
+        holds.add(chunk := served.collect())
+        batches.add(chunk.batch)
+    assert len(batches) < 40
+    assert [hold.seconds for hold in holds.ranked()] == [128]
 
 
 def test_mine_ranks_holds_by_cause_object_and_place(lines, planted, served):
