@@ -7,8 +7,10 @@ from hypothesis import strategies as st
 from random_models import random_model
 
 from sip_ros.model.flat import flatten
+from sip_ros.model.matrices import model_from_arrays
 from sip_ros.model.simulate import Simulator
 from sip_ros.solve.base import solve
+from sip_ros.solve.pomdp.backup import LONG_RUN
 
 
 def test_tiger_converges_to_its_known_value():
@@ -26,6 +28,17 @@ def test_the_bounds_hold_the_true_value_at_every_moment(seed, tangled):
     solution = solve(model, seconds=60, precision=1e-2, watch=lambda _, *bounds: seen.append(bounds))
     assert all(lower - slack <= truth <= upper + slack for lower, upper in seen)
     assert solution.upper - solution.lower <= 1e-2
+
+
+def test_moves_to_long_runs_of_states_are_backed_up_as_any_others():
+    rng, states = np.random.default_rng(0), 2 * LONG_RUN + 3
+    moves = rng.random((2, states, states)) ** 8
+    moves[:, :9, LONG_RUN + 1 :] = moves[:, 9:20, :5] = moves[:, 20:23, 7] = 0  # two runs, and one with a gap
+    readings, rewards = rng.dirichlet([0.2, 0.2], (2, states)), rng.normal(size=(2, states))
+    model = model_from_arrays(moves / moves.sum(2, keepdims=True), readings, rewards, discount=0.25)
+    truth = tree_value(model, flatten(model).start[None], (), 0, 8)[0]
+    solution = solve(model, seconds=60, precision=1e-3)
+    assert solution.lower - 1e-4 <= truth <= solution.upper + 1e-4 <= truth + 2e-3
 
 
 @pytest.mark.parametrize("name", ["two_lanes", "signal"])
