@@ -13,7 +13,15 @@ import numpy as np
 
 from sip_ros.arrays import Floats
 from sip_ros.precompute.fallback import with_fallback
-from sip_ros.precompute.level import BARE, Effort, Level, SortedBeliefs, Source, back_up_level
+from sip_ros.precompute.level import (
+    BARE,
+    Effort,
+    Level,
+    SortedBeliefs,
+    Source,
+    back_up_level,
+    back_up_together,
+)
 from sip_ros.solve.pomdp.branches import Branches, Outlook, branch
 from sip_ros.solve.pomdp.trials import COVERAGE
 from sip_ros.solve.problem import Problem
@@ -50,6 +58,7 @@ class Chain:
     test: SortedBeliefs
     effort: Effort
     falls_back: bool
+    is_alone: bool  # too few subsets are at work to fill the cores
     earlier: Mapping[Probe, Measured]  # from the last round
     is_late: Callable[[], bool]  # asked before each backup; it may raise to end the work
 
@@ -102,4 +111,6 @@ class Chain:
             step, below, self.problem.blocks, self.base.layer if self.falls_back else BARE, earlier
         )
         hurried = effort._replace(patience=0) if self.is_late() else effort
-        return back_up_level(source, self.blocks, self.train, self.test, hurried)
+        return (back_up_together if self.is_alone else back_up_level)(
+            source, self.blocks, self.train, self.test, hurried
+        )

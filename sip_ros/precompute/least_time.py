@@ -1,6 +1,6 @@
 """The time that a build takes however it hurries, from the model's size. A shorter limit is refused.
 
-The rates are seconds on a core of 2.6 GHz, with a quarter to spare. benchmarks/limits.py checks them.
+The rates are seconds on a core of 2.6 GHz, with a quarter to spare. benchmarks/builds.py checks them.
 """
 
 import math

@@ -14,8 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sip_ros.arrays import Floats, Indices, Singles
+from sip_ros.cores import in_threads
 from sip_ros.jit import inlined, inner, kernel
-from sip_ros.precompute.tuning import SLIGHT, THOROUGH
+from sip_ros.precompute.tuning import PIECES, SHARED_ENTRIES, SLIGHT, THOROUGH
 from sip_ros.solve.pomdp.backup import (
     NEGLIGIBLE,
     Scratch,
@@ -39,6 +40,7 @@ from sip_ros.solve.vectors.layer import (
     best,
     copy,
     entry,
+    joined,
     put,
     raise_q,
     room_for,
@@ -117,6 +119,23 @@ def back_up_level(
     counts, scores = np.zeros((2, len(blocks.heights)), np.int32), np.zeros((2, len(test.weights)))
     data = _fill(backup, blocks, train, test, effort, counts, scores)
     return Level(tight(data, 1 + blocks.heights, *counts), scores[0], scores[1], effort.tolerance)
+
+
+def back_up_together(
+    source: Source, blocks: Blocks, train: SortedBeliefs, test: SortedBeliefs, effort: Effort
+) -> Level:
+    """The same, with the blocks shared out between the cores. None depends on another."""
+    count, earlier = len(blocks.heights), source.earlier
+    size = -(-count // PIECES) if train.weights.size > SHARED_ENTRIES else count
+
+    def some(first: int) -> Level:
+        own = source._replace(earlier=earlier._replace(cells=earlier.cells[first : first + size]))
+        return back_up_level(
+            own, blocks._replace(bounds=blocks.bounds[first : first + size + 1]), train, test, effort
+        )
+
+    layers, values, residuals, _ = zip(*in_threads(some, range(0, count, size)), strict=True)
+    return Level(joined(layers), np.sum(values, axis=0), np.sum(residuals, axis=0), effort.tolerance)
 
 
 @inlined

@@ -81,7 +81,7 @@ def find_reasons(job: Job, stored: Layer) -> dict[str, Array]:
     return Evaluated(
         problem.lumps,
         evaluated.cells[:, COUNT].copy(),
-        np.ascontiguousarray([part.T for part in visits], np.float32),
+        problem.visits(*visits),
         np.bincount(nodes.witnesses.cells * actions + nodes.actions).astype(np.int32),
         nodes.witnesses.weights,
     )._asdict()

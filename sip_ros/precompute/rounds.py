@@ -138,6 +138,7 @@ class Rounds:
         if earlier and keeps_test:
             subsets = [subset for subset in subsets if _error(earlier[subset]) > self._audit.precision]
         train, effort, test, ceilings, base, _ = lesson
+        is_alone = len(subsets) < tuning.PIECES
         least = measuring_time(job.lower) / 2  # the tests are about half of it
 
         def is_late() -> bool:
@@ -150,7 +151,9 @@ class Rounds:
 
         def back_up(subset: int, is_late: Callable[[], bool]) -> Levels:
             began, part, known = clock.now(), job.parts[subset], earlier.get(subset, {})
-            chain = Chain(self._problem, base, part, train, test, effort, self._falls_back, known, is_late)
+            chain = Chain(
+                self._problem, base, part, train, test, effort, self._falls_back, is_alone, known, is_late
+            )
             levels = dict(chain.fixed(job.steps)) | {ge: chain.geometric(ge) for ge in job.geometric}
             taken.append(clock.now() - began)
             return levels

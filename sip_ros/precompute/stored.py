@@ -3,16 +3,22 @@
 import numpy as np
 
 from sip_ros.arrays import Floats
-from sip_ros.cores import cores, in_threads
 from sip_ros.precompute import tuning
 from sip_ros.precompute.base import Audit
 from sip_ros.precompute.beliefs import merged
 from sip_ros.precompute.chain import Measured, measured
 from sip_ros.precompute.job import Job
-from sip_ros.precompute.level import BARE, Effort, Level, SortedBeliefs, Source, back_up_level, sorted_by_home
+from sip_ros.precompute.level import (
+    BARE,
+    Effort,
+    SortedBeliefs,
+    Source,
+    back_up_together,
+    sorted_by_home,
+)
 from sip_ros.solve.pomdp.walk import Pool
 from sip_ros.solve.vectors.blocks import Blocks
-from sip_ros.solve.vectors.layer import COUNT, Layer, from_matrices, joined, matrix
+from sip_ros.solve.vectors.layer import COUNT, Layer, from_matrices, matrix
 
 
 class StoredBase:
@@ -45,7 +51,7 @@ class StoredBase:
             extras=effort.extras and 1 + 2 * tuning.POOL_ENTRIES // len(homes.members),
         )
         source = Source(step, vectors, homes, vectors if self._is_kept else BARE, self._own)
-        level = _back_up(source, points, test, careful)
+        level = back_up_together(source, homes, points, test, careful)
         self._own = level.layer
         if self._is_kept:
             whole = _followed_by(vectors, level.layer, homes)
@@ -54,32 +60,23 @@ class StoredBase:
         base = measured(level, step.motion.discount * audit.error)
         if imported is None:
             return base, None, -level.values
-        self._ahead = _back_up(Source(step, imported, homes, BARE, self._ahead), points, test, careful).layer
+        source = Source(step, imported, homes, BARE, self._ahead)
+        self._ahead = back_up_together(source, homes, points, test, careful).layer
         return base, _followed_by(imported, self._ahead, homes), -level.values
 
     def _more(self, train: Pool) -> list[Pool]:
         """Further beliefs, since every subset reads the base."""
-        sampler = self._job.sampler
-        pools = [sampler.lower.witnesses(most=64 if self._is_kept else None)] if self._own is BARE else []
+        sampler, most = self._job.sampler, 64 if self._is_kept else None
+        if (
+            sampler.is_vast and not most
+        ):  # their cost grows with the square of the vectors, and would starve the levels
+            affordable = tuning.WITNESS_WORK * self._job.work / (sampler.lower.cost() * sampler.live_homes)
+            most = int(np.clip(affordable, 64, tuning.UNLIMITED))
+        pools = [sampler.lower.witnesses(most)] if self._own is BARE else []
         faces = len(train.cells) * (len(self._job.parts) // tuning.SUBSETS_PER_FACE)
         if faces and not self._is_kept:
             pools.append(sampler.faces(sampler.draw(min(faces, tuning.POOL_ENTRIES // sampler.height))))
         return pools
-
-
-def _back_up(source: Source, train: SortedBeliefs, test: SortedBeliefs, effort: Effort) -> Level:
-    """The homes are shared out between the cores. None depends on another, so their number changes nothing."""
-    homes, earlier = source.homes, source.earlier
-    count = len(homes.heights)
-    size = -(-count // (4 * cores())) if train.weights.size > tuning.SHARED_ENTRIES else count
-
-    def some(first: int) -> Level:
-        own = source._replace(earlier=earlier._replace(cells=earlier.cells[first : first + size]))
-        blocks = homes._replace(bounds=homes.bounds[first : first + size + 1])
-        return back_up_level(own, blocks, train, test, effort)
-
-    layers, values, residuals, _ = zip(*in_threads(some, range(0, count, size)), strict=True)
-    return Level(joined(layers), np.sum(values, axis=0), np.sum(residuals, axis=0), effort.tolerance)
 
 
 def _followed_by(values: Layer, others: Layer, homes: Blocks) -> Layer:

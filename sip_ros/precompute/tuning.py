@@ -59,7 +59,10 @@ VISITS = 4.0  # see `Effort`: on a vast model, most of a belief's many blocks ho
 LOOSE_Q = (
     2.0  # see `Effort`: on a vast model it saves a sixth of the bytes, and is still within the precision
 )
+WITNESS_WORK = 6  # times `WORK`, for storing a vast base at its own witnesses: a twentieth of the time or so
 SUBSETS_PER_FACE = 16  # the stored base meets more revealed beliefs the more subsets read it
+PIECES = 8  # of one level, for the cores. It is fixed, since it sets the order of sums
+SHARED_ENTRIES = 2**17  # of training beliefs, from which those pieces repay their threads
 SLIGHT = 1e-6  # a block with less of a belief's mass learns nothing from it
 
 # `why`.
@@ -82,4 +85,3 @@ VECTOR_BYTES, POOL_BYTES, REASON_BYTES = 2**31, 2**28, 2**27
 WHOLE_BYTES = 2**26  # past this for a vector per action and block, the levels fall back on the base
 POOL_ENTRIES = 2**22  # of beliefs that are drawn at once
 UNLIMITED = 2**15  # vectors per block
-SHARED_ENTRIES = 2**17  # of beliefs, from which threads repay their start

@@ -11,13 +11,14 @@ import numpy as np
 
 from sip_ros.arrays import Array, Floats, Indices, Singles
 from sip_ros.model.factored import Model, Role, Slot
+from sip_ros.solve.goal import total_time
 from sip_ros.solve.lumping import find_lumps, lumped
 from sip_ros.solve.mdp.elimination import Partial
 from sip_ros.solve.pomdp.branches import plain_step
 from sip_ros.solve.pomdp.graph import Nodes, link
 from sip_ros.solve.pomdp.walk import Pool
 from sip_ros.solve.problem import Problem
-from sip_ros.solve.scenarios import find_scenarios
+from sip_ros.solve.scenarios import find_scenarios, plain_window
 from sip_ros.solve.vectors.layer import Layer, matrix
 from sip_ros.solve.vectors.stacked import Vectors, pack, places, ragged
 
@@ -43,6 +44,10 @@ class Lumped:
             lumps = find_lumps(problem, [row for codes in held for row in codes.reshape(-1, model.states)])
         self.lumps, (self.problem, self._kept) = lumps, lumped(problem, lumps)
         self.homes, self.step = self.problem.blocks, plain_step(self.problem)
+        self._times = (
+            total_time(model.discount),
+            plain_window(model.discount) - 1,
+        )  # that the graph's visits cover
 
     def beliefs(self, pool: Pool) -> Pool:
         """Those of a pool over states."""
@@ -70,10 +75,18 @@ class Lumped:
         regrets = discounted @ self.scenarios.reward - self.problem.potential[places(self.homes, homes)[1]]
         return pack(self.homes, Vectors(homes, np.zeros_like(homes), regrets))
 
+    def visits(self, discounted: Floats, plain: Floats) -> Singles:
+        """As they are stored. Each term's largest follows from the others, so it is set to what compresses best."""
+        parts = np.array([discounted, plain])
+        for part, time in zip(parts, self._times, strict=True):
+            np.put_along_axis(part, self.scenarios.largest(part), time, axis=1)
+        return np.ascontiguousarray(parts.swapaxes(1, 2), np.float32)
+
     def of_every_action(self, stored: Evaluated) -> tuple[Floats, Floats]:
         """(places, scenarios), with discount and plain, for each witness and its action."""
         discounted, plain = (part.T.astype(np.float64, "C") for part in stored.visits)
-        self.scenarios.complete(discounted, self._model.discount)
+        for part, time in zip((discounted, plain), self._times, strict=True):
+            self.scenarios.complete(part, time)
         homes, actions = np.divmod(
             ragged(stored.counts)[0].astype(np.int32), np.int32(len(self._model.actions))
         )

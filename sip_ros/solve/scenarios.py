@@ -53,17 +53,21 @@ class Scenarios:
         steps = np.diff(self.reward)[np.diff(self.term) == 0]
         return float(np.clip(1e-5 * steps.min() / self.span, FINEST, COARSEST)) if len(steps) else COARSEST
 
-    def complete(self, discounted: Floats, discount: float) -> Floats:
-        """In place: make each term's occupancies, a row per plan and state, add up to the discounted time.
+    def largest(self, occupancies: Floats) -> Ints:
+        """(rows, terms): the scenario of each term that a row of occupancies has most of."""
+        tops = [lo + occupancies[:, lo:hi].argmax(axis=1) for lo, hi in pairwise(self.first)]
+        return np.array(tops, np.int64).reshape(-1, len(occupancies)).T
+
+    def complete(self, occupancies: Floats, time: float) -> Floats:
+        """In place: make each term's occupancies, a row per plan and state, add up to the time.
 
         Taking the largest from the others keeps its rounding, times a huge penalty, from drowning the differences
         between actions. Returns each row's sum of the others, weighted by how far their rewards lie from its.
         """
-        every, exposed = np.arange(len(discounted)), np.zeros(len(discounted))
-        for lo, hi in pairwise(self.first):
-            most = lo + discounted[:, lo:hi].argmax(axis=1)
-            discounted[every, most] += total_time(discount) - discounted[:, lo:hi].sum(axis=1)
-            exposed += (np.abs(self.reward[lo:hi] - self.reward[most, None]) * discounted[:, lo:hi]).sum(
+        every, exposed = np.arange(len(occupancies)), np.zeros(len(occupancies))
+        for (lo, hi), most in zip(pairwise(self.first), self.largest(occupancies).T, strict=True):
+            occupancies[every, most] += time - occupancies[:, lo:hi].sum(axis=1)
+            exposed += (np.abs(self.reward[lo:hi] - self.reward[most, None]) * occupancies[:, lo:hi]).sum(
                 axis=1
             )
         return exposed

@@ -1,4 +1,4 @@
-"""The time limit. That it is kept is shown by benchmarks/limits.py."""
+"""The time limit. That it is kept is shown by benchmarks/builds.py."""
 
 import itertools
 import math

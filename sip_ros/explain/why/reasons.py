@@ -88,7 +88,7 @@ def _moves(packed: Packed) -> list[list[int]]:
 def _shelve(packed: Packed, scenarios: Scenarios) -> _Shelf:
     actions, discount = len(packed.outline.actions), packed.outline.discount
     homes, lumps, counts, discounted, plain = _unpacked(packed, len(scenarios))
-    noise = ROUNDING * scenarios.complete(discounted, discount)
+    noise = ROUNDING * scenarios.complete(discounted, total_time(discount))
     noise += scenarios.precision * total_time(discount) * scenarios.span
     potential = np.empty(len(homes.members))
     potential[lumps] = packed.potential
