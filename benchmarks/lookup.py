@@ -88,7 +88,7 @@ def measure(name, program):
     rows = list(beliefs[:300])
     one = fastest(lambda: [tables.explain(row).shares for row in rows], 30) / len(rows)
     probed = tables.probed(None)
-    look_up, out = probed.look_up, np.empty(probed.width)
+    look_up, out = probed.reader.look_up_one, np.empty(probed.width)
     kernel = fastest(lambda: [look_up(row, 0.05, out) for row in rows], 30) / len(rows)
     their_one = fastest(lambda: [baseline.shares(row) for row in rows], 10) / len(rows)
     many = fastest(lambda: tables.explain(beliefs).shares, 30) / BATCH
