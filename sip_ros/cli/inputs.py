@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
@@ -20,7 +20,7 @@ from sip_ros.file_kinds import BAGS, kind_of
 
 if TYPE_CHECKING:
     from sip_ros.arrays import Flags, Floats
-    from sip_ros.explain.forms.named import Flattener
+    from sip_ros.explain.forms.named import Flattener, Local
     from sip_ros.explain.tables import Tables
     from sip_ros.model.factored import Model
 
@@ -28,7 +28,7 @@ _NPY = b"\x93NUMPY"
 
 
 class Given(NamedTuple):
-    beliefs: Floats  # flat
+    beliefs: Floats | Sequence[Local | Floats]  # those by name are not spread over all states
     assumed: Flags  # where a joint was
 
 
@@ -37,25 +37,31 @@ def parse_belief(text: str, tables: Tables) -> Given:
 
     given = parse_text(text)
     assumed = tables.explain(given, "ks:1").assumed_joint
-    return Given(tables.flatten(given)[None], np.array([assumed]))
+    return Given([tables.flatten(given)], np.array([assumed]))
 
 
 def read_beliefs(path: str, tables: Tables) -> Given:
     """Every belief is checked before any is answered, so that a script never sees half an answer."""
+    import numpy as np
+
     from sip_ros.explain.belief import as_beliefs, first_fault
+    from sip_ros.explain.forms.named import Local
 
     as_row = partial(as_beliefs, packed=tables.packed)
     places, batch = _read_rows(path, tables.states, lambda: tables.model, as_row, lambda: tables.flattener)
-    if (bad := first_fault(tables.packed.homes, batch.beliefs)) >= 0:
-        raise InputError(f"{path}, {places[bad]}: {tables.describe_fault(batch.beliefs[bad])}")
-    return batch
+    flat = {place: each for place, each in enumerate(batch.beliefs) if not isinstance(each, Local)}
+    rows = np.array([*flat.values()]).reshape(-1, tables.states)
+    if (bad := first_fault(tables.packed.homes, rows)) >= 0:
+        place, belief = [*flat.items()][bad]
+        raise InputError(f"{path}, {places[place]}: {tables.describe_fault(belief)}")
+    return batch if len(flat) < len(places) else batch._replace(beliefs=rows)
 
 
 def beliefs_to_build_on(path: Path, model: Model, config: Path | None = None) -> Floats:
     """From a bag, or from any file that `read_beliefs` takes. `config` is a parameter file for the bag."""
     import numpy as np
 
-    from sip_ros.explain.forms.named import Flattener
+    from sip_ros.explain.forms.named import Flattener, Local
 
     def as_row(given: object) -> Floats:
         with suppress(TypeError, ValueError):
@@ -74,7 +80,8 @@ def beliefs_to_build_on(path: Path, model: Model, config: Path | None = None) ->
 
         return recorded_beliefs(path, model, config=ANY_TOPIC if config is None else load_config(config))
     flattener = cache(lambda: Flattener(model))
-    return _read_rows(str(path), model.states, lambda: model, as_row, flattener)[1].beliefs
+    rows = _read_rows(str(path), model.states, lambda: model, as_row, flattener)[1].beliefs
+    return np.array([each.flat(model.states) if isinstance(each, Local) else each for each in rows])
 
 
 def _read_rows(
@@ -97,21 +104,19 @@ def _read_rows(
             _array_rows(data) if data.startswith(_NPY) else rows_of(text_of(data), states, names)
         ):
             try:
-                row, is_assumed = (
-                    flattener().flatten(given) if isinstance(given, dict) else (as_row(given), False)
-                )
-                if row.ndim != 1:
+                row = flattener().localise(given) if isinstance(given, dict) else as_row(given)
+                if isinstance(row, np.ndarray) and row.ndim != 1:
                     raise InputError("it holds a list of beliefs: put each on a line of its own")
             except (InputError, RecursionError) as error:
                 raise InputError(f"{place}: {error}") from None
             places.append(place)
             beliefs.append(row)
-            assumed.append(is_assumed)
+            assumed.append(not isinstance(row, np.ndarray) and row.assumed)
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}, {error}") from None
     if not beliefs:
         raise InputError(f"{path} holds no belief: write one on each line, such as [0.7, 0.3] or 0.7,0.3")
-    return places, Given(np.array(beliefs), np.array(assumed))
+    return places, Given(beliefs, np.array(assumed))
 
 
 def _array_rows(data: bytes) -> Rows:

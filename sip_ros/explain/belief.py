@@ -36,16 +36,16 @@ def admit(homes: Blocks, belief: Floats, local: Singles) -> int:
     if abs(total - 1) > SUM_TOLERANCE:
         return -BAD_SUM
     home = int(homes.block_of[likeliest & _STATE_BITS])
-    first, height = unsigned(homes.bounds[home]), homes.bounds[home + 1] - homes.bounds[home]
-    inside = 0.0
-    for row in few(0, height):
-        inside += max(belief[unsigned(homes.members[first + row])], 0.0)
+    inside, states = 0.0, homes.members[homes.bounds[home] : homes.bounds[home + 1]]
+    for row in few(0, len(states)):
+        weight = belief[unsigned(states[row])]
+        weight *= weight > NEGLIGIBLE  # a branch here is seldom predicted
+        inside, local[row] = inside + weight, abs(weight)
     if total - inside > STRAY:
         return -UNCERTAIN
-    scale = 1 / inside
-    for row in few(0, height):
-        weight = belief[unsigned(homes.members[first + row])] * scale
-        local[row] = weight if weight > NEGLIGIBLE else 0.0
+    scale = np.float32(1 / inside)
+    for row in few(0, len(states) if scale != 1 else 0):
+        local[row] *= scale
     return home
 
 

@@ -1,6 +1,6 @@
 """A range for loops of a few turns, which is what a lookup consists of.
 
-LLVM unrolls a loop over `range` and prepares it for SIMD, and Numba tests each index for being negative. Over two
+LLVM prepares a loop over `range` for SIMD, and Numba tests each index for being negative. Over two
 or three turns, that costs more than the loop's own work.
 """
 
@@ -23,10 +23,6 @@ unsigned, signed = (cast(Callable[[int], int], kind) for kind in (np.uint32, np.
 def few(start: int, stop: int) -> Iterable[int]:
     """As `range`, from a start that is not negative. In a kernel the numbers are uint32."""
     return range(start, stop)
-
-
-# As a kernel has, so that this file counts among its callers' sources.
-few.py_func = few  # type: ignore[attr-defined]
 
 
 class _FewType(types.SimpleIteratorType):  # type: ignore[misc]

@@ -48,9 +48,8 @@ def judge(features: int, scale: float, floor: float, ceiling: float, row: Floats
     for feature in few(SHARES, SHARES + features):
         share, stake = row[feature], row[feature + features]
         opacity = opacity_of(share, error, scale, floor) if stake >= SLIGHT * scale else 0.0
-        row[feature + features], is_lit = opacity, is_lit or opacity > 0
-        if stake + error >= SLIGHT * scale and may_matter(min(share + error, ceiling), scale, floor):
-            is_open = True
+        row[feature + features], is_lit = opacity, is_lit | (opacity > 0)
+        is_open |= (stake + error >= SLIGHT * scale) & may_matter(min(share + error, ceiling), scale, floor)
     row[CANNOT_TELL] = is_open and not is_lit
 
 

@@ -12,22 +12,23 @@ from numpy.typing import ArrayLike
 
 from sip_ros.arrays import Flags, Floats, Ints, Singles
 from sip_ros.errors import InputError
-from sip_ros.explain.belief import admitted, as_beliefs, describe_fault
+from sip_ros.explain.belief import HOME, WEIGHTS, admitted, as_beliefs, describe_fault
 from sip_ros.explain.explainer import NO_ACTION, Answer
 from sip_ros.explain.forms.keys import ASSUMED, Named
-from sip_ros.explain.forms.named import Flattener
+from sip_ros.explain.forms.named import Flattener, Local
 from sip_ros.explain.influence.history import Influence, influence, smoothing_of
 from sip_ros.explain.influence.trajectory import place
 from sip_ros.explain.influence.what_if import Smoothing
 from sip_ros.explain.result import Explanation
-from sip_ros.explain.shares import ACTION, FAULT, FLOOR
+from sip_ros.explain.shares import ACTION, FLOOR
 from sip_ros.explain.value.interaction import Interactions, interactions, together
-from sip_ros.explain.value.probed import NO_TRUTHS, Probed
+from sip_ros.explain.value.probed import ADMITTED, NO_TRUTHS, Probed
 from sip_ros.explain.vehicle.policy import TablePolicy, TableStance
 from sip_ros.explain.vehicle.surprise import Predictor
 from sip_ros.explain.words.counterfactual import IfItKnew, if_it_knew
 from sip_ros.model.factored import Model
 from sip_ros.model.wording import choices
+from sip_ros.solve.pomdp.backup import NEGLIGIBLE
 from sip_ros.tables import file
 from sip_ros.tables.packed import Packed
 from sip_ros.tables.probe import default_probe, parse_probe
@@ -41,7 +42,9 @@ OWN_POLICY = "my:1"
 _FLOAT = np.dtype(np.float64)
 _SOFTMAX = Smoothing()
 
-Beliefs: TypeAlias = ArrayLike | Named | Sequence[Named]  # one or many, flat or by name
+Beliefs: TypeAlias = (
+    ArrayLike | Named | Local | Sequence[Named | Local | Floats]
+)  # one or many, flat or by name
 
 
 class WhatIf(NamedTuple):
@@ -103,54 +106,71 @@ class Tables:
     def explain(self, beliefs: Beliefs, probe: str | None = None, *, floor: float = FLOOR) -> Explanation:
         """The value of information at a belief, flat (states,) or by name, or at each of many."""
         probed = self._ready.get(probe) or self.probed(probe)
-        if type(beliefs) is ndarray and beliefs.dtype == _FLOAT and beliefs.shape == self._shape:
+        if type(beliefs) is ndarray and beliefs.dtype is _FLOAT and beliefs.shape == self._shape:
             rows = empty(probed.width)  # the usual call, whose cost is mostly these lines
             if not probed.reader.look_up_one(beliefs.ravel(), floor, rows):
                 return Explanation(probed.columns, rows)
-        batch, assumed = self._flattened(beliefs)
-        explanation = self._look_up(batch, assumed, probe, floor)
-        for bad in np.flatnonzero(explanation.rows[..., FAULT])[:1]:
-            if batch.ndim == 1:
-                raise InputError(self.describe_fault(batch))
-            raise InputError(f"beliefs[{bad}]: {self.describe_fault(batch[bad])}")
-        return explanation
+        return self._look_up(beliefs, probed, floor, strict=True)
 
     def lookup(self, beliefs: Beliefs, probe: str | None = None, *, floor: float = FLOOR) -> Explanation:
         """As `explain`, but a bad belief only sets its own `fault`."""
-        return self._look_up(*self._flattened(beliefs, strict=False), probe, floor)
+        return self._look_up(beliefs, self.probed(probe), floor, strict=False)
 
-    def _look_up(self, batch: Floats, assumed: Flags | None, probe: str | None, floor: float) -> Explanation:
-        probed = self.probed(probe)
-        found = probed.look_up(probed.blank(batch.size // self.states), batch, floor)
-        found.rows = found.rows.reshape(*batch.shape[:-1], probed.width)
-        if assumed is not None:
-            found.assumed_joint = assumed
-        return found
+    def _look_up(self, beliefs: Beliefs, probed: Probed, floor: float, strict: bool) -> Explanation:
+        given: Floats | list[Local | Floats]
+        if (listed := self._by_name(beliefs, strict)) is None:
+            batch = as_beliefs(cast(ArrayLike, beliefs), self.packed)
+            is_one, given = batch.ndim == 1, batch.reshape(-1, self.states)
+            found, faults = probed.look_up(checked := probed.blank(len(given)), batch, floor)
+        else:
+            is_one, given, checked = isinstance(beliefs, Mapping | Local), listed, probed.blank(len(listed))
+            for row, each in zip(checked, listed, strict=True):
+                if isinstance(each, Local):
+                    row[HOME], row[WEIGHTS : WEIGHTS + len(each.weights)] = each.home, each.weights
+                else:
+                    row[:] = admitted(self.packed.homes, each[None])[0]
+            np.putmask(checked[:, WEIGHTS:], checked[:, WEIGHTS:] <= NEGLIGIBLE, 0)
+            found, faults = probed.look_up(checked, ADMITTED, floor)
+            found.assumed_joint = np.array([isinstance(each, Local) and each.assumed for each in listed])
+        if strict and faults:
+            bad = int((checked[:, HOME] < 0).argmax())
+            fault = self.describe_fault(cast(Floats, given[bad]))
+            raise InputError(fault if is_one else f"beliefs[{bad}]: {fault}")
+        return found[0] if is_one else found
 
-    def _flattened(self, beliefs: Beliefs, strict: bool = True) -> tuple[Floats, Flags | None]:
-        """If they are by name, also where a joint was assumed. Unless `strict`, a bad one becomes zeros."""
-        is_one = isinstance(beliefs, Mapping)
+    def _flattened(self, beliefs: Beliefs) -> tuple[Floats, bool]:
+        """Also whether a joint was assumed for any."""
+        if (listed := self._by_name(beliefs, strict=True)) is None:
+            return as_beliefs(cast(ArrayLike, beliefs), self.packed), False
+        batch = np.array([each.flat(self.states) if isinstance(each, Local) else each for each in listed])
+        assumed = any(isinstance(each, Local) and each.assumed for each in listed)
+        return batch[0] if isinstance(beliefs, Mapping | Local) else batch, assumed
+
+    def _by_name(self, beliefs: Beliefs, strict: bool) -> list[Local | Floats] | None:
+        """Each belief, or None if they are flat. Unless `strict`, a bad one becomes zeros."""
+        is_one = isinstance(beliefs, Mapping | Local)
         listed = [beliefs] if is_one else beliefs if isinstance(beliefs, list | tuple) else ()
-        if not any(isinstance(each, Mapping) for each in (*listed[:1], *listed[-1:])):
-            return as_beliefs(cast(ArrayLike, beliefs), self.packed), None
-        batch, assumed = np.zeros((len(listed), self.states)), np.zeros(len(listed), np.bool_)
+        if not any(issubclass(kind, Mapping | Local) for kind in set(map(type, listed))):
+            return None
+        found: list[Local | Floats] = []
         for at, each in enumerate(listed):
             try:
                 if isinstance(each, Mapping):
-                    batch[at], assumed[at] = self.flattener.flatten(each)
+                    found.append(self.flattener.localise(each))
                 else:
-                    batch[at] = self._one(cast(ArrayLike, each))[0]
+                    found.append(each if isinstance(each, Local) else self._one(cast(ArrayLike, each))[0])
             except InputError as error:
                 if strict:
                     raise InputError(error if is_one else f"beliefs[{at}]: {error}") from None
-        return (batch[0], assumed[0]) if is_one else (batch, assumed)
+                found.append(np.broadcast_to(0.0, self.states))
+        return found
 
     def start(self, count: int) -> Singles:
         return np.zeros((count, 0), np.float32)
 
     def step(self, states: Singles, beliefs: Floats, actions: Ints, probe: str, *, floor: float) -> Answer:
         probed, batch = self.probed(probe), as_beliefs(beliefs, self.packed)
-        found = probed.look_up(checked := probed.blank(batch.size // self.states), batch, floor)
+        found = probed.look_up(checked := probed.blank(batch.size // self.states), batch, floor)[0]
         taken, outcomes = probed.outcomes(checked, actions, _SOFTMAX, NO_TRUTHS, self._own, found.rows)
         return Answer(found, taken, outcomes, checked)
 
@@ -301,7 +321,7 @@ class Tables:
         one, assumed = self._flattened(belief)
         if one.ndim != 1:
             raise InputError(f"give one belief, of shape ({self.states},), not {one.shape}")
-        return one, bool(assumed)
+        return one, assumed
 
     def __reduce__(self) -> tuple[type["Tables"], tuple[Packed]]:
         """For other processes, which bind their own kernels."""

@@ -41,9 +41,11 @@ TEXTS = {
 
 @pytest.fixture
 def read(tmp_path):
-    return lambda content: read_beliefs(
-        str(written(tmp_path, "b", content)), tables("tiger")
-    ).beliefs.tolist()
+    return lambda content: (
+        tables("tiger")
+        .flatten(read_beliefs(str(written(tmp_path, "b", content)), tables("tiger")).beliefs)
+        .tolist()
+    )
 
 
 @pytest.mark.parametrize("form", TEXTS)

@@ -1,5 +1,6 @@
 """Beliefs by name, as marginals and as particles."""
 
+import tracemalloc
 from functools import cache
 from pathlib import Path
 
@@ -206,3 +207,18 @@ def test_a_batch_may_mix_forms_and_names_the_bad_one():
     found = light.lookup(batch)
     assert (found.fault != 0).tolist() == [False, False, True]
     assert [bool(each.assumed_joint) for each in found] == [True, False, False]
+
+
+def test_a_batch_by_name_is_not_spread_over_all_states():
+    arrays = np.eye(2000)[None], np.ones((1, 2000, 1)), np.zeros((1, 2000))
+    model = sip_ros.model_from_arrays(
+        *arrays, discount=0.5, features={"place": 1000, "light": 2}, observed=["place"]
+    )
+    served = sip_ros.build(model, "ks:1", reasons=False)
+    beliefs = [{"place": place, "light": [1, 3]} for place in range(200)]
+    flat = served.explain(served.flatten(beliefs))
+    tracemalloc.start()
+    found, peak = served.explain(beliefs), tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    np.testing.assert_array_equal(found.rows, flat.rows)
+    assert peak < 8 * 2000 * len(beliefs) / 10

@@ -10,12 +10,34 @@ MOST_SWEEPS = 200  # driven beliefs take under 60; marginals that a seed cannot 
 
 
 @kernel
-def fit(seeds: Floats, cells: Ints, bounds: Ints, targets: Floats, joint: Floats) -> None:
-    """Add to `joint` what each seed in turn can hold of the targets that those before it left.
+def multiply(cells: Ints, bounds: Ints, targets: Floats, joint: Floats) -> tuple[float, bool]:
+    """Write the product of the marginals. Returns its sum, and whether other joints have the same marginals.
 
-    Marginal k is `targets[bounds[k]:bounds[k + 1]]`, and state s counts towards `targets[cells[k, s]]`.
+    Marginal k is `targets[bounds[k]:bounds[k + 1]]`, and state s counts towards its entry `cells[k, s]`.
+    Each `cells[k]` is shifted by `bounds[k]`, as `fit` takes them.
     """
+    total, held, uncertain, widest = 0.0, 0, 0, 1
+    for k in range(len(cells)):
+        possible = 0
+        for cell in range(bounds[k], bounds[k + 1]):
+            possible += targets[cell] != 0
+        uncertain, widest = uncertain + (possible > 1), max(widest, possible)
+    for state in range(len(joint)):
+        joint[state] = 1.0
+        for k in range(len(cells)):
+            cells[k, state] += bounds[k]
+            joint[state] *= targets[cells[k, state]]
+        total, held = total + joint[state], held + (joint[state] != 0)
+    return total, uncertain > 1 or held != widest
+
+
+@kernel
+def fit(seeds: Floats, cells: Ints, bounds: Ints, targets: Floats, joint: Floats) -> float:
+    """Write the sum of what each seed in turn can hold of the targets that those before it left. Returns its mass."""
     marginals, states = cells.shape
+    total = 0.0
+    for state in range(states):
+        joint[state] = 0.0
     left, factors = targets.copy(), np.empty(len(targets))
     rows, weights = np.empty(states, np.int64), np.empty(states)
     for seed in range(len(seeds)):
@@ -47,6 +69,7 @@ def fit(seeds: Floats, cells: Ints, bounds: Ints, targets: Floats, joint: Floats
             is_last = worst < TOLERANCE / 10 or sweep == MOST_SWEEPS - 1
         for j in range(size):
             joint[rows[j]] += weights[j]
+            total += weights[j]
             for k in range(marginals):
                 left[cells[k, rows[j]]] -= weights[j]
         is_done = True
@@ -54,3 +77,4 @@ def fit(seeds: Floats, cells: Ints, bounds: Ints, targets: Floats, joint: Floats
             is_done = is_done and left[cell] <= TOLERANCE * targets[cell]
         if is_done:
             break
+    return total

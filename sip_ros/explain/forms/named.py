@@ -7,14 +7,16 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property, lru_cache
+from itertools import accumulate
+from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from sip_ros.arrays import Floats, Ints
+from sip_ros.arrays import Floats, Indices, Ints
 from sip_ros.errors import InputError
 from sip_ros.explain.belief import STRAY, SUM_TOLERANCE
-from sip_ros.explain.forms.fitting import fit
+from sip_ros.explain.forms.fitting import fit, multiply
 from sip_ros.explain.forms.keys import JOINT, PARTICLES, WEIGHTS, Named
 from sip_ros.explain.forms.typical import Typical
 from sip_ros.explain.forms.values import Values, is_one, weights_of
@@ -32,6 +34,20 @@ _KEPT_GROUPS = 1024
 class Flattened(NamedTuple):
     probabilities: Floats
     assumed: bool  # what was given did not fix the joint
+
+
+class Local(NamedTuple):
+    """A belief on the states of its home alone, which in a large model are few."""
+
+    home: int
+    states: Indices
+    weights: Floats  # they sum to 1
+    assumed: bool
+
+    def flat(self, states: int) -> Floats:
+        belief = np.zeros(states)
+        belief[self.states] = self.weights
+        return belief
 
 
 class _Particles(NamedTuple):
@@ -62,15 +78,21 @@ class Flattener:
         self._model, self._policy = model, policy
         self._values = [Values(feature) for feature in model.features]
         self._names = [feature.name for feature in model.features]
+        self._places = {name: at for at, name in enumerate(self._names)}
         self._keys = [key for key in (PARTICLES, WEIGHTS, JOINT) if key not in self._names]
         self._observed = [at for at, feature in enumerate(model.features) if feature.observed]
         self._hidden = [at for at, feature in enumerate(model.features) if not feature.observed]
         self._codes = feature_codes(model)
         self._homes = partition(model.states, self._codes[self._observed])
         self._home_at = lru_cache(_KEPT_GROUPS)(self._find_home)
+        self._codes_in = lru_cache(_KEPT_GROUPS)(self._find_codes)
         self._groups = lru_cache(_KEPT_GROUPS)(self._find_groups)
 
     def flatten(self, named: Named) -> Flattened:
+        local = self.localise(named)
+        return Flattened(local.flat(len(self._homes.members)), local.assumed)
+
+    def localise(self, named: Named) -> Local:
         """Raise InputError, naming the feature, if it is no belief of this model."""
         parts = {key: named[key] for key in self._keys if named.get(key) is not None}
         given = self._by_feature({name: each for name, each in named.items() if name not in self._keys})
@@ -88,8 +110,8 @@ class Flattener:
             for at in self._observed
         )
         home = self._home_at(observed)
-        states = self._homes.states(home)
-        targets = [_Target(self._codes[at, states].astype(np.int64), each) for at, each in marginals.items()]
+        states, codes = self._codes_in(home)
+        targets = [_Target(codes[at], each) for at, each in marginals.items()]
         if JOINT in parts:
             targets.append(self._joint(home, parts[JOINT], [*marginals, *particles]))
         local, assumed = (np.zeros(len(states)), False) if particles else self._meet(home, targets, marginals)
@@ -102,26 +124,26 @@ class Flattener:
                 part, is_assumed = self._meet(home, [*targets, _Target(cells, sums / mass)], marginals | own)
                 local += mass * part
                 assumed |= is_assumed
-        belief = np.zeros(len(self._homes.members))
-        belief[states] = local
-        return Flattened(belief, assumed)
+        return Local(home, states, local / np.add.reduce(local) if particles else local, assumed)
 
     def warm(self) -> None:
         """Derive the typical joint and compile, so that no belief waits for that."""
-        _fitted(self._typical.seeds(0), [])
+        local = np.empty((seeds := self._typical.seeds(0)).shape[1])
+        multiply(*(stacked := _stacked([], len(local))), local)
+        fit(seeds, *stacked, local)
         Values(Feature("", ("",), ())).marginal({0: 1.0})
 
     def _by_feature(self, named: Mapping[str, Given]) -> dict[int, Given]:
         found = {}
         for given, each in named.items():
-            name = given if given in self._names else spelled(str(given), self._names)
-            if name not in self._names:
+            name = given if given in self._places else spelled(str(given), self._names)
+            if (at := self._places.get(name)) is None:
                 raise InputError(
                     f"model {self._model.name!r} has no feature {name[:60]!r}: {choices(name, self._names)}"
                 )
-            if self._names.index(name) in found:
+            if at in found:
                 raise InputError(f"{name!r} is given twice: keep one")
-            found[self._names.index(name)] = each
+            found[at] = each
         return found
 
     def _particles(self, parts: Named) -> Iterator[_Particles]:
@@ -132,12 +154,13 @@ class Flattener:
                 )
             return
         count, groups = _columns(parts[PARTICLES])
-        names = ", ".join(dict.fromkeys(str(name)[:60] for _, columns in groups for name in columns))
+        names = ", ".join(dict.fromkeys([str(name)[:60] for _, columns in groups for name in columns]))
         if not count:
             raise InputError(f"there are no particles{' of ' * bool(names)}{names}: give at least one")
-        weights = np.full(count, 1 / count)
         if WEIGHTS in parts:
             weights = weights_of(parts[WEIGHTS], f"the weights of the particles of {names}")
+        else:
+            weights = np.full(count, 1 / count)
         if len(weights) != count:
             raise InputError(
                 f"there are {count} particles of {names}, but {len(weights)} weights: give one each"
@@ -195,26 +218,29 @@ class Flattener:
         """The weights of a home's states, and whether a joint had to be assumed."""
         if len(targets) == 1 and len(targets[0].weights) == len(targets[0].cells) and not marginals:
             return targets[0].weights[targets[0].cells], False  # a histogram with a cell for each state
-        local = np.ones(len(self._homes.states(home)))
-        for cells, weights in targets:
-            local *= weights[cells]
-        spread = [count for target in targets if (count := np.count_nonzero(target.weights)) > 1]
-        assumed = len(spread) > 1 or np.count_nonzero(local) != max(spread, default=1)
-        if assumed or abs(local.sum() - 1) > SUM_TOLERANCE:
+        local = np.empty(len(self._codes_in(home)[0]))
+        stacked = _stacked(targets, len(local))
+        total, assumed = multiply(*stacked, local)
+        if assumed or abs(total - 1) > SUM_TOLERANCE:
             whole = [marginals[at] for at in self._hidden] if len(marginals) == len(self._hidden) else []
-            local = _fitted(self._typical.seeds(home, whole), targets)
-        if (total := local.sum()) < 1 - SUM_TOLERANCE:
+            total = fit(self._typical.seeds(home, whole), *stacked, local)
+        if total < 1 - SUM_TOLERANCE:
             names = ", ".join(self._names[at] for at in self._hidden)
             raise InputError(
                 f"no states of {self._model.name!r} fit what is given of {names}: check the values"
             )
-        return local / total, bool(assumed)
+        return local / total, assumed
 
     def _find_home(self, observed: tuple[int, ...]) -> int:
         firsts = self._codes[:, self._homes.members[self._homes.bounds[:-1]]][self._observed]
         for home in np.flatnonzero(np.equal(firsts.T, observed).all(axis=1)):
             return int(home)
         raise self._no_state(dict(zip(self._observed, observed, strict=True)))
+
+    def _find_codes(self, home: int) -> tuple[Indices, list[Ints]]:
+        """Its states, and each feature's value in them."""
+        states = self._homes.states(home)
+        return states, [*self._codes[:, states].astype(np.int64, "C")]
 
     def _find_groups(self, home: int, features: tuple[int, ...]) -> _Groups:
         sizes = [self._values[at].count for at in features]
@@ -239,13 +265,10 @@ class Flattener:
         return Typical(self._model, self._homes, self._codes[self._hidden], self._policy)
 
 
-def _fitted(seeds: Floats, targets: list[_Target]) -> Floats:
-    local = np.zeros(seeds.shape[1])
-    targets = targets or [_Target(np.zeros(len(local), np.int64), np.ones(1))]
-    bounds = np.cumsum([0, *(len(target.weights) for target in targets)])
-    cells = np.array([target.cells for target in targets]) + bounds[:-1, None]
-    fit(seeds, cells, bounds, np.concatenate([target.weights for target in targets]), local)
-    return local
+def _stacked(targets: list[_Target], states: int) -> tuple[Ints, Ints, Floats]:
+    """As `fitting` takes them. With none, all states are one group."""
+    cells, weights = zip(*targets or [_Target(np.zeros(states, np.int64), np.ones(1))], strict=True)
+    return np.array(cells), np.array([0, *accumulate(map(len, weights))], np.int64), np.concatenate(weights)
 
 
 def _columns(particles: Any) -> tuple[int, list[tuple[list[int] | slice, Mapping[str, Collection[object]]]]]:
@@ -265,12 +288,18 @@ def _columns(particles: Any) -> tuple[int, list[tuple[list[int] | slice, Mapping
                 )
             count = len(each)
         return count, [(slice(None), columns)]
-    if is_one(particles) or not all(isinstance(each, Mapping) for each in particles):
+    if is_one(particles) or not all(issubclass(kind, Mapping) for kind in set(map(type, particles))):
         raise InputError('the particles must be a list of values by name, such as [{"light": "red"}, …]')
     particles, members = list(particles), defaultdict(list)
+    if len(set(map(len, particles))) == 1 and len(set().union(*particles)) == len(particles[0]):
+        return len(particles), [(slice(None), _by_name(particles))]
     for place, each in enumerate(particles):
-        members[tuple(each)].append(place)
+        members[frozenset(each)].append(place)
     return len(particles), [
-        (places, {name: [particles[place][name] for place in places] for name in names})
-        for names, places in members.items()
+        (places, _by_name([particles[at] for at in places])) for places in members.values()
     ]
+
+
+def _by_name(particles: list[Named]) -> dict[str, Collection[object]]:
+    """Of particles that name the same features."""
+    return {name: [*map(itemgetter(name), particles)] for name in particles[0]}

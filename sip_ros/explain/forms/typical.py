@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sip_ros.arrays import Floats, Indices
-from sip_ros.jit import lean
+from sip_ros.jit import kernel, lean
 from sip_ros.model.factored import Model
 from sip_ros.model.flat import Flat, flatten
 from sip_ros.model.simulate import reachable_states
@@ -35,6 +35,7 @@ class _Examples(NamedTuple):
 
     sums: Floats  # (examples, states of the home)
     roots: Floats  # (examples, values of all hidden features): the square roots of their marginals
+    rare: Floats  # a little on each state that they may have missed
 
 
 class Typical:
@@ -60,6 +61,7 @@ class Typical:
         for codes in hidden:
             chances = np.bincount(codes, anywhere)
             everywhere *= (chances / chances.max() + LITTLE)[codes]
+        _nearness(np.ones(1), 1)  # so that no belief waits for it to load
         self._seeds = np.array([typical, anywhere, everywhere])
 
     def seeds(self, home: int, marginals: Sequence[Floats] = ()) -> Floats:
@@ -71,12 +73,10 @@ class Typical:
         How features go together depends on what has been seen, and marginals tell much of that. So given one
         for every hidden feature, simulated beliefs count for more the nearer their own are.
         """
-        states = self._homes.states(home)
-        seeds = self._seeds.take(states, axis=1)
+        seeds = self._seeds.take(self._homes.states(home), axis=1)
         if marginals and (examples := self._examples(home)) is not None:
-            distances = len(marginals) - examples.roots @ np.sqrt(np.concatenate(marginals))  # squared
-            nearness = (distances.min() + NEAR**2) / (distances + NEAR**2)
-            seeds[0] = (nearness * nearness) @ examples.sums + LITTLE * self._rare[states]
+            nearness = _nearness(examples.roots @ np.sqrt(np.concatenate(marginals)), len(marginals))
+            seeds[0] = nearness @ examples.sums + examples.rare
         return seeds
 
     def _find_examples(self, home: int) -> _Examples | None:
@@ -91,7 +91,18 @@ class Typical:
         _, first, counts = np.unique(keys, return_index=True, return_counts=True)
         sums = np.add.reduceat(beliefs[np.argsort(keys, kind="stable")], counts.cumsum() - counts)
         kept = np.argsort(-counts, kind="stable")[:MOST_EXAMPLES]
-        return _Examples(sums[kept], roots[first[kept]])
+        return _Examples(sums[kept], roots[first[kept]], LITTLE * self._rare[states])
+
+
+@kernel
+def _nearness(overlaps: Floats, features: int) -> Floats:
+    """In place, from the sums of the Bhattacharyya coefficients. The nearest example counts as 1."""
+    least = np.inf
+    for overlap in overlaps:
+        least = min(least, features - overlap)  # the squared distance
+    for k in range(len(overlaps)):
+        overlaps[k] = ((least + NEAR**2) / (features - overlaps[k] + NEAR**2)) ** 2
+    return overlaps
 
 
 def _per_home(homes: Blocks, weights: Floats) -> Floats:

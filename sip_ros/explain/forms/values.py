@@ -67,7 +67,7 @@ class Values:
             found = {each: self.place(each) for each in dict.fromkeys(given)}
         except TypeError:
             raise InputError(f"a particle must have one value of {self.name!r}, not several") from None
-        return np.array([found[each] for each in given], np.int64)
+        return np.fromiter(map(found.__getitem__, given), np.int64, len(given))
 
     def marginal(self, given: object) -> Floats:
         """From one value, a weight for each, or weights by value. It sums to 1."""
@@ -146,12 +146,12 @@ def is_one(given: object) -> bool:
 def weights_of(given: object, what: str) -> Floats:
     """Scaled to sum to 1. `what` names them in a message."""
     try:
-        weights = np.asarray(given)
+        weights = np.array(given)
     except ValueError:
         weights = np.array(None)
     if weights.ndim != 1 or weights.dtype.kind not in "fiub":
         raise InputError(f"{what} must be a list of numbers, not {_shown(given)}")
-    weights = weights.astype(np.float64)
+    weights = weights.astype(np.float64, copy=False)
     if (wrong := _normalise(weights)) == len(weights):
         raise InputError(f"{what} are all zero: at least one must be above zero")
     if wrong >= 0:

@@ -71,9 +71,8 @@ def _influence(
         for case in few(0, count if taken >= 0 else 0):
             at = unsigned(case * apart + member)
             if told.chances[at] > 0:
-                told.choices[at] = _kept(
-                    tables, space, at, _choice(tables, space, home, case, at, local), taken
-                )
+                choice = _choice(tables, space, home, case, at, local)
+                told.choices[at] = _kept(tables, space, at, choice, taken)
 
 
 @inlined
@@ -82,10 +81,8 @@ def _if_it_knew(
 ) -> None:
     """A feature's cases leave out the states in which it means nothing, so their chances may add up to less than 1."""
     cases, features, together = space.cases, len(tables.hidden), len(members) > 1
-    home, apart = (
-        open_group(tables, space, admitted, members, range(1, 1 + features)),
-        across.beliefs_in(together),
-    )
+    home = open_group(tables, space, admitted, members, range(1, 1 + features))
+    apart = across.beliefs_in(together)
     states = tables.homes.members[tables.homes.bounds[home] : tables.homes.bounds[home + 1]]
     for feature in few(0, features):
         codes = tables.hidden[feature]
@@ -94,7 +91,7 @@ def _if_it_knew(
             across.put(space.spare, row, weights if codes[states[row]] >= 0 else lanes.splat(0.0), together)
         lo, hi = _tell(tables, space, home, Weights(space.spare, together), range(1 + feature, 2 + feature))
         for member in few(0, len(members)):
-            k, local = members[member], space.values
+            k, local = members[member], space.values  # which only an imported policy reads
             for row in few(0, 0 if tables.bounded else len(states)):
                 local[row] = space.spare[row * apart + member]
             for case in few(lo, hi):
@@ -118,12 +115,8 @@ def _find(
     taken: Ints,
     order: Unsigned,
 ) -> None:
-    (tables, space), (policy, its_space), (admitted, truths) = (
-        content(handles[0]),
-        content(handles[1]),
-        beliefs,
-    )
-    count, at = len(admitted), 0
+    (tables, space), (policy, its_space) = content(handles[0]), content(handles[1])
+    (admitted, truths), count, at = beliefs, len(actions), 0
     in_groups(tables.homes, space.grouping, admitted, space.spare, order)
     while at < count:
         members, at, acts = order[at : at + order[count + at]], at + order[count + at], False
@@ -178,10 +171,9 @@ def tell_subsets(
             blocks = tables.layout.first[subset * (len(tables.homes.bounds) - 1) + home :]
             for case in few(space.cases.first[subset], space.cases.first[subset + 1]):
                 chance, choice = 0.0, _choice(tables, space, home, case, case, space.weights)
+                # Unlike that of `chance_of`, this sum is exact, so a subset that tells nothing new gets no share.
                 for entry in few(space.cases.bounds[case], space.cases.bounds[case + 1]):
-                    chance += space.weights[
-                        space.cases.places[entry]
-                    ]  # in float64, so that subsets agree exactly
+                    chance += space.weights[space.cases.places[entry]]
                 sums[0, place, choice] += chance
                 for action in few(0, tables.actions):
                     sums[1, place, action] += space.told.q[action, case]

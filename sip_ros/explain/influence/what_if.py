@@ -106,8 +106,8 @@ def _softmax(told: Told, at: int, actions: Singles, coldness: Singles) -> tuple[
         loss = lanes.divide(lanes.subtract(lanes.load(told.q[action], at), top), chances)
         loss = lanes.multiply_add(loss, coldness, zero)
         power, this = lanes.exp(loss), lanes.splat(action)
-        exponent = lanes.larger(exponent, lanes.where_equal(loss, actions, this))
-        total, weight = lanes.add(total, power), lanes.larger(weight, lanes.where_equal(power, actions, this))
+        exponent = lanes.larger_where_equal(exponent, loss, actions, this)
+        total, weight = lanes.add(total, power), lanes.larger_where_equal(weight, power, actions, this)
     return lanes.subtract(exponent, lanes.log(total)), lanes.divide(weight, total)
 
 

@@ -49,15 +49,22 @@ def put(data: Singles, place: int, numbers: Singles, together: bool) -> None:
 
 
 @inlined
-def raise_to(data: Singles, place: int, products: Singles, together: bool) -> None:
-    """Raise each belief's number to its greatest product."""
-    tops = products if together else lanes.splat(lanes.greatest(products))
-    put(data, place, lanes.larger(per_belief(data, place, together), tops), together)
+def greatest(products: Singles, together: bool) -> Singles:
+    """Each belief's."""
+    return products if together else lanes.splat(lanes.greatest(products))
+
+
+@inlined
+def raise_to(data: Singles, place: int, numbers: Singles, together: bool) -> None:
+    old = per_belief(data, place, together)
+    put(data, place, lanes.raised(old, numbers) if together else lanes.larger(old, numbers), together)
 
 
 @inlined
 def blank_tile(vectors: int, together: bool) -> Tile:
     zero, span = lanes.splat(0.0), vectors_in(together)
+    if vectors >= 4 * span:
+        return zero, zero, zero, zero
     b, c = only(zero, vectors - span, together), only(zero, vectors - 2 * span, together)
     return only(zero, vectors, together), b, c, only(zero, vectors - 3 * span, together)
 

@@ -8,22 +8,21 @@ from sip_ros.arrays import Singles, Unsigned
 from sip_ros.explain.belief import HOME, WEIGHTS
 from sip_ros.explain.loops import few, signed
 from sip_ros.jit import inlined
-from sip_ros.solve.vectors import lanes
 from sip_ros.solve.vectors.blocks import Blocks
 
 ROOM = 6  # places per belief that `in_groups` needs
-FEW_ZEROS = 16  # or a quarter of the home: reading so many costs less than listing the cases without them
 
 
 class Grouping(NamedTuple):
     most: int  # beliefs in a group: `lanes.WIDTH`, or 1 where their working space would be too large
     vectors: float  # that a state meets in one subset, on average
-    only_dense: bool  # the lattice would add in another order if the zeros of a sparse belief were listed
+    zeros: int  # or a quarter of the home: reading so many costs less than listing the cases without them
+    growth: float  # of the work per state with the states held, as a power: the lattice's cases multiply
 
 
 @inlined
-def is_dense(height: int, held: int) -> bool:
-    return height - held <= max(FEW_ZEROS, height // 4)
+def is_dense(grouping: Grouping, height: int, held: int) -> bool:
+    return height - held <= max(grouping.zeros, height // 4)
 
 
 @inlined
@@ -48,15 +47,11 @@ def height_of(homes: Blocks, admitted: Singles, k: int) -> int:
 
 @inlined
 def _pays(grouping: Grouping, members: int, height: int, held: int, union: int) -> bool:
-    """By the cycles for one subset: two to list a state or to begin its row, and one for each load of vectors."""
-    if is_dense(height, held // members):
-        alone, together = (
-            members * height * (2 + grouping.vectors / lanes.WIDTH),
-            height * (2 + grouping.vectors / 2),
-        )
-        return together < alone
-    alone = members * 2 * height + held * (2 + grouping.vectors / lanes.WIDTH)
-    return not grouping.only_dense and 2 * height + union * (2 + grouping.vectors / 2) < alone
+    """Whether to read them together, by the cycles for one subset. `held` is the sum of their states."""
+    listing = 0 if is_dense(grouping, height, held // members) else 4 * height
+    alone = members * listing + held * (6 + grouping.vectors / 12)
+    growth = (union * members / held) ** grouping.growth
+    return bool(listing + union * (3 + grouping.vectors / 2) * growth < alone)
 
 
 @inlined
@@ -70,10 +65,13 @@ def in_groups(homes: Blocks, grouping: Grouping, admitted: Singles, union: Singl
         order[ends + kind] = 0
     for k in few(0, count):
         height, states = height_of(homes, admitted, signed(k)), 0
-        for row in range(height if height > FEW_ZEROS else 0):
+        for row in range(height if height > grouping.zeros else 0):
             states += admitted[k, WEIGHTS + row] > 0
-        key = 2 * int(admitted[k, HOME]) + 1 + is_dense(height, states) if height else 0
-        order[keys + k], order[held + k] = key, states
+        key = 2 * int(admitted[k, HOME]) + 1 + is_dense(grouping, height, states) if height else 0
+        order[keys + k], order[held + k] = (
+            key,
+            height if is_dense(grouping, height, states) else max(states, 1),
+        )
         order[ends + (key & (kinds - 1))] += 1
     for kind in few(1, kinds):
         order[ends + kind] += order[ends + kind - 1]

@@ -10,18 +10,23 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.core.base import BaseContext
 from numba.core.imputils import impl_ret_borrowed
 from numba.core.runtime.nrtdynmod import _meminfo_struct_type
 from numba.core.typing import Signature
 from numba.experimental import structref
-from numba.extending import lower_builtin, overload, type_callable
+from numba.extending import NativeValue, lower_builtin, overload, type_callable, unbox
 
 Handle: TypeAlias = SimpleNamespace  # with the JIT off
 
 
+class _Boxed(types.StructRef):  # type: ignore[misc]
+    pass
+
+
 @structref.register
-class _HandleType(types.StructRef):  # type: ignore[misc]
+class _HandleType(_Boxed):
     pass
 
 
@@ -29,7 +34,25 @@ class _Proxy(structref.StructRefProxy):  # type: ignore[misc]
     pass
 
 
-structref.define_boxing(_HandleType, _Proxy)
+structref.define_boxing(_Boxed, _Proxy)
+
+
+@unbox(_HandleType)  # type: ignore[untyped-decorator]
+def _unbox(kind: _HandleType, proxy: ir.Value, call: Any) -> NativeValue:
+    """As Numba does, which makes the attribute's name anew at every call."""
+    builder, api = call.builder, call.pyapi
+    name = cgutils.add_global_variable(builder.module, api.pyobj, builder.module.get_unique_name("attribute"))
+    name.linkage, name.initializer = "internal", api.pyobj(None)
+    with cgutils.if_unlikely(builder, cgutils.is_null(builder, builder.load(name))):
+        intern = ir.FunctionType(api.pyobj, [api.cstring])
+        intern = cgutils.get_or_insert_function(builder.module, intern, "PyUnicode_InternFromString")
+        builder.store(
+            builder.call(intern, [call.context.insert_const_string(builder.module, "_meminfo")]), name
+        )
+    owner, handle = api.object_getattr(proxy, builder.load(name)), call.context.make_helper(builder, kind)
+    handle.meminfo = call.unbox(types.MemInfoPointer(types.voidptr), owner).value
+    api.decref(owner)
+    return NativeValue(handle._getvalue())
 
 
 def wrap(record: object) -> Handle:

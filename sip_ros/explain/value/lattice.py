@@ -14,7 +14,7 @@ from sip_ros.arrays import Indices, Singles, Unsigned
 from sip_ros.explain.loops import few, signed, unsigned
 from sip_ros.explain.value import across
 from sip_ros.explain.value.cases import CaseList, Weights, aligned
-from sip_ros.jit import inner
+from sip_ros.jit import inlined, inner
 from sip_ros.solve.vectors import lanes
 from sip_ros.solve.vectors.blocks import Blocks
 from sip_ros.solve.vectors.layer import COUNT, OFFSET, STRIDE, TILE, Layer, from_matrices, matrix
@@ -29,17 +29,19 @@ class Lattice(NamedTuple):
     starts: Unsigned  # of each node's terms
     terms: Unsigned  # slots
     node_of: Unsigned  # each case
-    leaders: Unsigned  # for each depth: 1 + a case's node at one of its places, and 0 at the others
+    case_at: Unsigned  # working space: the case of each place, in one subset
+    lists: Unsigned  # and for each case of that subset, then each of the larger one: 1 + the next part, or 0
+    stack: Unsigned  # and for each depth: its subset, then its first free slot
     space: Singles  # a tile of products in each slot
     tops: Singles  # of each node, per belief
 
 
 def lattice_for(descent: Indices, height: int, cases: int, beliefs: int) -> Lattice:
-    depths, height = int(descent[:, DEPTH].max(initial=0)) + 2, height if len(descent) else 0
-    slots, starts, node_of = np.zeros((3, cases + height + 1), np.uint32)
-    terms, leaders = np.empty(len(descent) * height, np.uint32), np.empty(depths * (height + 1), np.uint32)
-    space, tops = aligned(depths * height * TILE), aligned((cases + height) * beliefs)
-    return Lattice(np.zeros(1, np.uint32), slots, starts, terms, node_of, leaders, space, tops)
+    depths = int(descent[:, DEPTH].max(initial=0)) + 2
+    height, nodes = (height, cases + height) if len(descent) else (0, 0)
+    sizes = 1, nodes, nodes + 1, len(descent) * height, nodes, height, 2 * height, 2 * depths
+    numbers = [np.zeros(size, np.uint32) for size in sizes]
+    return Lattice._make([*numbers, aligned(depths * height * TILE), aligned(nodes * beliefs)])
 
 
 def by_action(layer: Layer, homes: Blocks, actions: int) -> Layer:
@@ -49,33 +51,67 @@ def by_action(layer: Layer, homes: Blocks, actions: int) -> Layer:
 
 
 @inner
-def arrange(cases: CaseList, descent: Indices, height: int, lattice: Lattice) -> None:
-    """Slots are a stack: a subset's follow those of the one that it is summed from."""
-    height += 1
-    leaders, count, used = lattice.leaders, int(cases.bounds[1]), 0
+def arrange(cases: CaseList, descent: Indices, lattice: Lattice) -> None:
+    """Slots are a stack: a subset's follow those of the one that it is summed from.
+
+    Terms are in the order of their blocks, so that listing a part that is zero changes no sum.
+    """
+    lists, stack, height = lattice.lists, lattice.stack, len(lattice.case_at)
+    count, used = signed(cases.bounds[1]), 0
     for node in few(0, count):
-        leaders[cases.places[node]], lattice.slots[node], lattice.starts[node + 1] = 1 + node, node * TILE, 0
-    leaders[height - 1] = count  # the last place of each depth holds its first free slot
-    for turn in range(len(descent)):
-        subset, above = descent[turn, SUBSET], unsigned(descent[turn, DEPTH] * height)
-        here, free = unsigned(above + height), int(leaders[above + height - 1])
-        for case in few(cases.first[subset], cases.first[subset + 1]):
-            before, leader, lead = used, 0, 0
+        lattice.slots[node], lattice.starts[node + 1] = node * TILE, 0
+    stack[1] = count
+    for turn in few(0, len(descent)):
+        subset, depth = unsigned(descent[turn, SUBSET]), unsigned(descent[turn, DEPTH])
+        first, after, free = cases.first[subset], cases.first[subset + 1], signed(stack[2 * depth + 1])
+        for case in few(first, after):
+            lists[unsigned(case - first)] = 0
             for entry in few(cases.bounds[case], cases.bounds[case + 1]):
-                place = cases.places[entry]
-                leaders[here + place] = 0
-                if leaders[above + place]:
-                    leader, lead = int(leaders[above + place]), int(place)
-                    lattice.terms[used] = lattice.slots[leader - 1]
-                    used += 1
+                lattice.case_at[cases.places[entry]] = case - first
+        larger = stack[2 * depth]  # the parts are its cases or, for the whole, the states
+        origin = cases.first[larger] if depth else unsigned(0)
+        for part in few(0, cases.first[larger + 1] - origin if depth else cases.bounds[1]):
+            own = lattice.case_at[cases.places[cases.bounds[origin + part] if depth else part]]
+            lists[unsigned(height + part)], lists[own] = lists[own], 1 + part
+        for case in few(first, after):
+            before, following, node = used, lists[unsigned(case - first)], unsigned(0)
+            while following:
+                node = lattice.node_of[unsigned(origin + following - 1)] if depth else unsigned(following - 1)
+                lattice.terms[unsigned(used)], used = lattice.slots[node], used + 1
+                following = lists[unsigned(height + following - 1)]
             if used - before > 1:
-                lattice.slots[count], lattice.starts[count + 1] = free * TILE, used
-                count, free, leader = count + 1, free + 1, count + 1
+                node, count, free = unsigned(count), count + 1, free + 1
+                lattice.slots[node], lattice.starts[node + 1] = (free - 1) * TILE, used
             else:
                 used = before
-            leaders[here + lead], lattice.node_of[case] = leader, leader - 1
-        leaders[here + height - 1] = free
+            lattice.node_of[case] = node
+        stack[2 * depth + 2], stack[2 * depth + 3] = subset, free
     lattice.size[0] = count
+
+
+@inlined
+def _run(
+    layer: Layer, cell: int, cases: CaseList, lattice: Lattice, by_place: Singles, together: bool
+) -> None:
+    stride, columns = signed(layer.cells[cell, STRIDE]), layer.cells[cell, COUNT]
+    nodes, states, one = signed(lattice.size[0]), cases.bounds[1], lanes.splat(1.0)
+    across.clear(lattice.tops, 0, nodes, together)
+    for column in range(0, columns, 4 * across.vectors_in(together)):
+        blank, origin = (
+            across.blank_tile(columns - column, together),
+            layer.cells[cell, OFFSET] + stride + column,
+        )
+        for node in few(0, nodes):
+            tile = blank
+            if node < states:
+                weight = across.per_belief(by_place, cases.places[node], together)
+                tile = across.add_row(
+                    tile, weight, layer.data, origin + cases.places[node] * stride, together
+                )
+            for term in few(lattice.starts[node], lattice.starts[node + 1]):
+                tile = across.add_row(tile, one, lattice.space, signed(lattice.terms[term]), False)
+            across.store_tile(lattice.space, signed(lattice.slots[node]), tile)
+            across.raise_to(lattice.tops, node, across.greatest(across.top_of(tile), together), together)
 
 
 @inner
@@ -83,23 +119,10 @@ def raise_all(
     layer: Layer, cell: int, cases: CaseList, count: int, lattice: Lattice, weights: Weights, values: Singles
 ) -> None:
     """Raise the values of all `count` cases to max α·b_g over the value vectors of one cell."""
-    stride, columns = signed(layer.cells[cell, STRIDE]), layer.cells[cell, COUNT]
-    (by_place, together), nodes, one = weights, signed(lattice.size[0]), lanes.splat(1.0)
-    across.clear(lattice.tops, 0, nodes, together)
-    for column in range(0, columns, 4 * across.vectors_in(together)):
-        blank = across.blank_tile(columns - column, together)
-        for node in few(0, nodes):
-            tile = blank
-            if node < cases.bounds[1]:
-                place = cases.places[node]
-                at = layer.cells[cell, OFFSET] + (1 + place) * stride + column
-                tile = across.add_row(
-                    tile, across.per_belief(by_place, place, together), layer.data, at, together
-                )
-            for term in few(lattice.starts[node], lattice.starts[node + 1]):
-                tile = across.add_row(tile, one, lattice.space, signed(lattice.terms[term]), False)
-            across.store_tile(lattice.space, signed(lattice.slots[node]), tile)
-            across.raise_to(lattice.tops, node, across.top_of(tile), together)
+    if weights.together:  # with a constant, as in `cases`
+        _run(layer, cell, cases, lattice, weights.by_place, True)
+    else:
+        _run(layer, cell, cases, lattice, weights.by_place, False)
     for case in few(0, count):
-        top = across.per_belief(lattice.tops, lattice.node_of[case], together)
-        across.put(values, case, lanes.larger(across.per_belief(values, case, together), top), together)
+        top = across.per_belief(lattice.tops, lattice.node_of[case], weights.together)
+        across.raise_to(values, case, top, weights.together)

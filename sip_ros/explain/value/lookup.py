@@ -34,16 +34,26 @@ from sip_ros.solve.vectors.layer import COUNT
 from sip_ros.tables.game import FEATURE, LARGER, SMALLER
 
 ROUNDING = 4e-6  # of float32 sums, relative to the regrets
+_STAKES = np.array([-np.inf, np.nan, np.inf])  # of a feature that is certain, all but certain, and open
 
 
 @inlined
 def read_base(tables: ProbeTables, space: Workspace, home: int, weights: Weights) -> Singles:
-    """Write the Q of the first case, in which nothing is told. Returns the regret of the base's value vectors."""
+    """Write `doubts`, and the Q of the first case, in which nothing is told. Returns the base's own regret."""
+    zero, one, first = lanes.splat(0.0), lanes.splat(1.0), space.cases.first
+    for feature in few(0, len(tables.hidden)):
+        likeliest = excluded = zero
+        for case in few(first[1 + feature], first[2 + feature]):
+            chance = chance_of(space.cases, case, weights)
+            likeliest = lanes.larger(likeliest, chance)
+            excluded = lanes.add(excluded, lanes.larger_where_equal(zero, one, chance, zero))
+        possible = lanes.subtract(lanes.splat(first[2 + feature] - first[1 + feature]), excluded)
+        lanes.store(space.doubts, 2 * feature * lanes.WIDTH, likeliest)
+        lanes.store(space.doubts, (2 * feature + 1) * lanes.WIDTH, possible)
     for action in few(0, tables.actions):
         across.clear(space.told.q[action], 0, 1, weights.together)
     raise_q(tables.base, home, space.cases, 0, 1, weights, space.told.q)
-    tops = best_product(space.cases, tables.base.cells[home, COUNT], weights.together)
-    return tops if weights.together else lanes.splat(lanes.greatest(tops))
+    return best_product(space.cases, tables.base.cells[home, COUNT], weights.together)
 
 
 @inlined
@@ -80,16 +90,6 @@ def error_at(tables: ProbeTables, ceiling: float) -> float:
     return min(measured, ceiling) + ROUNDING * (ceiling + tables.scale)
 
 
-@inlined
-def _stake(space: Workspace, local: Singles, feature: int) -> float:
-    """See `judge`. It is NaN where it is the share under `ks:1`."""
-    possible, likeliest = 0, 0.0
-    for case in few(space.cases.first[1 + feature], space.cases.first[2 + feature]):
-        chance = lanes.lane(chance_of(space.cases, case, Weights(local, False)), 0)
-        possible, likeliest = possible + (chance > 0), max(likeliest, chance)
-    return np.inf if likeliest < CERTAIN else -np.inf if possible == 1 else np.nan
-
-
 @inner
 def _stakes_once(tables: ProbeTables, space: Workspace, home: int, local: Singles, stakes: Floats) -> None:
     """Replace each NaN."""
@@ -109,7 +109,7 @@ def share_out(
     space: Workspace,
     home: int,
     local: Singles,
-    monotone: bool,
+    member: int,
     floor: float,
     row: Floats,
 ) -> None:
@@ -118,7 +118,7 @@ def share_out(
     ceiling = row[CEILING] if tables.bounded else np.inf
     for subset in few(0, tables.subsets):
         values[subset] = min(values[subset], ceiling)
-    split(edges, tables.edge_weights, monotone, values, row[SHARES:])
+    split(edges, tables.edge_weights, False, values, row[SHARES:])
     spare = SHARES + features  # the opacities' columns, until those are known
     if tables.orders:
         for e in few(0, len(edges)):
@@ -130,10 +130,12 @@ def share_out(
         row[STANDARD_ERROR] = np.sqrt(row[STANDARD_ERROR] ** 2 + variance / (tables.orders - 1))
     row[TOTAL], row[ERROR] = row[-1], error_at(tables, row[CEILING]) + 2 * row[STANDARD_ERROR]
     is_close = False
-    for feature in few(0, features):
+    for feature in few(0, features):  # its stake, which is NaN where it is the share under `ks:1`
+        at = 2 * feature * lanes.WIDTH + member
         may_show = row[SHARES + feature] + row[ERROR] >= floor * tables.scale
-        row[spare + feature] = _stake(space, local, feature) if may_show else -np.inf
-        is_close |= np.isnan(row[spare + feature])
+        is_open, is_possible = space.doubts[at] < CERTAIN, space.doubts[at + lanes.WIDTH] > 1
+        row[spare + feature] = _STAKES[may_show * max(2 * is_open, 1 * is_possible)]
+        is_close |= may_show & is_possible & (not is_open)
     if is_close:
         _stakes_once(tables, space, home, local, row[spare:])
     judge(features, tables.scale, floor, ceiling, row)
@@ -154,6 +156,25 @@ def open_rows(tables: ProbeTables, admitted: Singles, beliefs: Floats, out: Floa
 
 
 @inlined
+def _read_subsets(tables: ProbeTables, space: Workspace, home: int, weights: Weights, plain: Singles) -> None:
+    """Write their `sums`."""
+    read_values(tables, space, home, weights, tables.per_block)
+    for subset in few(0, tables.subsets):
+        across.put(space.sums, subset, value_of(space, subset, weights.together), True)
+    if (
+        tables.bounded
+    ):  # V^∅ has had the same backups as the rest. The base is as true a bound, where it is higher
+        across.raise_to(space.sums, unsigned(0), plain, True)
+    for e in few(0, len(tables.edges)):  # knowing more is never worth less
+        across.raise_to(
+            space.sums,
+            tables.edges[e, LARGER],
+            across.per_belief(space.sums, tables.edges[e, SMALLER], True),
+            True,
+        )
+
+
+@inlined
 def _explain(
     tables: ProbeTables, space: Workspace, admitted: Singles, members: Unsigned, floor: float, out: Floats
 ) -> None:
@@ -166,17 +187,12 @@ def _explain(
         describe(tables, space, home, local, member, row)
         if row[CEILING] > 0 or not tables.bounded:
             if not is_read:
-                read_values(tables, space, home, weights, tables.per_block)
-                for subset in few(0, tables.subsets):
-                    lanes.store(space.sums, subset * lanes.WIDTH, value_of(space, subset, weights.together))
-                # V^∅ has had the same backups as the rest. The base is as true a bound, where it is higher.
-                if tables.bounded:
-                    lanes.store(space.sums, 0, lanes.larger(lanes.load(space.sums, 0), plain))
+                _read_subsets(tables, space, home, weights, plain)
             blind, is_read = np.float64(space.sums[member]), True
             for subset in few(1, tables.subsets):
                 gain = space.sums[subset * lanes.WIDTH + member] - blind
                 row[unsigned(tables.width - tables.subsets + subset)] = gain
-        share_out(tables, space, home, local, True, floor, row)
+        share_out(tables, space, home, local, member, floor, row)
 
 
 @inlined

@@ -198,7 +198,7 @@ def look_up_myopic(
                 row[STANDARD_ERROR] = max(
                     row[STANDARD_ERROR], np.sqrt(max(squares - mean**2, 0) / (WALKS - 1))
                 )
-        share_out(tables, space, home, root.local, False, floor, row)
+        share_out(tables, space, home, root.local, unsigned(0), floor, row)
     return faults
 
 

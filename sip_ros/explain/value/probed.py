@@ -27,7 +27,8 @@ from sip_ros.tables.probe import ONCE, Probe
 SCALE_PERCENTILE = 95
 MYOPIC_SAMPLE = 128
 MANY_SUBSETS = 16  # from which the lattice is the quicker way
-ADMITTED, NO_ROWS, NO_TRUTHS = np.empty(0), np.empty((0, 0)), np.empty((0, 0), np.float32)
+ADMITTED = np.empty(0)  # in place of beliefs that have been
+NO_ROWS, NO_TRUTHS = np.empty((0, 0)), np.empty((0, 0), np.float32)
 
 
 class Reader(threading.local):
@@ -104,11 +105,14 @@ class Lookup:
         """Room for admitted beliefs."""
         return np.zeros((count, WEIGHTS + self.tables.tallest), np.float32)
 
-    def look_up(self, admitted: Singles, beliefs: Floats, floor: float) -> Explanation:
-        """Of contiguous beliefs, which are written to `admitted`; or given `ADMITTED`, of those that are there."""
+    def look_up(self, admitted: Singles, beliefs: Floats, floor: float) -> tuple[Explanation, int]:
+        """Of contiguous beliefs, which are written to `admitted`; or given `ADMITTED`, of those that are there.
+
+        Also the number of faults.
+        """
         rows = np.empty((len(admitted), self.width))
-        self.reader.look_up(admitted, beliefs.ravel(), floor, rows.ravel())
-        return Explanation(self.columns, rows)
+        faults = self.reader.look_up(admitted, beliefs.ravel(), floor, rows.ravel())
+        return Explanation(self.columns, rows), faults
 
     def at(self, pool: Pool, floor: float = np.inf) -> Explanation:
         """At a pool's beliefs, or the first few where each is a long walk. By default no time goes on opacities."""
@@ -117,7 +121,7 @@ class Lookup:
         admitted, homes = self.blank(len(pool.cells)), len(self.tables.homes.heights)
         is_home = (pool.cells >= 0) & (pool.cells < homes)  # a file's sample is not checked before
         admitted[:, HOME], admitted[:, WEIGHTS:] = np.where(is_home, pool.cells, -BAD_SUM), pool.weights
-        return self.look_up(admitted, ADMITTED, floor)
+        return self.look_up(admitted, ADMITTED, floor)[0]
 
 
 class Probed(Lookup):

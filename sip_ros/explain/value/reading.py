@@ -1,5 +1,6 @@
 """Reading one probe's tables at a belief: the value of each of its cases, or each action's Q."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from sip_ros.explain.value.cases import (
     raise_q,
     raise_values,
 )
-from sip_ros.explain.value.groups import FEW_ZEROS, Grouping, height_of, is_dense, states_held
+from sip_ros.explain.value.groups import Grouping, height_of, is_dense, states_held
 from sip_ros.explain.value.handle import Handle, wrap
 from sip_ros.explain.value.lattice import Lattice, arrange, lattice_for, raise_all
 from sip_ros.jit import inlined, inner, kernel
@@ -28,6 +29,7 @@ from sip_ros.solve.vectors.blocks import Blocks
 from sip_ros.solve.vectors.layer import TOTAL, Layer
 from sip_ros.tables.index import Index
 
+WASTED = 2000  # products of zeros in one subset, which cost about as much as a list without them
 MOST_SPACE = 2**23  # numbers, for the cases of beliefs that are read together
 
 
@@ -79,6 +81,9 @@ class Workspace(NamedTuple):
     spare: Singles  # as large, for other weights
     values: Singles  # of each case
     sums: Singles  # of each subset, always sixteen apart
+    doubts: (
+        Singles  # as far apart, for each feature: its likeliest value's chance, and how many values have one
+    )
     told: Told
     votes: Floats  # per action
 
@@ -91,26 +96,29 @@ def hold(tables: ProbeTables) -> Handle:
     most = lanes.WIDTH if lanes.WIDTH * cases * (actions + 8) <= MOST_SPACE else 1
     listed = case_list_for(subsets, height, cases, vectors * most)
     space = Workspace(
-        grouping=Grouping(most, _vectors_met(tables), tables.per_home and len(tables.descent) > 0),
+        grouping=_grouping(tables, most, cases),
         cases=listed,
         lattice=lattice_for(tables.descent, height, cases, most),
         weights=aligned(height * most),
         spare=aligned(height * most),
         values=aligned(max(cases * most, height)),
         sums=aligned(subsets * lanes.WIDTH),
+        doubts=aligned(2 * len(tables.hidden) * lanes.WIDTH),
         told=told_for(listed.first, actions, cases * most),
         votes=np.zeros(actions),
     )
     return _hold((tables, space))
 
 
-def _vectors_met(tables: ProbeTables) -> float:
-    """By a state in one subset, on average. Without a fallback, the base is read for only one of them."""
+def _grouping(tables: ProbeTables, most: int, cases: int) -> Grouping:
+    is_summed = tables.per_home and len(tables.descent) > 0  # which about halves the fallback's cost
     entries = tables.homes.heights @ tables.fallback.cells[:, TOTAL].astype(float)
-    entries *= tables.subsets if tables.per_home else 1
+    entries *= tables.subsets / (1 + is_summed) if tables.per_home else 1  # the base is always read once
     if tables.per_block:
         entries += tables.layout.heights @ tables.level.cells[:, TOTAL].astype(float)
-    return float(entries) / len(tables.layout.places)
+    growth = math.log(cases, 1 + tables.tallest) - 1 if is_summed else 0.0
+    vectors = float(entries) / len(tables.layout.places)
+    return Grouping(most, vectors, int(min(lanes.WIDTH, WASTED / vectors)), growth)
 
 
 @kernel
@@ -134,9 +142,10 @@ def open_group(
 ) -> int:
     """Lay out the weights of beliefs that have no fault, and list their cases. Returns their home."""
     home, height = int(admitted[members[0], HOME]), height_of(tables.homes, admitted, signed(members[0]))
-    held = states_held(admitted, members, height, space.spare) if height > FEW_ZEROS else height
+    held = states_held(admitted, members, height, space.spare) if height > space.grouping.zeros else height
+    is_whole = is_dense(space.grouping, height, held)
     spread(admitted, WEIGHTS, members, height, space.weights)
-    if list_cases(tables.layout, home, subsets, space.spare, is_dense(height, held), space.cases):
+    if list_cases(tables.layout, home, subsets, space.spare[:height], is_whole, space.cases):
         space.lattice.size[0] = 0
     return home
 
@@ -146,7 +155,7 @@ def _sum_up(
     tables: ProbeTables, space: Workspace, layer: Layer, cell: int, weights: Weights, out: Singles
 ) -> None:
     if not space.lattice.size[0]:
-        arrange(space.cases, tables.descent, tables.tallest, space.lattice)
+        arrange(space.cases, tables.descent, space.lattice)
     raise_all(layer, cell, space.cases, space.cases.first[tables.subsets], space.lattice, weights, out)
 
 

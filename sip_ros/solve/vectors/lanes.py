@@ -105,6 +105,12 @@ def _larger(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
+def _raised(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
+    call = _call(builder, f"llvm.maxnum.v{WIDTH}f32", _VECTOR, a, b)
+    call.fastmath.add("nnan")  # one instruction; a lane that serves no belief may then hold anything
+    return call
+
+
 def _greatest(builder: ir.IRBuilder, lanes: ir.Value) -> ir.Value:
     for half in (8, 4, 2, 1):
         swapped = ir.Constant(_INDICES, [lane ^ half for lane in range(WIDTH)])
@@ -223,6 +229,22 @@ def add_in_any_order(total: float, term: float) -> float:
 @_native(_LANES(_LANES, _LANES), _larger)
 def larger(a: Lanes, b: Lanes) -> Lanes:
     return np.maximum(a, b)
+
+
+@_native(_LANES(_LANES, _LANES), _raised)
+def raised(old: Lanes, new: Lanes) -> Lanes:
+    """`larger`, for storing where `old` came from. LLVM would make that a masked store, which delays the next load."""
+    return np.maximum(old, new)
+
+
+@_native(
+    _LANES(_LANES, _LANES, _LANES, _LANES),
+    lambda builder, old, new, a, b: builder.select(
+        builder.fcmp_ordered("==", a, b), _larger(builder, old, new), old
+    ),
+)
+def larger_where_equal(old: Lanes, new: Lanes, a: Lanes, b: Lanes) -> Lanes:
+    return np.where(a == b, np.maximum(old, new), old)
 
 
 @_native(types.float32(_LANES), _greatest)
