@@ -117,8 +117,10 @@ class Rounds:
         sampler, homes = self._job.sampler, self._problem.blocks
         # Once the test beliefs are enough they stay, so that no subset passes by a lucky draw.
         if last is None or len(last.test.weights) < tuning.CONVINCING // 4:
-            tests = min(count, max(self._affordable, tuning.CONVINCING)) // 4
-            test = sorted_by_home(sampler.draw(int(min(384, max(32, tests)))), homes)
+            tests = min(384, max(32, min(count, max(self._affordable, tuning.CONVINCING)) // 4))
+            if sampler.is_vast and tests >= tuning.CONVINCING // 2:  # the few random ones among them decide
+                tests *= 2
+            test = sorted_by_home(sampler.draw(int(tests)), homes)
         elif sampler.is_vast and not self._audit.is_rough and last.base.error <= self._audit.precision:
             # What the values still miss is at random beliefs, where Q for them all would take most of the room.
             train = sorted_by_home(sampler.draw(count, is_wide=True), homes)

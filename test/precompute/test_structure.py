@@ -1,7 +1,10 @@
-"""What a build saves on features that are alike, and on states that no plan can tell apart."""
+"""What a build saves on alike features, on states that no plan can tell apart, and on vast models."""
+
+import itertools
 
 import numpy as np
 import pytest
+import reference_values as reference
 from random_models import random_beliefs
 
 import sip_ros
@@ -73,3 +76,27 @@ def test_states_are_lumped_unless_a_later_step_can_tell_them_apart():
     assert len({*lumps[:4]}) == 4 == lumps.max()
     assert len({*lumps[4:]}) == 1
     assert len({*find_lumps(problem, [(np.arange(12) == 7).astype(np.int32)])[4:]}) == 5
+
+
+def test_the_rules_for_vast_models_meet_the_reference(monkeypatch):
+    monkeypatch.setattr("sip_ros.precompute.beliefs.VAST", 0)
+    tables = sip_ros.build(reference.model("signal"), reasons=False)
+    found, record = tables.explain(reference.beliefs("signal")), tables.packed.record
+    expected = reference.expected("signal", "ks:3", "shapley", tables.features)
+    assert record.stopped_by == "precision"
+    assert tables.packed.ratings["ks:3"].error <= record.precision
+    assert reference.matches(found.shares, expected, "signal").all()
+
+
+@pytest.mark.parametrize(
+    ("deep", "shallow", "is_precise"), [(0, 0.005, True), (0, 0.02, False), (1, 0, False)]
+)
+def test_a_vast_base_may_keep_holes_only_if_they_are_rare_and_shallow(monkeypatch, deep, shallow, is_precise):
+    monkeypatch.setattr("sip_ros.precompute.beliefs.VAST", 0)
+    monkeypatch.setattr("sip_ros.clock.now", itertools.count(step=0.5).__next__)
+    monkeypatch.setattr(
+        "sip_ros.solve.pomdp.lower.LowerBound.mend",
+        lambda _, roots, exploration, tolerance, backups: deep if tolerance > 4 else int(shallow * backups),
+    )
+    record = sip_ros.build(reference.model("tiger"), "ks:1", precision=1, reasons=False).packed.record
+    assert (record.stopped_by == "precision") == is_precise
