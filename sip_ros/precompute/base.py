@@ -149,7 +149,18 @@ class Base:
             if lower.mend(roots, tuning.BRIEF, hole, count) > allowed or clock.now() > deadline:
                 return False
             left -= count
-        return True
+        return not sampler.is_vast or self._has_no_deep_holes(deadline)
+
+    def _has_no_deep_holes(self, deadline: float) -> bool:
+        """Of a vast model, at many more beliefs, half of them random. The search goes on, to mend all that it can."""
+        lower, deep, found = self.lower, tuning.DEEP * self.precision, 0
+        most = min(tuning.VAST_BACKUPS, tuning.POOL_ENTRIES // self.sampler.height)
+        count = 1 + int(min(most, self._job.work / (tuning.DEEP_PASSES * lower.cost())))
+        for _ in range(tuning.DEEP_PASSES):
+            found += lower.mend(self.sampler.draw(count // 2 + 1, is_wide=True), tuning.BRIEF, deep, count)
+            if clock.now() > deadline:
+                return False
+        return not found
 
     def _withstands_search(self, fresh: Pool, worst: Pool, deadline: float) -> bool:
         lower, watched = self.lower, merged(self.lower.start, fresh)

@@ -39,6 +39,9 @@ HOLE = 2  # times the precision: a gain at one belief that shows a missing plan
 PER_PAIR, PER_HOME = 48, 128  # backups that must find no hole, since ridges grow with the pairs of states
 VAST_BACKUPS, RARE = 4096, 0.01  # on a vast model, so many may find holes at this rate: the error covers 97%
 DEEP = 0.1 / OF_SCALE  # times the precision: a tenth of the scale, which no hole may reach even there
+DEEP_PASSES = (
+    4  # of as many backups again: with none, the crosswalk has four times the deep errors under ks:1
+)
 FINAL_AIM = 1024  # beliefs: from 128, the precision varies by a quarter, and a vast model's work by double
 TRIES = 4  # each mends the holes that it finds; after so many, more ordinary work is the quicker way
 SEARCHED = 4  # the worst audited beliefs, from which the far search starts too
