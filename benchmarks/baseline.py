@@ -1,6 +1,7 @@
 """Running a program under an earlier release and under this checkout, so that one run gives a ratio."""
 
 import os
+import re
 import resource
 import subprocess
 import sys
@@ -27,6 +28,16 @@ def earlier(commit=RELEASE):
         folder.mkdir(mode=0o700)
         subprocess.run(["tar", "-x", "-C", folder], input=packed, check=True)
     return folder
+
+
+def for_earlier(model, folder):
+    """A copy of a YAML model without the keys that 0.1.1 does not know, which no build reads."""
+    if Path(model).suffix != ".yaml":
+        return model
+    (copy := Path(folder, model.name)).write_text(
+        re.sub(r"(?m)^(step_seconds|caution):.*", "", model.read_text())
+    )
+    return copy
 
 
 def environment(sources):

@@ -8,7 +8,6 @@ as a build draws them, and *driven* ones from simulated runs. Figures are µs of
 """
 
 import json
-import re
 import sys
 import time
 from pathlib import Path
@@ -74,7 +73,7 @@ def draw(path, out):
 def compare(folder, models):
     import os
 
-    from baseline import TODAY, earlier, python
+    from baseline import TODAY, earlier, for_earlier, python
     from functions import SHAPES, random_arrays
     from timing import REFERENCE, print_header, print_row, use_one_core
 
@@ -89,11 +88,7 @@ def compare(folder, models):
         source = next((file for file in files if file.is_file()), model)
         if model in SHAPES:
             np.savez(source := folder / f"{name}.npz", arrays=random_arrays(*SHAPES[model]))
-        elif (
-            Path(source).suffix == ".yaml"
-        ):  # without the keys that 0.1.1 does not know, which no build reads
-            text = re.sub(r"(?m)^(step_seconds|caution):.*", "", source.read_text())
-            (source := folder / f"{name}.yaml").write_text(text)
+        source = for_earlier(source, folder)
         paths, beliefs = {one: folder / f"{name}-{one}.tables" for one in releases}, folder / "beliefs.npz"
         os.sched_setaffinity(0, cores)
         for release, path in paths.items():

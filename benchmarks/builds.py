@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from baseline import TODAY, earlier, python
+from baseline import TODAY, earlier, for_earlier, python
 from timing import print_header, print_row
 
 
@@ -52,7 +52,7 @@ if __name__ == "__main__":
             if isinstance(ours := build(TODAY, model, seconds, output), str):
                 ours = build(TODAY, model, seconds := ours, output)
             if options.earlier:
-                theirs = build(earlier(), model, seconds, scratch)
+                theirs = build(earlier(), for_earlier(model, folder), seconds, scratch)
                 ratios.append(
                     f"{model.stem}: {ours[0] / theirs[0]:.2f} of the time, {ours[1] / theirs[1]:.2f} of the bytes"
                 )

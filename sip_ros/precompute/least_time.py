@@ -54,7 +54,7 @@ def writing_time(size: int) -> float:
 def require_time(model: Model, least: LeastTime, seconds: float, spent: float) -> None:
     """A small model is built in any case, though it may then take longer than a very short limit."""
     if sum(least) > max(seconds - spent, BRIEF_SECONDS):
-        enough = math.ceil(sum(least) + 1.5 * spent)  # the next start may be slower
+        enough = math.ceil(sum(least) + 3 * spent)  # on a busy machine, the next start can take twice as long
         raise InputError(
             f"model {model.name!r} takes longer than {seconds:g} s to build even roughly: "
             f"give --time {enough} or more"
