@@ -6,6 +6,8 @@ much, the graph keeps only the most useful vectors; a model with no room for one
 counted, not timed, so that the same build gives the same bytes.
 """
 
+import heapq
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -102,21 +104,34 @@ def _pool(sampler: Sampler, guide: Layer, is_thinned: bool, work: float) -> Pool
 
 def _thinned(cells: list[Singles], pool: Pool, room: int) -> list[Singles]:
     """That many of the vectors: each in turn the one that adds most at the pool's beliefs, and one for every home."""
-    gains = []
-    for home, cell in enumerate(cells):
-        values = pool.weights[pool.cells == home, : len(cell) - 1] @ cell[1:]
-        gains.append(gain := np.zeros(cell.shape[1]))
-        first = values.sum(axis=0).argmax()
-        gain[first], kept = np.inf, values[:, first]
-        for _ in range(min(len(gain), 4 * room // len(cells))):
-            more = (values - kept[:, None]).clip(0).sum(axis=0)
-            if not more[column := more.argmax()]:
-                break
-            gain[column], kept = more[column], np.maximum(kept, values[:, column])
+    most = 4 * room // len(cells)
+    gains = [
+        _gains(cell[1:].T @ pool.weights[pool.cells == home, : len(cell) - 1].T, most)
+        for home, cell in enumerate(cells)
+    ]
     every = np.concatenate(gains)
     every[np.argsort(-every, kind="stable")[room:]] = 0
     chosen = np.split(every > 0, np.cumsum([*map(len, gains)])[:-1])
     return [cell[:, columns] for cell, columns in zip(cells, chosen, strict=True)]
+
+
+def _gains(values: Singles, most: int) -> Floats:
+    """What each row adds to the greatest of those before it, if the one that adds most always comes next.
+
+    A row only adds less as others are taken, so it is summed again only once its last sum leads.
+    """
+    gains, first = np.zeros(len(values)), values.sum(axis=1).argmax()
+    gains[first], kept = np.inf, values[first]
+    waiting = [(-math.inf, row) for row in range(len(values))]
+    while waiting and most:
+        row = heapq.heappop(waiting)[1]
+        if (gain := float(np.maximum(values[row] - kept, 0).sum())) == 0:
+            continue
+        if waiting and (-gain, row) > waiting[0]:
+            heapq.heappush(waiting, (-gain, row))
+        else:
+            gains[row], kept, most = gain, np.maximum(kept, values[row]), most - 1
+    return gains
 
 
 def _costs(step: Branches, homes: Blocks, scenarios: int) -> tuple[float, float]:
