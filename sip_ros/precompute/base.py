@@ -95,6 +95,7 @@ class Base:
         rest += tuning.WORK_TIME * tuning.CONVINCING / job.affordable()
         fixed = tuning.AUDIT_TIME + tuning.REASON_TIME
         share = max(tuning.BASE_TIME, 1 - tuning.FINISH_TIME - fixed - rest)
+        share = max(tuning.LEAST_BASE_TIME, share - tuning.LEVEL_SECONDS / job.seconds)
         # Some of that cannot be hurried, and the more vectors there are, the longer it takes.
         least = max(job.least.after, measuring_time(lower)) + writing_time(
             12 * lower.entries

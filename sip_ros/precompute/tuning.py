@@ -10,7 +10,11 @@ BASE_ERROR = 0.4  # the part of it that the base may use up; the levels add the 
 ROUGH = 4  # times the precision: a base with more error is not worth learning again in every level
 
 # Parts of the time limit.
-BASE_TIME = 0.5  # at least; it gets more where the levels will be quick
+BASE_TIME = 0.5  # it gets more where the levels will be quick
+LEVEL_SECONDS, LEAST_BASE_TIME = (
+    1.2,
+    0.3,
+)  # a short limit must still fit `why` and a round: hurried, that is of no use
 NEAR_TIME = 0.4  # once it has passed an audit, the error of slow levels is the larger, and they get the rest
 AUDIT_TIME = HOLDOUT_TIME = 0.05  # each measures an unfinished base; a longer one would hardly move the error
 REASON_TIME = FINISH_TIME = 0.04  # for `why`, and for the opacity scales
