@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from sip_ros.cli.output import print_table
-from sip_ros.explain.vehicle.answer import abridged
+from sip_ros.model.wording import abridged
 
 
 def print_holds(headings: Sequence[str], rows: Iterable[tuple[Sequence[str], Mapping[str, Any]]]) -> None:

@@ -19,6 +19,7 @@ _DOING = {
         *("stay", "steer", "take", "turn", "wait", "yield"),
     )
 } | {verb: verb + verb[-1] + "ing" for verb in ("drop", "run", "scan", "stop", "tag")}
+_UUID = re.compile(r"(?<![0-9a-f])([0-9a-f]{8})(?:-?[0-9a-f]{4}){6}(?![0-9a-f])")
 _LISTED = 12
 
 
@@ -77,6 +78,11 @@ def doing(model: Model, action: int) -> str:
 def scenario(term: RewardTerm, value: float) -> str:
     """The case in which a reward term takes a value: "running a red light"."""
     return term.says.get(value) or words(term.name)
+
+
+def abridged(text: str) -> str:
+    """With each UUID cut to the digits that are enough to find it."""
+    return _UUID.sub(r"\1", text)
 
 
 def percent(chance: float, digits: int = 0) -> str:

@@ -1,6 +1,5 @@
 """Why the vehicle is held at one moment."""
 
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
@@ -8,8 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from sip_ros.explain.vehicle.verdicts import OVERRULED, Verdict
-
-_UUID = re.compile(r"(?<![0-9a-f])([0-9a-f]{8})(?:-?[0-9a-f]{4}){6}(?![0-9a-f])")
+from sip_ros.model.wording import abridged
 
 
 class Cause(str, Enum):
@@ -27,11 +25,6 @@ class Fact(NamedTuple):
     chance: float
     words: str  # "the traffic light is red"
     object_id: str = ""  # of the feature's anchor
-
-
-def abridged(text: str) -> str:
-    """With each UUID cut to the digits that are enough to find it."""
-    return _UUID.sub(r"\1", text)
 
 
 class Details(NamedTuple):
