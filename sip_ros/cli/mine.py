@@ -11,7 +11,7 @@ from sip_ros.cli.holds import print_holds, seconds_by_cause
 from sip_ros.cli.options import PATH, json_option
 from sip_ros.cli.output import print_json, print_table, say
 from sip_ros.errors import InputError
-from sip_ros.explain.vehicle.answer import abridged
+from sip_ros.model.wording import abridged
 from sip_ros.progress import progress_bar
 
 if TYPE_CHECKING:
