@@ -81,7 +81,7 @@ prepare-jazzy prepare-oldest: prepare-%:
 	+@$(call on_stack,develop kernels)
 
 bounds: $(DONE)/develop ## run the kernels' tests with every index checked
-	NUMBA_BOUNDSCHECK=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest test/solve/test_layer.py test/explain/test_lattice.py \
+	NUMBA_BOUNDSCHECK=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest test/solve/test_layer.py test/explain/test_lanes.py \
 	  test/solve/test_upper.py test/precompute/test_reference.py
 
 lint: $(DONE)/develop ## check style, types and the direction of imports
