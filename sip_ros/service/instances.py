@@ -208,13 +208,17 @@ def _take(live: _Live, number: int, row: Ints, source: int, sequence: int, is_br
 
 @inner
 def _unnamed_list(live: _Live, rows: Ints, numbers: Ints, source: int) -> int:
-    """An unnamed publisher's list follows the one with most of its instances. Return one of those, or −1."""
-    found, lead = -1, 0
+    """An unnamed publisher's list follows the one that its live instances were last in. Return one of those.
+
+    If they were in several, it cannot be told which is its own, so it follows none and ends nothing: −1.
+    """
+    found = -1
     for k in range(len(rows)):
         number = numbers[rows[k, wire.NAME]]
         if live.instances[number, _PLACE] and live.instances[number, _SOURCE] == source:
-            found = found if lead else number
-            lead += 1 if live.instances[number, _LIST] == live.instances[found, _LIST] else -1
+            if found >= 0 and live.instances[number, _LIST] != live.instances[found, _LIST]:
+                return -1
+            found = number
     return found
 
 

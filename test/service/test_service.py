@@ -204,6 +204,14 @@ def test_the_lists_of_unnamed_publishers_end_only_their_own_instances():
     assert live == ["ab", "abxy", "abxy", "bcxy", "bcy", "cy"]
 
 
+@pytest.mark.parametrize("lists", [("sa", "sx"), ("as", "xs"), ("sta", "stx")])
+def test_an_id_in_the_lists_of_two_unnamed_publishers_ends_no_other(lists):
+    served = service()
+    for turn, names in enumerate(["a", "x", *lists, *lists]):
+        served.receive(TOPIC, BeliefArray([belief(name) for name in names]), at(turn / 10), Unnamed())
+        assert turn == 0 or {"a", "x"} <= statuses(served, at(turn / 10)).keys()
+
+
 def test_an_instance_that_is_absent_from_its_array_has_ended():
     served = service()
     served.receive("other", BeliefArray([belief("z")]), at(0))
