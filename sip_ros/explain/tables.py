@@ -273,7 +273,7 @@ class Tables:
         subset, each = 1 + self.subsets.index(name) if name else 0, np.arange(len(batch))
         regrets = self.probed(probe).told(
             admitted(self.packed.homes, batch), each, range(subset, subset + 1)
-        )[1]
+        )[1, :, 0]
         return np.asarray(regrets + (batch @ self.packed.potential / batch.sum(axis=1))[:, None])
 
     def why(self, belief: Beliefs, versus: str | None = None, *, brief: bool = False) -> "Why":

@@ -47,12 +47,12 @@ def by_orders(games, chances):
 def test_shares_are_the_mean_over_the_orders_allowed(games, seed):
     rng = np.random.default_rng(seed)
     chances = [rng.random(len(game.subsets)) * (rng.random(len(game.subsets)) < 0.8) for game in games]
-    for found, expected in zip(release_shares(games, chances), by_orders(games, chances), strict=True):
-        assert found == pytest.approx(expected, abs=1e-12)
+    found = release_shares(games, [p[None] for p in chances])
+    assert found == pytest.approx(np.concatenate(by_orders(games, chances)), abs=1e-12)
 
 
 @pytest.mark.parametrize("holders", [20, 2000])
 def test_many_alike_holders_share_the_release_equally(holders):
     chances = np.array([0, 0.3, 0.3, 0.3, 0.8, 0.8, 0.8, 0.999])
-    shares = np.array(release_shares([Game(3)] * holders, [chances] * holders))
+    shares = release_shares([Game(3)], [np.tile(chances, (holders, 1))]).reshape(holders, 3)
     assert shares == pytest.approx(np.full((holders, 3), 0.999**holders / (3 * holders)), rel=1e-8)

@@ -157,7 +157,7 @@ def find_outcomes(
 def tell_subsets(
     held: Handle, admitted: Singles, which: Unsigned, first: int, after: int, sums: Floats, each: Floats
 ) -> None:
-    """For these beliefs, over the cases of these subsets: add to `sums` each action's chance, and then its regret.
+    """For these beliefs, and each of these subsets: add to `sums` each action's chance, and then its regret.
 
     If `each` has rows, there is one for every block of those subsets in the home: it gets the chance and the action.
     """
@@ -174,9 +174,9 @@ def tell_subsets(
                 # Unlike that of `chance_of`, this sum is exact, so a subset that tells nothing new gets no share.
                 for entry in few(space.cases.bounds[case], space.cases.bounds[case + 1]):
                     chance += space.weights[space.cases.places[entry]]
-                sums[0, place, choice] += chance
+                sums[0, place, subset - first, choice] += chance
                 for action in few(0, tables.actions):
-                    sums[1, place, action] += space.told.q[action, case]
+                    sums[1, place, subset - first, action] += space.told.q[action, case]
                 if len(each) and chance > 0:
                     block = passed + space.cases.blocks[case] - blocks[0]
                     each[block, 0], each[block, 1] = chance, choice

@@ -170,7 +170,7 @@ class Probed(Lookup):
 
     def told(self, admitted: Singles, which: Ints, subsets: range, each: Floats = NO_ROWS) -> Floats:
         """See `tell_subsets`."""
-        sums = np.zeros((2, len(which), self.tables.actions))
+        sums = np.zeros((2, len(which), len(subsets), self.tables.actions))
         reader = self.q_reader if len(subsets) > 1 else self.reader
         arguments = reader.held, admitted, np.array(which, np.uint32), subsets.start, subsets.stop, sums, each
         if self._tell_subsets is None:

@@ -50,7 +50,7 @@ class VehicleAnswer:
         leader = self.verdict.leader
         return leader.action if leader and (self.verdict.is_held or self.cause is not Cause.NO_INPUT) else ""
 
-    @property
+    @cached_property
     def acting(self) -> tuple[str, ...]:
         return tuple([each.instance for each in self.verdict.actors()])
 

@@ -35,4 +35,4 @@ def home_cautions(flat: Flat, homes: Blocks, caution: Floats | None, certain: In
     ordinary = np.minimum.reduceat(levels[homes.block_of, certain][homes.members], starts)
     ends = (moves @ is_final.astype(np.float64)).reshape(actions, states) > 0
     may_end = np.logical_or.reduceat(ends.T[homes.members], starts)
-    return Cautions(same, levels, ordinary, may_end, np.ones(len(starts), np.bool_))
+    return Cautions(same, levels, ordinary, may_end, np.ones(len(starts), np.bool_), np.arange(len(starts)))

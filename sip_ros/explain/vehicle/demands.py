@@ -46,12 +46,12 @@ class Demands:
     ) -> None:
         self.stance, self.found, self.words = stance, found, found.words or (lambda _: model)
         self.instances, binding, named, acting, self.anchors = senders
-        same, levels, ordinary, _, can_hold = stance.cautions
+        same, levels, ordinary, _, can_hold, rows = stance.cautions
         names = _names(model.actions, tuple(model.caution.items()))
         self.table, may_hold = _table(
-            found.rows, binding, named, acting, hesitating, same, levels, ordinary, can_hold, names
-        )
-        self.table[:, ASSUMED_JOINT] = found.assumed_joint
+            found.rows, found.assumed_joint, binding, named, acting, hesitating,
+            same, levels, ordinary, can_hold, rows, names,
+        )  # fmt: skip
         if len(may_hold):
             self.table[may_hold, BARS + len(names) :] = stance.informed(may_hold)
 
@@ -103,7 +103,17 @@ class Actor(NamedTuple):
 
     @property
     def may_end(self) -> bool:
-        return bool(self.demands.stance.cautions.may_end[self.row, self.named])
+        return bool(self.demands.stance.cautions.may_end[self._cautions_row, self.named])
+
+    @property
+    def levels(self) -> Floats:
+        """Of each action's caution."""
+        levels: Floats = self.demands.stance.cautions.levels[self._cautions_row]
+        return levels
+
+    @property
+    def _cautions_row(self) -> int:
+        return int(self.demands.stance.cautions.rows.item(self.row))
 
     def releases(self, caution: float) -> Flags:
         """The actions that would release it from a vehicle this cautious."""
@@ -113,7 +123,7 @@ class Actor(NamedTuple):
     def nearly_asks(self, caution: float) -> bool:
         """Whether an action this cautious is as good as its best, within the error."""
         found = self.demands.found
-        q, levels = found.q[self.row], self.demands.stance.cautions.levels[self.row]
+        q, levels = found.q[self.row], self.levels
         return bool(
             q.max() - q[levels >= caution].max(initial=-np.inf) <= np.asarray(found.q_error)[self.row]
         )
@@ -140,30 +150,30 @@ def _names(actions: tuple[str, ...], cautions: tuple[tuple[str, float], ...]) ->
 
 @kernel
 def _table(
-    found: Floats, binding: Flags, named: Ints, acting: Flags, hesitating: Flags,
-    same: Indices, levels: Floats, ordinary: Floats, can_hold: Flags, names: Floats,
+    found: Floats, assumed: Flags, binding: Flags, named: Ints, acting: Flags, hesitating: Flags,
+    same: Indices, levels: Floats, ordinary: Floats, can_hold: Flags, rows: Ints, names: Floats,
 ) -> tuple[Floats, Ints]:  # fmt: skip
     """With the rows that can hold a vehicle. One whose actions are all one does not act."""
-    n, actions = levels.shape
+    n, actions = len(rows), levels.shape[1]
     table, may_hold, count = np.empty((n, BARS + 2 * actions)), np.empty(n, np.int64), 0
     for k in range(n):
-        row, asked, action = table[k], int(found[k, shares.ACTION]), named[k]
-        row[BINDING], row[NAMED], row[ASKED], row[ORDINARY] = binding[k], action, asked, ordinary[k]
-        row[ASKED_CAUTION] = levels[k, asked] if can_hold[k] else -np.inf
+        row, asked, action, at = table[k], int(found[k, shares.ACTION]), named[k], max(rows[k], 0)
+        row[BINDING], row[NAMED], row[ASKED], row[ORDINARY] = binding[k], action, asked, ordinary[at]
+        row[ASKED_CAUTION], row[ASSUMED_JOINT] = levels[at, asked] if can_hold[at] else -np.inf, assumed[k]
         row[NAMED_CAUTION], row[NAME] = (
-            (levels[k, action], names[action, 1]) if action >= 0 else (-np.inf, -1.0)
+            (levels[at, action], names[action, 1]) if action >= 0 else (-np.inf, -1.0)
         )
         row[RANK] = row[NAMED_CAUTION] if action < 0 or np.isnan(names[action, 0]) else names[action, 0]
         has_choice = hesitates = False
         for feature in range(hesitating.shape[1]):
             hesitates |= hesitating[k, feature]
         for other in range(actions):
-            has_choice |= same[k, other] != 0
-            unranked = np.inf if same[k, other] == same[k, action] else -np.inf
+            has_choice |= same[at, other] != 0
+            unranked = np.inf if same[at, other] == same[at, action] else -np.inf
             row[BARS + other], row[BARS + actions + other] = (
-                unranked if np.isnan(levels[k, other]) else levels[k, other],
+                unranked if np.isnan(levels[at, other]) else levels[at, other],
                 0,
             )
-        row[ACTS], row[HESITATES], may_hold[count] = acting[k] and has_choice, hesitates and can_hold[k], k
-        count += row[ACTS] != 0 and not row[ASKED_CAUTION] <= ordinary[k]
+        row[ACTS], row[HESITATES], may_hold[count] = acting[k] and has_choice, hesitates and can_hold[at], k
+        count += row[ACTS] != 0 and not row[ASKED_CAUTION] <= ordinary[at]
     return table, may_hold[:count]

@@ -3,7 +3,10 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
+
+import numpy as np
 
 from sip_ros.arrays import Flags
 from sip_ros.explain.forms.keys import ASSUMED
@@ -16,8 +19,8 @@ from sip_ros.explain.vehicle.demands import (
     Demands,
     Silence,
 )
-from sip_ros.explain.vehicle.facts import Named, fewest_believed, fewest_releasing, release_chances
-from sip_ros.explain.vehicle.release import release_shares
+from sip_ros.explain.vehicle.facts import Named, fewest_believed, fewest_releasing
+from sip_ros.explain.vehicle.release import release_chances, release_shares
 from sip_ros.explain.vehicle.stance import Cases
 from sip_ros.explain.vehicle.verdicts import HOLDS, OVERRULED, Verdict
 from sip_ros.model import wording
@@ -33,19 +36,15 @@ class _Decision(NamedTuple):
     caution: float  # the vehicle's
     sharers: list[tuple[Actor, int]]  # for each player, its instance and its row; empty for one holder
 
-    def cases(self) -> tuple[Cases, Flags]:
-        """With the actions that release it."""
-        return self.holder.demands.stance.cases(self.holder.row), self.holder.releases(self.caution)
-
-    def player(self, cases: Cases, player: int) -> tuple[Actor, Feature]:
+    def player(self, features: Sequence[int], player: int) -> tuple[Actor, Feature]:
         actor, row = self.sharers[player] if self.sharers else (self.holder, self.holder.row)
-        return actor, actor.demands.words(row).hidden[cases.features[player]]
+        return actor, actor.demands.words(row).hidden[features[player]]
 
     def facts(self, fewest: Callable[[Cases, Flags], Named]) -> tuple[Named, list[Fact]]:
-        cases, releases = self.cases()
-        named, found = fewest(cases, releases), []
+        cases = self.holder.demands.stance.cases(self.holder.row)
+        named, found = fewest(cases, self.holder.releases(self.caution)), []
         for player, value, chance in named.values:
-            actor, feature = self.player(cases, player)
+            actor, feature = self.player(cases.features, player)
             objects = (
                 each.object_id for each in actor.demands.anchors(actor.row) if each.feature == feature.name
             )
@@ -140,25 +139,36 @@ def _decisions(verdict: Verdict) -> list[_Decision]:
             taken.update((demands, other) for other in rows)
             actors = {each.row: each for each in verdict.actors() if each.demands is demands}
             sharers = [(actors.get(other, holder), other) for other in rows]
-        decisions.append(_Decision(holder, verdict.caution, sharers))
+        decisions.append(tuple.__new__(_Decision, (holder, verdict.caution, sharers)))
     return decisions
 
 
 def _details(verdict: Verdict, decisions: list[_Decision], text: str, facts: list[Fact]) -> Details:
-    release = min(math.prod(each.holder.chance for each in decisions), 1.0)
-    assumed = any(each.holder.number(ASSUMED_JOINT) for each in decisions)
+    release = min(math.prod([each.holder.chance for each in decisions]), 1.0)
+    assumed = any(demands.table.item(row, ASSUMED_JOINT) for (_, demands, row, _), _, _ in decisions)
     text += _overruling(verdict) + f" {ASSUMED}" * assumed
     return Details(text, release, tuple(facts), partial(_shares, decisions), assumed)
 
 
 def _shares(decisions: list[_Decision]) -> dict[str, dict[str, float]]:
-    told = [each.cases() for each in decisions]
-    found = release_shares([cases.game for cases, _ in told], [release_chances(*each) for each in told])
-    shares: dict[str, dict[str, float]] = {}
-    for each, (cases, _), its in zip(decisions, told, found, strict=True):
-        for player, share in enumerate(its.tolist()):
-            actor, feature = each.player(cases, player)
-            shares.setdefault(actor.instance, {})[feature.name] = share
+    together: dict[Demands, list[int]] = {}
+    for number, each in enumerate(decisions):
+        together.setdefault(each.holder.demands, []).append(number)
+    games, chances, first = [], [], 0
+    players: list[tuple[Sequence[int], int]] = [((), 0)] * len(decisions)  # and where their shares start
+    for demands, numbers in together.items():
+        rows, waiting = np.array([decisions[number].holder.row for number in numbers]), iter(numbers)
+        for features, game, told in demands.stance.by_subset(rows):
+            games.append(game)
+            chances.append(release_chances(told, demands.table, rows, decisions[0].caution))
+            for number in islice(waiting, len(told)):
+                players[number], first = (features, first), first + len(features)
+            rows = rows[len(told) :]
+    found, shares = release_shares(games, chances).tolist(), dict[str, dict[str, float]]()
+    for each, (playing, first) in zip(decisions, players, strict=True):
+        for player in range(len(playing)):
+            actor, feature = each.player(playing, player)
+            shares.setdefault(actor.instance, {})[feature.name] = found[first + player]
     return shares
 
 
@@ -190,7 +200,7 @@ def _firmest(actions: Sequence[tuple[Actor, int]]) -> str:
     """The most cautious of these actions, as a verb."""
 
     def caution(pair: tuple[Actor, int]) -> float:
-        level: float = pair[0].demands.stance.cautions.levels.item(pair[0].row, pair[1])
+        level: float = pair[0].levels.item(pair[1])
         return -math.inf if math.isnan(level) else level
 
     actor, action = max(actions, key=caution)

@@ -1,4 +1,4 @@
-"""From one holder's cases to its chances of release, and to the few facts that a sentence names."""
+"""From one holder's cases to the few facts that a sentence names."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -24,13 +24,6 @@ class Named(NamedTuple):
     action: int  # the policy's, if it were told them
 
 
-def release_chances(cases: Cases, releases: Flags) -> Floats:
-    """p(G) at each subset. `releases` is per action. With nothing told, it stays held."""
-    chances = np.zeros(len(cases.game.subsets))
-    _add_released(cases.subset, cases.chance, cases.action, releases, cases.game.allowed, chances)
-    return chances
-
-
 def fewest_releasing(cases: Cases, releases: Flags) -> Named:
     """The likeliest of the smallest cases that release it."""
     counted = releases.take(cases.action) & cases.game.allowed.take(cases.subset)
@@ -47,15 +40,6 @@ def _named(cases: Cases, choose: _Chooser, releases: Flags) -> Named:
     case = choose(cases.subset, cases.values, cases.chance, releases, each)
     told = [(k, cases.values.item(case, k), chance) for k, chance in enumerate(each.tolist()) if chance >= 0]
     return Named(told, cases.chance.item(case), cases.action.item(case))
-
-
-@lean
-def _add_released(
-    subset: Indices, chance: Floats, action: Indices, releases: Flags, allowed: Flags, chances: Floats
-) -> None:
-    for case in range(len(subset)):
-        if subset[case] and allowed[subset[case]] and releases[action[case]]:
-            chances[subset[case]] += chance[case]
 
 
 @inner

@@ -1,6 +1,6 @@
 """The stance of a policy that is held in tables."""
 
-from functools import cached_property
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from sip_ros.arrays import Floats, Indices, Ints, Singles
 from sip_ros.explain.belief import HOME
 from sip_ros.explain.value.probed import Probed
 from sip_ros.explain.vehicle.caution import home_cautions
-from sip_ros.explain.vehicle.stance import UNTOLD, Cases, Cautions, Stance
+from sip_ros.explain.vehicle.stance import UNTOLD, BySubset, Cases, Cautions, Stance
 from sip_ros.explain.vehicle.surprise import Predictor
 from sip_ros.model.flat import flatten
 from sip_ros.solve.vectors.layer import COUNT, matrix
@@ -34,7 +34,7 @@ class TablePolicy:
         self._certain = _certain_actions(packed)
         self.cautions = home_cautions(flat, packed.homes, caution, self._certain)
         self.predictor = Predictor(flat, packed.homes, self.cautions.same.max(axis=1) > 0)
-        self._players = tuple(range(packed.game.features))
+        self.players = tuple(range(packed.game.features))
         self._homes: dict[int, _HomeCases] = {}
 
     def cases(self, admitted: Singles, row: int) -> Cases:
@@ -47,7 +47,7 @@ class TablePolicy:
         each[:, 1] = action
         self.own.told(admitted, np.array([row]), range(self.own.tables.subsets), each)
         chance, action = each[:, 0].copy(), each[:, 1].astype(np.int32)
-        return Cases(self._players, self.packed.game, subset, values, chance, action)
+        return Cases(self.players, self.packed.game, subset, values, chance, action)
 
     def _list_cases(self, home: int) -> _HomeCases:
         homes, index, subsets = self.packed.homes, self.packed.index, self.packed.game.subsets
@@ -56,7 +56,7 @@ class TablePolicy:
         blocks = np.concatenate([np.arange(*ends) for ends in zip(firsts, afters, strict=True)])
         states = homes.states(home)[index.places[index.bounds[blocks]]]
         subset = np.repeat(np.arange(len(subsets), dtype=np.int32), afters - firsts)
-        told = np.array([[player in players for player in self._players] for players in subsets], np.bool_)
+        told = np.array([[player in players for player in self.players] for players in subsets], np.bool_)
         meant = True if self.packed.applies is None else self.packed.applies[:, states].T
         values = np.where(told[subset] & meant, self.packed.hidden[:, states].T, UNTOLD).astype(np.int32)
         return _HomeCases(subset, values, self._certain[states])
@@ -65,18 +65,19 @@ class TablePolicy:
 class TableStance(Stance):
     def __init__(self, policy: TablePolicy, admitted: Singles) -> None:
         self._policy, self._admitted = policy, admitted
-
-    @cached_property
-    def cautions(self) -> Cautions:
-        homes = self._admitted[:, HOME].astype(np.intp)
-        return Cautions._make([part.take(homes, 0, None, "clip") for part in self._policy.cautions])
+        self.cautions = Cautions(*policy.cautions[:-1], admitted[:, HOME].astype(np.int64))
 
     def informed(self, rows: Ints) -> Floats:
         own = self._policy.own
-        return np.asarray(own.told(self._admitted, rows, range(own.tables.subsets)[-1:])[0])
+        return np.asarray(own.told(self._admitted, rows, range(own.tables.subsets)[-1:])[0, :, 0])
 
     def cases(self, row: int) -> Cases:
         return self._policy.cases(self._admitted, row)
+
+    def by_subset(self, rows: Ints) -> Iterator[BySubset]:
+        own = self._policy.own
+        chances = own.told(self._admitted, rows, range(own.tables.subsets))[0]
+        yield BySubset(self._policy.players, own.packed.game, chances)
 
 
 def _certain_actions(packed: Packed) -> Indices:

@@ -1,5 +1,6 @@
 """What the vehicle's answer needs to know of a batch of beliefs, whatever explains them."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
@@ -12,13 +13,14 @@ UNTOLD = -1
 
 
 class Cautions(NamedTuple):
-    """A row per belief. Actions that move the vehicle alike are one action."""
+    """Actions that move the vehicle alike are one action."""
 
     same: Indices  # (n, actions): the first action that is one with each
     levels: Floats  # (n, actions): the greatest caution among those that are one; NaN if the model gives none
     ordinary: Floats  # the least caution that the policy would show here if it were certain
     may_end: Flags  # (n, actions): whether the action can finish the instance's task
     can_hold: Flags  # false for one of several beliefs that share a decision, if it is none of the players
+    rows: Ints  # each belief's, in those; negative for a bad belief
 
 
 class Cases(NamedTuple):
@@ -35,14 +37,28 @@ class Cases(NamedTuple):
     action: Indices
 
 
+class BySubset(NamedTuple):
+    """What the policy would do if told each subset, at some beliefs that have the same players."""
+
+    features: tuple[int, ...]
+    game: Game
+    chances: Floats  # (beliefs, subsets, actions)
+
+
 class Stance(Protocol):
-    @property
-    def cautions(self) -> Cautions: ...
+    cautions: Cautions
 
     def informed(self, rows: Ints) -> Floats:
         """(rows, actions): the chance of each action, if the policy were told all the players."""
 
     def cases(self, row: int) -> Cases: ...
+
+    def by_subset(self, rows: Ints) -> Iterator[BySubset]:
+        """Of these beliefs in order, some at a time."""
+        for cases in map(self.cases, rows.tolist()):
+            chances = np.zeros((1, len(cases.game.subsets), self.cautions.levels.shape[1]))
+            np.add.at(chances[0], (cases.subset, cases.action), cases.chance)
+            yield BySubset(cases.features, cases.game, chances)
 
     def sharers(self, row: int) -> tuple[int, ...]:
         """Each player's belief, where several of the batch share one decision; otherwise none."""
@@ -54,10 +70,11 @@ def distinct(beliefs: int, actions: int, caution: Floats | None = None) -> Cauti
     shape = beliefs, actions
     levels = np.full(shape, np.nan if caution is None else caution)
     same = np.tile(np.arange(actions, dtype=np.int32), (beliefs, 1))
-    return Cautions(same, levels, levels.min(axis=1), np.zeros(shape, np.bool_), np.ones(beliefs, np.bool_))
+    may_end, can_hold = np.zeros(shape, np.bool_), np.ones(beliefs, np.bool_)
+    return Cautions(same, levels, levels.min(axis=1), may_end, can_hold, np.arange(beliefs))
 
 
-class OneFeatureStance:
+class OneFeatureStance(Stance):
     """For a policy of which only the action under each single feature is known.
 
     The one player is the feature that is likeliest to change the action.
@@ -78,9 +95,6 @@ class OneFeatureStance:
         values = np.flatnonzero(self._chance[row, player]).astype(np.int32)
         chance, choice = self._chance[row, player, values], self._choice[row, player, values]
         return Cases((player,), _ALONE, np.ones_like(values), values[:, None], chance, choice)
-
-    def sharers(self, row: int) -> tuple[int, ...]:
-        return ()
 
     @cached_property
     def _players(self) -> Ints:

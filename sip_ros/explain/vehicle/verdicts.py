@@ -41,20 +41,21 @@ class Verdict(NamedTuple):
     is_held: bool = False  # its action is more cautious than every instance's ordinary one
     is_bound: bool = False  # an instance that acts is binding
     is_doubt: bool = False  # knowing would have a fair chance of releasing every holder
+    roles: int = 0  # that any instance has
 
     @property
     def leader(self) -> Actor | None:
         return self._among(self.leading, self.leading + 1, ACTS)[0] if self.leading >= 0 else None
 
     def actors(self, role: int = ACTS) -> list[Actor]:
-        return self._among(self.first, self.after, role)
+        return self._among(self.first, self.after, role) if role & self.roles else []
 
     def _among(self, first: int, after: int, role: int) -> list[Actor]:
         parts, places, chances = self.judged
         return [
             tuple.__new__(Actor, (own.instances[row], own, row, chance))
-            for (part, row, roles), chance in zip(
-                places[first:after].tolist(), chances[first:after].tolist(), strict=True
+            for part, row, roles, chance in zip(
+                *places[first:after].T.tolist(), chances[first:after].tolist(), strict=True
             )
             if roles & role and (own := parts[part])
         ]
@@ -124,7 +125,7 @@ def _judge(
     """
     offsets, starts = np.empty(len(shapes), np.int64), np.empty(len(rows), np.int64)
     places, chances = np.empty((len(rows), 3), np.int64), np.empty(len(rows))
-    moments, cautions = np.empty((len(ends), 8), np.int64), np.empty(len(ends))
+    moments, cautions = np.empty((len(ends), 9), np.int64), np.empty(len(ends))
     held, holders, first, size = np.empty((2, len(rows)), np.int64), 0, 0, 0
     for part in range(len(shapes)):
         offsets[part], size = size, size + shapes[part, 0] * shapes[part, 1]
@@ -169,5 +170,8 @@ def _judge(
                     holders += 1
         own = moments[moment]
         own[0], own[1], own[2], own[3], own[4] = before, holders, first, after, leader
-        own[5], own[6], own[7], first = is_held, is_bound, is_doubt, after
+        own[5], own[6], own[7], own[8] = is_held, is_bound, is_doubt, 0
+        for k in range(first, after):
+            own[8] |= places[k, 2]
+        first = after
     return places, chances, moments, cautions, held[:, :holders]

@@ -7,7 +7,7 @@ import numpy as np
 
 from sip_ros.arrays import Floats, Ints
 from sip_ros.explain.plans.live.cycle import PlanningCycle
-from sip_ros.explain.vehicle.stance import Cases, distinct
+from sip_ros.explain.vehicle.stance import Cases, Stance, distinct
 
 
 class Placed(NamedTuple):
@@ -19,7 +19,7 @@ class Placed(NamedTuple):
     actions: Ints  # of each of its plans
 
 
-class CycleStance:
+class CycleStance(Stance):
     def __init__(self, placed: Sequence[Placed], rows: int, actions: int) -> None:
         self._placed, self._of_row = placed, np.zeros(rows, np.int64)
         self.cautions = cautions = distinct(rows, actions)
