@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import count
 from typing import NamedTuple
 
@@ -25,7 +26,6 @@ from sip_ros.service.status import NAME_LIMIT
 from sip_ros.solve.vectors.stacked import ragged
 
 UNDECODABLE = "a message cannot be decoded; build its publisher with this version of the message"
-_LONGEST = 8 * NAME_LIMIT  # bytes
 
 
 class Unnamed(NamedTuple):
@@ -80,7 +80,7 @@ class Batch:
         self.rows, self.anchors, positions, named, kinded = wire.decode(self.data, self.messages)
         self.positions: Floats = positions.reshape(-1, 3)
         self.names = self._names(named)
-        texts = iter(self.texts(self.rows[kinded, wire.MODEL : wire.PROBABILITIES]))
+        texts = iter(self._texts(self.rows, kinded, wire.MODEL, wire.PROBABILITIES))
         self.kinds = [make(Kind, four) for four in zip(texts, texts, texts, texts, strict=True)]
         self.reasons = {at: each.reason for at, each in given.items() if isinstance(each, Undecodable)}
         self.unflat: dict[int, Belief] = {}  # by NUMBER: those with what bytes do not hold
@@ -112,10 +112,6 @@ class Batch:
         """For each belief."""
         return np.asarray(self.messages[:, column][self.rows[:, wire.MESSAGE]])
 
-    def texts(self, spans: Ints) -> list[str]:
-        data, bounds = self._bytes, iter(spans.ravel().tolist())
-        return [_text(data, at, size) for at, size in zip(bounds, bounds, strict=True)]
-
     def belief(self, place: int) -> Belief:
         """With the instance, the stamp and the frame that stand in for those that it left out."""
         row = self.rows[place].tolist()
@@ -139,24 +135,44 @@ class Batch:
 
     def distinct(self, anchors: Ints, span: int) -> tuple[Ints, list[str]]:
         """The features or the objects of these anchors: the number of each, and their names."""
-        spans = self.anchors[anchors, span : span + 2]
-        numbers, firsts = wire.distinct(self.data, spans, 0, 2, -1)
-        return numbers, self.texts(spans[firsts])
+        numbers, firsts = wire.distinct(self.data, self.anchors[anchors], span, span + 2, -1)
+        return numbers, self._texts(self.anchors, anchors[firsts], span, span + 2)
 
     def anchors_of(self, place: int, only_placed: bool = False) -> list[Anchor]:
-        data, first = self._bytes, self.rows.item(place, wire.ANCHORS)
+        first = self.rows.item(place, wire.ANCHORS)
         own = slice(first, first + self.rows.item(place, wire.ANCHORS + 1))
         return [
-            make(Anchor, (_text(data, feature, size), _text(data, name, length), make(Point, position)))
-            for (feature, size, name, length, is_placed), position in zip(
-                self.anchors[own].tolist(), self.positions[own].tolist(), strict=True
-            )
+            make(Anchor, (feature, name, make(Point, position)))
+            for feature, name, is_placed, position in zip(*self._anchor_columns(own), strict=True)
             if is_placed or not only_placed
         ]
 
+    @cached_property
+    def placed(self) -> list[dict[str, tuple[str, list[float]]]]:
+        """For each belief, by feature: the object and the position of its anchor, if that says where."""
+        columns = self._anchor_columns(slice(0, len(self.anchors)))
+        found = [
+            (feature, (name, at)) if is_placed else None
+            for feature, name, is_placed, at in zip(*columns, strict=True)
+        ]
+        spans = self.rows[:, wire.ANCHORS : wire.ANCHORS + 2].tolist()
+        return [dict(filter(None, found[first : first + size])) for first, size in spans]
+
+    def _anchor_columns(self, own: slice) -> tuple[list[str], list[str], list[int], list[list[float]]]:
+        texts = self._texts(self.anchors, np.arange(own.start, own.stop), wire.FEATURE, wire.PLACED)
+        return texts[::2], texts[1::2], self.anchors[own, wire.PLACED].tolist(), self.positions[own].tolist()
+
+    def _texts(self, table: Ints, rows: Ints, first: int, after: int) -> list[str]:
+        return (
+            wire.joined(self.data, table, rows, first, after)
+            .tobytes()
+            .decode("utf-8", "replace")
+            .split("\0")[:-1]
+        )
+
     def _names(self, firsts: Ints) -> list[str]:
-        names = self.texts(self.rows[firsts, wire.INSTANCE : wire.MODEL])
-        if all(names) and max(map(len, names), default=0) <= NAME_LIMIT and "\ufffd" not in "".join(names):
+        names = self._texts(self.rows, firsts, wire.INSTANCE, wire.MODEL)
+        if all(names) and max(map(len, names), default=0) <= NAME_LIMIT and len(set(names)) == len(names):
             return names
         numbers: dict[str, int] = defaultdict(count().__next__)  # different bytes can now give one name
         renumbered = []
@@ -166,8 +182,3 @@ class Batch:
             renumbered.append(numbers[name[: NAME_LIMIT + 1]])
         self.rows[:, wire.NAME] = np.array(renumbered)[self.rows[:, wire.NAME]]
         return list(numbers)
-
-
-def _text(data: bytes, at: int, size: int) -> str:
-    """Cut off well past the limit of a name."""
-    return data[at : at + (size if size < _LONGEST else _LONGEST)].decode("utf-8", "replace")

@@ -1,6 +1,6 @@
 """What the service gives out: an entry for each belief, and ticks that show the latest of each instance."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from sip_ros.service.batch import Batch, Kind
 from sip_ros.service.belief import Anchor, Belief
 from sip_ros.service.codec import wire
 from sip_ros.service.codec.cdr import make
-from sip_ros.service.results import Results
+from sip_ros.service.results import Derived, Results
 from sip_ros.service.status import STATUSES, Status
 
 PART = 2**32  # a code is the number of a part times this, plus a row
@@ -143,6 +143,19 @@ class Entries:
                 parts.append(part)
             codes[place] = numbers[id(part)] * PART + entry.row
         return Entries(parts, codes)
+
+    def spread(self, derive: Callable[[Results], Sequence[Derived]]) -> list[Derived | None]:
+        """For each entry, its row of what is `derived` from its results; None for one that is unexplained."""
+        found: list[Derived | None] = [None] * len(self.codes)
+        for results, places, rows in self._listed_groups:
+            derived = results.derived(derive)
+            for place, row in zip(places, rows):  # noqa: B905 (quicker)
+                found[place] = derived[row]
+        return found
+
+    @cached_property
+    def _listed_groups(self) -> list[tuple[Results, list[int], list[int]]]:
+        return [(results, places.tolist(), rows.tolist()) for results, places, rows in self.groups]
 
     @property
     def groups(self) -> list[Group]:

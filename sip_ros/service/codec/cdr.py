@@ -224,7 +224,7 @@ def padded(data: bytes) -> bytes:
     return data + bytes(-len(data) & 3)
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=16384)
 def field(text: str) -> bytes:
     """Text, padded for the field that follows. Most of it comes again on the next tick."""
     return padded(string(text))

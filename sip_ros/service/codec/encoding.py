@@ -6,10 +6,11 @@ than the times that they stand for.
 """
 
 import struct
+from functools import lru_cache
 from itertools import chain
 
 from sip_ros.service.belief import SECOND
-from sip_ros.service.codec.cdr import PREAMBLE, align, count, field, stamp, string
+from sip_ros.service.codec.cdr import PREAMBLE, count, field, stamp, string
 from sip_ros.service.config import Config
 from sip_ros.service.display.fields import ADD, DELETE, DELETE_ALL
 from sip_ros.service.display.markers import Drawing, Mark
@@ -18,9 +19,12 @@ from sip_ros.service.health import Report
 
 _TEXT_VIEW_FACING = 9
 _LIFETIME_TICKS = 5
-_number = struct.Struct("<d").pack
-_identity = struct.Struct("<3i").pack
-_look = struct.Struct("<10d4f").pack  # position, orientation, scale and colour
+# By the bit 4 of where they start, which decides their padding.
+_NUMBER = {0: struct.Struct("<4xd").pack, 4: struct.Struct("<d").pack}
+_LOOK = {  # id, type and action; position, orientation, scale and colour
+    0: struct.Struct("<3i3d24x4d4f").pack,
+    4: struct.Struct("<3i4x3d24x4d4f").pack,
+}
 
 
 def encode_vehicle(tick: Tick, shift: int = 0) -> bytes:
@@ -31,17 +35,15 @@ def encode_vehicle(tick: Tick, shift: int = 0) -> bytes:
     )
     for names in (found.acting, found.holders, found.overruled, found.silent):
         out += count(len(names)) + b"".join(map(field, names))
-    align(out)
-    out += _number(found.release)
-    shares = [
-        ((name, feature), share) for name, own in found.shares.items() for feature, share in own.items()
-    ]
-    for rows in (shares, [((each.instance, each.feature, each.value), each.chance) for each in found.facts]):
-        out += count(len(rows))
-        for texts, number in rows:
-            out += b"".join(map(field, texts))
-            align(out)
-            out += _number(number)
+    out += _NUMBER[len(out) & 4](found.release) + count(sum(map(len, found.shares.values())))
+    for name, own in found.shares.items():
+        for feature, share in own.items():
+            out += field(name) + field(feature)
+            out += _NUMBER[len(out) & 4](share)
+    out += count(len(found.facts))
+    for instance, feature, value, chance, _, _ in found.facts:
+        out += field(instance) + field(feature) + field(value)
+        out += _NUMBER[len(out) & 4](chance)
     return bytes(out + string(found.text))
 
 
@@ -59,27 +61,23 @@ def encode_markers(
     changes = [(mark, DELETE) for mark in drawing.deleted] + [(mark, ADD) for mark in drawing.marks]
     if delete_all:
         changes.append((Mark("", 0, config.marker_frame, 0, 0, 0, "", 0, (0, 0, 0), 0), DELETE_ALL))
-    now, empty, none = stamp(time - shift), field(""), count(0)
-    lifetime = stamp(round(_LIFETIME_TICKS / config.rate * SECOND))
-    texture = empty + stamp(0) + empty + empty + none
-    # A locked mark is placed by the latest transform, since none may exist yet for the tick's time.
-    dated, locked = (lifetime + count(flag) + none + none + texture + none for flag in (0, 1))
-    after_text = empty + empty + none + b"\0"  # no mesh
+    now, lifetime = stamp(time - shift), round(_LIFETIME_TICKS / config.rate * SECOND)
     out = bytearray(PREAMBLE + count(len(changes)))
-    for (ns, number, frame, x, y, z, text, size, color, alpha, held), action in changes:
-        out += (
-            bytes(-len(out) & 3)
-            + (stamp(held - shift) if held else now)
-            + field(frame)
-            + field(ns)
-            + _identity(number, _TEXT_VIEW_FACING, action)
+    for (ns, number, frame, x, y, z, text, size, (red, green, blue), alpha, held), action in changes:
+        out += stamp(held - shift) if held else now
+        out += field(frame)
+        out += field(ns)
+        # RViz takes a text's scale.x as the width of a space.
+        out += _LOOK[len(out) & 4](
+            number, _TEXT_VIEW_FACING, action, x, y, z, 1, size / 2, size, size, red, green, blue, alpha
         )
-        align(out)
-        space = size / 2  # RViz takes a text's scale.x as the width of a space
-        out += (
-            _look(x, y, z, 0, 0, 0, 1, space, size, size, *color, alpha)
-            + (dated if held else locked)
-            + field(text)
-            + after_text
-        )
-    return bytes(out)
+        out += _after_color(text, lifetime, not held)
+    return bytes(out[:-3] if changes else out)
+
+
+@lru_cache(maxsize=2048)
+def _after_color(text: str, lifetime: int, is_locked: bool) -> bytes:
+    """A locked mark is placed by the latest transform, since none may exist yet for the tick's time."""
+    empty, none = field(""), count(0)
+    texture, mesh = empty + stamp(0) + empty + empty + none, empty + empty + none + none
+    return stamp(lifetime) + count(is_locked) + none + none + texture + none + field(text) + mesh

@@ -46,16 +46,12 @@ def encode_explanations(tick: Tick, spoken: Sequence[Sentences] | None = None, s
     """Its stamps are `shift` earlier than the times that they stand for."""
     entries = tick.entries
     out = bytearray(PREAMBLE + stamp(tick.time - shift) + _EMPTY + count(len(entries)))
-    pieces = [(0, b"", b"", b"")] * len(entries)
-    for results, places, rows in entries.groups:
-        encoded = results.derived(_explained)
-        for place, row in zip(places.tolist(), rows.tolist(), strict=True):
-            pieces[place] = encoded[row]
+    pieces = entries.spread(_explained)
     for place in entries.unexplained:
         pieces[place] = _unexplained(entries[place])
     said = map(_sentences, spoken) if spoken else [_sentences(Sentences())] * len(entries)
     last, stamped = -1, stamp(-1 - shift)
-    for (time, head, body, cause), (before, why) in zip(pieces, said, strict=True):
+    for (time, head, body, cause), (before, why) in zip(cast(list[_Encoded], pieces), said, strict=True):
         if time != last:
             last, stamped = time, stamp(time - shift)
         gap = -len(out) & 3
@@ -92,14 +88,14 @@ def _explained(results: Results) -> list[_Encoded]:
             causes[cause] = padded(string(because(results, row))) if cause >= 0 else _EMPTY
         frame, model, status, likely = found
         body = b"".join((step, status, arrays, likely, numbers))
-        encoded.append((time, frame + _name(names[name]) + model, body, causes[cause]))
+        encoded.append((time, frame + field(names[name]) + model, body, causes[cause]))
     return encoded
 
 
 def _unexplained(entry: Entry) -> _Encoded:
     frame, model, status, likely = _texts(entry)
     body = entry.step.to_bytes(8, "little") + status + bytes(16) + likely + bytes(8 * (len(_RESULTS) + 2))
-    return entry.stamp, frame + _name(entry.instance) + model, body, _EMPTY
+    return entry.stamp, frame + field(entry.instance) + model, body, _EMPTY
 
 
 def _texts(entry: Entry) -> _Texts:
@@ -117,11 +113,6 @@ def _texts(entry: Entry) -> _Texts:
         likely = bytes(len(status) & 4)
     model = field(f["model"]) + field(f["model_hash"]) + field(f["probe"])
     return _Texts(field(entry.frame[:NAME_LIMIT]), model, status, likely)
-
-
-@lru_cache(maxsize=16384)
-def _name(instance: str) -> bytes:
-    return padded(string(instance))
 
 
 @lru_cache(maxsize=16384)

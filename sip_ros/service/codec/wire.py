@@ -12,6 +12,7 @@ from sip_ros.arrays import Bytes, Floats, Ints
 from sip_ros.jit import inlined, inner, kernel
 from sip_ros.service.belief import SECOND, Belief, BeliefArray, Header
 from sip_ros.service.codec.cdr import PREAMBLE, align, count, padded, string
+from sip_ros.service.status import NAME_LIMIT
 
 # A message's row. Its beliefs are the rows from FIRST on, and ARRAY_STAMP is its own, if it is an array.
 START, END, ORIGIN, ARRIVAL, FORM, FIRST, BELIEFS, ARRAY_STAMP = range(MESSAGE_COLUMNS := 8)
@@ -30,6 +31,7 @@ FEATURE, OBJECT, PLACED = (
 )  # an anchor's spans, and whether it says where: it is not NaN, or absurdly far
 _FARTHEST = 5e7  # metres: past any map on Earth
 _LEAST_BELIEF, _LEAST_ANCHOR = 52, 32  # bytes
+_LONGEST, _SPACE = 8 * NAME_LIMIT, ord(" ")  # bytes of a text that are read: well past the limit of a name
 _SPARE = 3  # bytes of padding at the end of a message
 
 
@@ -182,6 +184,23 @@ def distinct(data: Bytes, rows: Ints, first: int, after: int, salt: int) -> tupl
             found += 1
         numbers[k] = seats[seat]
     return numbers, firsts[:found]
+
+
+@kernel
+def joined(data: Bytes, rows: Ints, which: Ints, first: int, after: int) -> Bytes:
+    """The texts of these rows' spans from one column to another. A zero ends each, so one within it becomes a space."""
+    size = 0
+    for k in which:
+        for column in range(first, after, 2):
+            size += min(rows[k, column + 1], _LONGEST) + 1
+    out, at = np.zeros(size, np.uint8), 0
+    for k in which:
+        for column in range(first, after, 2):
+            for byte in data[rows[k, column] : rows[k, column] + min(rows[k, column + 1], _LONGEST)]:
+                out[at] = byte if byte else _SPACE
+                at += 1
+            at += 1
+    return out
 
 
 @kernel

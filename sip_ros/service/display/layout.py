@@ -13,10 +13,11 @@ from typing import NamedTuple
 
 from sip_ros.model.wording import percent
 from sip_ros.service.belief import is_still
+from sip_ros.service.codec import wire
 from sip_ros.service.codec.cdr import make
 from sip_ros.service.config import Config
 from sip_ros.service.display.signs import WHITE, Color, Question, Signs, sentence_color, signs_of
-from sip_ros.service.entry import Entry, Tick
+from sip_ros.service.entry import Tick
 
 QUESTIONS, LABELS, VEHICLE = "questions", "labels", "vehicle"
 
@@ -43,102 +44,97 @@ class Place(NamedTuple):
     time: int = 0  # at which it held, in a moving frame
 
 
-class Look(NamedTuple):
-    place: Place
-    text: str
-    size: float
-    color: Color
-    alpha: float = 1.0
-
-
-class _Anchored(NamedTuple):
-    rank: tuple[bool, bool, float]  # it holds the vehicle, the sentence names it, and its opacity
-    acts: bool
-    question: Question
-    place: Place
+Look = tuple[Place, str, float, Color, float]  # with its text, size, colour and alpha
+_Anchored = tuple[Question, Place]
 
 
 def lay_out(tick: Tick, config: Config, at_vehicle: bool) -> dict[Key, Look]:
     """The sentence goes behind the vehicle if `at_vehicle`, and else above the board."""
     looks: dict[Key, Look] = {}
     objects: dict[Key, list[_Anchored]] = {}
-    board = []
+    board, height, frames = [], config.marker_height, _Frames(config)
     for signs in signs_of(tick, config):
-        entry, acts, holds, questions, fault = signs
-        places, loose = _places(entry, config), []
+        instance, batch, at, _, questions, fault = signs
+        anchors, loose = batch.placed[at], []
+        frame, is_moving = frames[batch.kinds[batch.rows.item(at, wire.KIND)].frame]
+        time = batch.rows.item(at, wire.TIME) if is_moving else 0
         for question in questions:
-            if found := places.get(question.feature):
-                key = (found[0],) if found[0] else (entry.instance, question.feature)
-                rank = holds, question.fact is not None, question.opacity
-                objects.setdefault(key, []).append(make(_Anchored, (rank, acts, question, found[1])))
+            if found := anchors.get(question.feature):
+                name, (x, y, z) = found
+                key = (QUESTIONS, name) if name else (QUESTIONS, instance, question.feature)
+                objects.setdefault(key, []).append((question, make(Place, (frame, x, y, z + height, time))))
             else:
                 loose.append(question)
-        if fault and places:
-            _, place = next(iter(places.values()))
-            looks[fault.ns, entry.instance] = _text(place, f"{fault.text}\n{signs.name}", fault.color, config)
+        if fault and anchors:
+            _, (x, y, z) = next(iter(anchors.values()))
+            place = Place(frame, x, y, z + height, time)
+            looks[fault.ns, instance] = _text(place, f"{fault.text}\n{signs.name}", fault.color, config)
             fault = None
         if fault or loose:
-            board.append(signs._replace(questions=loose, fault=fault))
-    looks.update(_on_objects(objects, config))
-    looks.update(_on_board(board, config))
+            board.append(make(Signs, (*signs[:-2], loose, fault)))
+    _on_objects(objects, config, looks)
+    if board:
+        looks.update(_on_board(board, config))
     if config.sentences and (tick.entries or tick.vehicle.held):
         looks[VEHICLE,] = _sentence(tick, config, at_vehicle)
     return looks
 
 
-def _on_objects(objects: dict[Key, list[_Anchored]], config: Config) -> Iterator[tuple[Key, Look]]:
+class _Frames(dict[str, tuple[str, bool]]):
+    """The frame that a message means, and whether it moves."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+
+    def __missing__(self, named: str) -> tuple[str, bool]:
+        frame = self._config.frame(named)
+        return self.setdefault(named, (frame, not is_still(frame)))
+
+
+def _on_objects(objects: dict[Key, list[_Anchored]], config: Config, looks: dict[Key, Look]) -> None:
     """One "?" for each object, however many features and instances are about it."""
-    wanted = []
+    wanted, size = [], config.marker_size
     for key, about in objects.items():
-        _, acts, question, place = first = max(about, key=_RANK)
+        question, place = about[0]
         opacity, scale = question.opacity, question.scale
-        for other in about:
-            opacity, scale = max(opacity, other.question.opacity), max(scale, other.question.scale)
+        for other, its_place in about[1:]:
+            opacity, scale = max(opacity, other.opacity), max(scale, other.scale)
+            if other[:3] > question[:3]:
+                question, place = other, its_place
         if opacity:
-            yield (
-                (QUESTIONS, *key),
-                make(Look, (place, "?", config.marker_size * scale, question.color, opacity)),
-            )
-        if acts and (question.fact or opacity >= _CAPTIONED):
-            wanted.append((first.rank, key, first))
+            looks[key] = place, "?", size * scale, question.color, opacity
+        if question.acts and (question.has_fact or opacity >= _CAPTIONED):
+            wanted.append((question[:3], key, question, place))
     wanted.sort(key=_RANK, reverse=True)
-    captions: dict[Key, tuple[_Anchored, list[str]]] = {}
-    for _, key, first in wanted[:_CAPTIONS]:
-        each = _with_joint_chance(first, objects[key])
-        lines = _caption(each.question)
-        for other, shown in captions.values():
-            if _is_near(other.place, each.place, config):
-                shown += lines if each.question.fact else ()
+    captions: list[tuple[Key, Question, Place, list[str]]] = []
+    for _, key, question, place in wanted[:_CAPTIONS]:
+        lines, (frame, x, y, _, _) = _caption(question, objects[key]), place
+        for _, _, near, shown in captions:
+            if math.hypot(near.x - x, near.y - y) < _CROWDED * size and near.frame == frame:
+                shown += lines if question.fact else ()
                 break
         else:
-            captions[key] = each, list(lines)
-    for key, (each, shown) in captions.items():
-        clearance = round(each.question.scale / _TEXT) if each.question.opacity else 0
+            captions.append((key, question, place, list(lines)))
+    for key, question, place, shown in captions:
+        clearance = round(question.scale / _TEXT) if question.opacity else 0
         text = "\n".join(shown) + "\n" * (len(shown) + clearance)
-        color, alpha = (each.question.color, 1.0) if each.question.fact else (WHITE, _MINOR)
-        yield (LABELS, *key), _text(each.place, text, color, config, alpha)
+        color, alpha = (question.color, 1.0) if question.fact else (WHITE, _MINOR)
+        looks[(LABELS, *key[1:])] = _text(place, text, color, config, alpha)
 
 
-def _with_joint_chance(first: _Anchored, about: list[_Anchored]) -> _Anchored:
+def _caption(question: Question, about: list[_Anchored]) -> tuple[str, ...]:
     """A fact that several instances need of one object has the least of their chances, as in the sentence."""
-    if (fact := first.question.fact) is None:
-        return first
-    facts = (each.question.fact for each in about)
-    chance = min(other.chance for other in facts if other and other.words == fact.words)
-    return first._replace(question=first.question._replace(fact=fact._replace(chance=chance)))
-
-
-def _caption(question: Question) -> tuple[str, ...]:
-    if question.fact is None:
+    if (fact := question.fact) is None:
         return _wrap(f"unsure of {question.label}", _CAPTION_WIDTH, 2)
-    return (*_wrap(f"{question.fact.words}:", _CAPTION_WIDTH, 2), f"{percent(question.fact.chance)} likely")
+    chance = min([each.fact.chance for each, _ in about if each.fact and each.fact.words == fact.words])
+    return (*_wrap(f"{fact.words}:", _CAPTION_WIDTH, 2), f"{percent(chance)} likely")
 
 
 def _on_board(board: list[Signs], config: Config) -> Iterator[tuple[Key, Look]]:
     """A row for each instance: faults first, then holders."""
-    board.sort(key=lambda signs: (not signs.fault, not signs.holds, signs.entry.instance))
+    board.sort(key=lambda signs: (not signs.fault, not signs.holds, signs.instance))
     for row, signs in enumerate(board):
-        name, fault, y = signs.entry.instance, signs.fault, _TOP - _ROW * row
+        name, fault, y = signs.instance, signs.fault, _TOP - _ROW * row
         color = fault.color if fault else config.binding_color if signs.holds else WHITE
         yield (LABELS, name, "", ""), _text(_board_place(_NAMES, y, config), signs.name, color, config)
         questions = signs.questions
@@ -146,7 +142,7 @@ def _on_board(board: list[Signs], config: Config) -> Iterator[tuple[Key, Look]]:
             questions = sorted(questions, key=lambda question: -question.opacity)
         if fault:
             place = _board_place(_FIRST_COLUMN + _half_width(fault.text) / _TEXT, y, config)
-            yield (fault.ns, name), Look(place, fault.text, _ROW * config.marker_size, color)
+            yield (fault.ns, name), (place, fault.text, _ROW * config.marker_size, color, 1.0)
         for column, question in enumerate(questions, bool(fault)):
             x = _FIRST_COLUMN + _COLUMN * column
             if question.opacity:
@@ -154,7 +150,7 @@ def _on_board(board: list[Signs], config: Config) -> Iterator[tuple[Key, Look]]:
                 size = config.marker_size * question.scale**0.5
                 yield (
                     (QUESTIONS, name, question.feature),
-                    Look(place, "?", size, question.color, question.opacity),
+                    (place, "?", size, question.color, question.opacity),
                 )
             label = _wrap(question.label, _LABEL_WIDTH, 1)[0]
             place = _board_place(x + 0.6 + _half_width(label), y, config)
@@ -172,27 +168,12 @@ def _sentence(tick: Tick, config: Config, at_vehicle: bool) -> Look:
 
 
 def _text(place: Place, text: str, color: Color, config: Config, alpha: float = 1.0) -> Look:
-    return Look(place, text, config.marker_size * _TEXT, color, alpha)
-
-
-def _places(entry: Entry, config: Config) -> dict[str, tuple[str, Place]]:
-    """By feature: the object of its anchor, and the place above it."""
-    frame, height = config.frame(entry.frame), config.marker_height
-    time = 0 if is_still(frame) else entry.stamp
-    return {
-        feature: (name, make(Place, (frame, x, y, z + height, time)))
-        for feature, name, (x, y, z) in entry.batch.anchors_of(entry.place, only_placed=True)
-    }
+    return place, text, config.marker_size * _TEXT, color, alpha
 
 
 def _board_place(x: float, y: float, config: Config) -> Place:
     size = config.marker_size
     return Place(config.frame(""), x * size, y * size, config.marker_height)
-
-
-def _is_near(one: Place, other: Place, config: Config) -> bool:
-    distance = math.hypot(one.x - other.x, one.y - other.y)
-    return one.frame == other.frame and distance < _CROWDED * config.marker_size
 
 
 def _half_width(text: str) -> float:

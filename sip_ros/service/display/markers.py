@@ -43,6 +43,7 @@ class Painter:
 
     def __init__(self) -> None:
         self._shown: dict[Key, Mark] = {}
+        self._ids: set[int] = set()
         self._early: dict[Key, Place] = {}  # places whose transform may not have come yet
         self._anchored = False  # a planner that gives no anchors may well have no transforms either
 
@@ -52,21 +53,23 @@ class Painter:
         return not self._shown
 
     def draw(self, tick: Tick, config: Config) -> Drawing:
-        self._anchored = self._anchored or any(entry.placed() for entry in tick.entries)
+        self._anchored = self._anchored or any(each.batch.placed[each.place] for each in tick.entries)
         looks = lay_out(tick, config, self._anchored and bool(config.vehicle_frame.strip("/ ")))
         before, early, self._shown, self._early = self._shown, self._early, {}, {}
-        taken = {mark.id for mark in before.values()}
-        for key, (place, *look) in looks.items():
+        shown, taken = self._shown, self._ids
+        for key, (place, text, size, color, alpha) in looks.items():
             old = before.pop(key, None)
-            if place.time:
-                place = self._dated(key, place, old, early.get(key), tick.time)
+            frame, x, y, z, time = (
+                self._dated(key, place, old, early.get(key), tick.time) if place.time else place
+            )
             number = old.id if old else _new_id(key, taken)
-            self._shown[key] = make(Mark, (key[0], number, *place[:4], *look, place.time))
+            shown[key] = make(Mark, (key[0], number, frame, x, y, z, text, size, color, alpha, time))
+        taken.difference_update([mark.id for mark in before.values()])
         return Drawing(list(self._shown.values()), list(before.values()))
 
     def erase(self) -> Drawing:
         deleted = list(self._shown.values())
-        self._shown, self._early, self._anchored = {}, {}, False
+        self._shown, self._ids, self._early, self._anchored = {}, set(), {}, False
         return Drawing([], deleted)
 
     def _dated(self, key: Key, place: Place, old: Mark | None, early: Place | None, now: int) -> Place:

@@ -116,11 +116,11 @@ class Narrator:
                 old.time = now
             else:
                 self._turns.append((old, gist, results, row, now))
-        self.catch_up(1)
+        self.catch_up(_TURNS)
         return [each.sentences for each in shown]
 
     def catch_up(self, most: int | None = None) -> None:
-        """Word what the last tick left for the next. Doing so between ticks keeps it from delaying one."""
+        """Word what the last tick left of a crowd. Doing so between ticks keeps it from delaying one."""
         for said, gist, results, row, time in self._turns[:most]:
             said.time, said.gist, said.inputs = time, gist, results.inputs[row].tobytes()
             said.sentences = put_into_words(Entry.at(results, row))
