@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from rclpy.node import Node
 
-from sip_ros.node.hearing import dropped_datagrams
+from sip_ros.node.hearing import datagram_sockets, dropped_datagrams
 from sip_ros.node.inbox import Inbox
 from sip_ros.node.outbox import Outbox
 from sip_ros.service.health import Health, Report
@@ -29,7 +29,8 @@ class Cycle:
         self._outbox = outbox
         self._next_discovery = 0.0
         self._has_time = True
-        self._datagrams = deque([dropped_datagrams()], maxlen=_REMEMBERED)
+        self._sockets = datagram_sockets()
+        self._datagrams = deque([dropped_datagrams(self._sockets)], maxlen=_REMEMBERED)
 
     def tick(self, rehearsed: Mapping[str, float]) -> None:
         start, now = time.monotonic(), self._now()
@@ -47,7 +48,7 @@ class Cycle:
 
     def report(self, errors: Sequence[str], warnings: Sequence[str]) -> Report:
         warnings = [*warnings, *self._inbox.problems, *self._slow.warnings()]
-        self._datagrams.append(dropped_datagrams())
+        self._datagrams.append(dropped_datagrams(self._sockets))
         if self._datagrams[-1] > self._datagrams[0]:
             warnings.append("input overflows the socket's buffer and is lost; raise net.core.rmem_max")
         if not self._has_time:

@@ -1,9 +1,9 @@
 """What the node cannot hear, in words for its diagnostics."""
 
 import os
+import socket
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
 
 from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 from rclpy.topic_endpoint_info import TopicEndpointInfo
@@ -12,6 +12,7 @@ from sip_ros.service.codec.kinds import KINDS
 from sip_ros.service.config import Config
 
 _MOST_NAMED = 5
+_SO_MEMINFO, _DROPS = 55, 8  # Linux's. Reading /proc/net/udp instead takes as long as half a tick
 
 
 def can_be_reliable(publishers: Sequence[TopicEndpointInfo]) -> bool:
@@ -34,15 +35,29 @@ def elsewhere(graph: Mapping[str, Sequence[str]], config: Config, namespace: str
     ]
 
 
-def dropped_datagrams() -> int:
-    """That found this process's sockets full. If each message loses a part so, nothing else would show it."""
-    links = set()
+def datagram_sockets() -> list[int]:
+    """The descriptors of this process's. The middleware opens those that it reads when the node is created."""
+    found = []
     with suppress(OSError):  # not Linux
-        for entry in os.scandir("/proc/self/fd"):
-            with suppress(OSError):  # closed meanwhile
-                links.add(str(Path(entry).readlink()))
-        rows = (line.split() for line in Path("/proc/self/net/udp").read_text().splitlines()[1:])
-        return sum(int(row[-1]) for row in rows if f"socket:[{row[9]}]" in links)
+        for descriptor in map(int, os.listdir("/proc/self/fd")):  # noqa: PTH208 (they are numbers)
+            if _option(descriptor, socket.SO_TYPE, 0) == socket.SOCK_DGRAM:
+                found.append(descriptor)
+    return found
+
+
+def dropped_datagrams(sockets: Sequence[int]) -> int:
+    """That found these full. If each message loses a part so, nothing else would show it."""
+    return sum(_option(descriptor, _SO_MEMINFO, _DROPS) for descriptor in sockets)
+
+
+def _option(descriptor: int, option: int, place: int) -> int:
+    """One of its numbers; zero if the descriptor is no socket."""
+    with suppress(OSError, IndexError):
+        borrowed = socket.SocketType(socket.AF_INET, socket.SOCK_DGRAM, 0, descriptor)
+        try:
+            return memoryview(borrowed.getsockopt(socket.SOL_SOCKET, option, 4 * place + 4)).cast("I")[place]
+        finally:
+            borrowed.detach()
     return 0
 
 

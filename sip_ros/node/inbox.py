@@ -199,17 +199,18 @@ class Inbox:
 
     def _survey(self, topic: _Subscribed, clock: float) -> None:
         """Follow the topic's publishers, and say so if they have never been heard."""
-        config, publishers = self._service.config, self._node.get_publishers_info_by_topic(topic.name)
+        config, name = self._service.config, topic.name
         topic.surveyed = clock
-        topic.senders.recount(len(publishers))
-        if topic.reliable and not hearing.can_be_reliable(publishers):
+        topic.senders.recount(publishers := self._node.count_publishers(name))
+        describe = partial(self._node.get_publishers_info_by_topic, name)  # which takes far longer
+        if topic.reliable and not hearing.can_be_reliable(describe()):
             self._unsubscribe(topic)  # and subscribed to again, by best effort
         elif (
             not topic.ever_heard and publishers and clock - topic.subscribed > max(config.stale_after, _GRACE)
         ):
-            self._problems[topic.name] = hearing.why_unheard(topic.name, publishers)
+            self._problems[name] = hearing.why_unheard(name, describe())
         elif not publishers:
-            self._problems.pop(topic.name, None)
+            self._problems.pop(name, None)
 
     def _subscribe(self, name: str, type_names: list[str]) -> None:
         config, namespace = self._service.config, self._node.get_namespace()

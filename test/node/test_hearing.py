@@ -2,6 +2,7 @@
 
 import array
 import signal
+import socket
 
 import pytest
 
@@ -13,7 +14,19 @@ from ros_processes import Process, explainer, own_domain
 from served_models import tables_folder
 from sip_ros.msg import Belief
 
+from sip_ros.node.hearing import datagram_sockets, dropped_datagrams
+
 FOR_ANOTHER = "/car2/explainer: {ros__parameters: {rate: 5.0}}"
+
+
+def test_datagrams_that_find_a_socket_full_are_counted():
+    with socket.socket(type=socket.SOCK_DGRAM) as own:
+        own.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+        own.bind(("127.0.0.1", 0))
+        assert (own.fileno() in datagram_sockets(), dropped_datagrams([own.fileno()])) == (True, 0)
+        for _ in range(20):
+            own.sendto(bytes(2000), own.getsockname())
+        assert 10 < dropped_datagrams([own.fileno()]) < 20
 
 
 def test_in_a_vehicles_namespace_it_hears_its_own_planner_and_names_what_it_cannot(tmp_path):
