@@ -108,20 +108,17 @@ def _print_holds(ranking: "Ranking") -> None:
     from sip_ros.offline.holds import Held
 
     say(Held(ranking.summary["holds"], {row["cause"]: row["seconds"] for row in ranking.causes}).text)
-    objects = [
-        f"{row['model']} {row['feature']} {abridged(row['object_id'])}".strip()
-        for row in ranking.hold_objects
-    ]
-    places = [_place(row) for row in ranking.hold_places]
-    for heading, names, rows in (
-        ("held by", objects, ranking.hold_objects),
-        ("held at", places, ranking.hold_places),
+    objects = [(row["feature"], row["model"], abridged(row["object_id"])) for row in ranking.hold_objects]
+    places = [(_place(row),) for row in ranking.hold_places]
+    for headings, names, rows in (
+        (("held by", "of model", "object"), objects, ranking.hold_objects),
+        (("held at",), places, ranking.hold_places),
     ):
         if rows:
             print_table(
-                (heading, "seconds", "holds", "bags"),
+                (*headings, "seconds", "holds", "bags"),
                 [
-                    (name, seconds_by_cause(row), row["holds"], row["bags"])
+                    (*name, seconds_by_cause(row), row["holds"], row["bags"])
                     for name, row in zip(names, rows, strict=True)
                 ],
             )
