@@ -10,7 +10,7 @@ import click
 
 from sip_ros.cli.inputs import Given, parse_belief, read_beliefs
 from sip_ros.cli.options import FILE, json_option
-from sip_ros.cli.output import asked, number, print_json, print_table, say
+from sip_ros.cli.output import asked, number, print_json, print_table, say, significant
 from sip_ros.cli.records import records
 from sip_ros.errors import InputError
 from sip_ros.explain.forms.keys import ASSUMED
@@ -118,7 +118,8 @@ def print_one(record: dict[str, Any]) -> None:
         then = "; ".join(
             f"{case['value']} ({percent(case['probability'])}): {case['action']}" for case in cases
         )
-        rows.append((name, share, record["subsets"][name], f"{record['opacity'][name]:.2f}", then))
+        worth = (significant(value, record["error"]) for value in (share, record["subsets"][name]))
+        rows.append((name, *worth, f"{record['opacity'][name]:.2f}", then))
     print_table(["feature", "share", "alone", "opacity", "if it knew"], rows)
     total, error, ceiling = (number(record[key]) for key in ("total", "error", "ceiling"))
     say(f"Value of information ({record['probe']}): {total}, of a ceiling of {ceiling}. Shares are ±{error}.")

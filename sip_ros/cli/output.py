@@ -54,6 +54,11 @@ def number(value: float) -> str:
     return f"{value:.3f}" if abs(value) >= 0.01 else f"{value + 0.0:.2g}"
 
 
+def significant(value: float, error: float) -> float:
+    """Zero for a value that is far within its error, whose digits would pass for a finding."""
+    return value if abs(value) >= error / 10 else 0.0
+
+
 def asked(record: dict[str, Any]) -> str:
     """The features of an explanation that get a "?"."""
     lit = ", ".join(name for name, opacity in record["opacity"].items() if opacity)
