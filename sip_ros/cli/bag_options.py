@@ -91,7 +91,7 @@ def print_findings(findings: "Findings", written: Iterable[Path], as_json: bool,
         say(f"Hesitations{' of binding instances' * findings.binding_only}: {findings.hesitation_count:,}.")
     if lists and findings.hesitations:
         rows = [
-            (clock.short(doubt.peak), doubt.instance, doubt.influence, f"{doubt.text} {doubt.if_it_knew}")
+            (clock.short(doubt.peak), doubt.instance, doubt.influence, joined(doubt.text, doubt.if_it_knew))
             for doubt in findings.hesitations
         ]
         print_table(("at", "instance", "bits", "hesitation"), rows)
@@ -111,3 +111,9 @@ def _with(command: Command, *options: Callable[[Command], Command]) -> Command:
     for option in reversed(options):
         command = option(command)
     return command
+
+
+def joined(hesitation: str, if_it_knew: str) -> str:
+    """Both begin with what it was doing, which is said twice only if the two differ."""
+    doing, _, rest = if_it_knew.partition(". ")
+    return f"{hesitation} {rest if hesitation.startswith(f'{doing} for ') else if_it_knew}"
