@@ -101,7 +101,7 @@ class Feed:
                 rows[first:after, [START, END, TOPIC, TIME]],
                 slice(*others.searchsorted([first, after])),
             )
-            data = records.data[(base := listed[:, 0].min()) : listed[:, 1].max()].tobytes()
+            data = records.data[(base := listed[:, 0].min()) : listed[:, 1].max()]
             listed[:, :2] -= base
             yield Batch(
                 data, listed, origins, dict(zip((others[own] - first).tolist(), given[own], strict=True))

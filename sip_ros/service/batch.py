@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sip_ros.arrays import Floats, Ints
+from sip_ros.arrays import Bytes, Floats, Ints
 from sip_ros.service.belief import (
     SECOND,
     Anchor,
@@ -53,9 +53,9 @@ class Batch:
     """`codec.wire` names the columns of `messages` and `rows`. A belief with no instance has its topic's name."""
 
     def __init__(
-        self, data: bytes, listed: Ints, origins: Sequence[Origin], given: Mapping[int, Message]
+        self, data: Bytes, listed: Ints, origins: Sequence[Origin], given: Mapping[int, Message]
     ) -> None:
-        """`listed` has each message's START and END in `data`, its ORIGIN and its ARRIVAL. Those that are not
+        """`listed` has each message's START and END in `data`, which is read-only, its ORIGIN and its ARRIVAL. Those that are not
         bytes of a Belief or BeliefArray are `given`, by their places.
         """
         self.origins, self.messages = origins, np.empty((len(listed), wire.MESSAGE_COLUMNS), np.int64)
@@ -63,9 +63,9 @@ class Batch:
         self.messages[:, wire.FORM] = np.array([each.has_arrays for each in origins]).take(
             self.messages[:, wire.ORIGIN]
         )
-        parts, end = [data], len(data)
+        parts, end = [data.data], len(data)
         for at, each in given.items():
-            parts.append(b"" if isinstance(each, Undecodable) else bytes(wire.encode(each)))
+            parts.append(memoryview(b"" if isinstance(each, Undecodable) else wire.encode(each)))
             message, form = (
                 self.messages[at],
                 wire.BROKEN if isinstance(each, Undecodable) else isinstance(each, BeliefArray),
@@ -75,8 +75,7 @@ class Batch:
                 (end := end + len(parts[-1])),
                 form,
             )
-        self._bytes = b"".join(parts)
-        self.data = np.frombuffer(self._bytes, np.uint8)
+        self.data = np.frombuffer(b"".join(parts), np.uint8) if given else data
         self.rows, self.anchors, positions, named, kinded = wire.decode(self.data, self.messages)
         self.positions: Floats = positions.reshape(-1, 3)
         self.names = self._names(named)
@@ -100,7 +99,7 @@ class Batch:
                 given[len(parts)], message = message, b""
             parts.append(message)
             listed.append((end, end := end + len(message), numbers[origin], arrival))
-        return cls(b"".join(parts), np.array(listed, np.int64).reshape(-1, 4), list(numbers), given)
+        return cls(np.frombuffer(b"".join(parts), np.uint8), np.array(listed, np.int64).reshape(-1, 4), list(numbers), given)
 
     def __iter__(self) -> Iterator[tuple[int, Belief]]:
         """Each belief that could be decoded, with the time of its arrival."""
@@ -117,9 +116,9 @@ class Batch:
         row = self.rows[place].tolist()
         model, model_hash, action, frame = self.kinds[row[wire.KIND]]
         probabilities = np.frombuffer(
-            self._bytes, "<f8", row[wire.PROBABILITIES + 1], row[wire.PROBABILITIES]
+            self.data, "<f8", row[wire.PROBABILITIES + 1], row[wire.PROBABILITIES]
         )
-        observation = np.frombuffer(self._bytes, "<f4", row[wire.OBSERVATION + 1], row[wire.OBSERVATION])
+        observation = np.frombuffer(self.data, "<f4", row[wire.OBSERVATION + 1], row[wire.OBSERVATION])
         header = Header(Stamp(*divmod(row[wire.STAMP], SECOND)), frame)
         name, step, binding = self.names[row[wire.NAME]], row[wire.STEP] % 2**64, bool(row[wire.BINDING])
         rest = given[-2:] if (given := self.unflat.get(row[wire.NUMBER])) else (None, "")

@@ -13,14 +13,14 @@ import numpy as np
 
 from sip_ros.arrays import Flags, Floats, Indices, Ints, Singles
 from sip_ros.explain.belief import HOME, WEIGHTS
-from sip_ros.explain.loops import unsigned
+from sip_ros.explain.loops import few, unsigned
 from sip_ros.explain.value.handle import Handle, content, wrap
-from sip_ros.jit import inner, kernel
+from sip_ros.jit import inlined, inner, kernel
 from sip_ros.model.flat import Flat
 from sip_ros.solve.vectors.blocks import Blocks
 
 IMPOSSIBLE = 30.0  # bits that stand for a chance of zero
-_NO_CHANCE = 2.0**-IMPOSSIBLE
+_NO_CHANCE, _TINY = 2.0**-IMPOSSIBLE, 1e-300
 _LEAST_UNEXPLAINED = 0.5  # bits; rounding and the noise of particles stay under it
 _SLIGHT = 0.002  # a chance that some hundred particles can miss, and which so cannot be told from none
 
@@ -48,6 +48,7 @@ class _FilterArrays(NamedTuple):
     homes: Blocks
     transition: _ByActionAndState
     sensing: _ByActionAndState
+    sensed_bits: Floats  # of each of its chances, above those of none
     readings: int
     acts: Flags  # per home; what follows one in which nothing acts is a new task
 
@@ -58,7 +59,8 @@ class Predictor:
             _ByActionAndState(array.indptr.astype(np.int32), array.indices.astype(np.int32), array.data)
             for array in (flat.transition, flat.sensing)
         )
-        self._handle = _hold(_FilterArrays(homes, transition, sensing, flat.sensing.shape[1], acts))
+        bits = np.log2(np.maximum(sensing.chances, _TINY) / _NO_CHANCE)
+        self._handle = _hold(_FilterArrays(homes, transition, sensing, bits, flat.sensing.shape[1], acts))
 
     def surprises(self, admitted: Singles, slots: Ints, steps: Ints, latest: Singles) -> Surprises:
         """Each belief comes some `steps` after its slot's row of `latest`, and replaces it unless that is none.
@@ -73,27 +75,29 @@ def _hold(dynamics: _FilterArrays) -> Handle:
     return wrap(dynamics)
 
 
-@inner
+@inlined
 def _predict(model: _FilterArrays, offset: int, origin: int, before: Singles, home: int, out: Floats) -> bool:
     """By the rows of the new home. False if this action cannot lead there."""
     homes, (first, states, chances), total = model.homes, model.transition, 0.0
-    for row in range(len(out)):
+    states_before = homes.members[homes.bounds[origin] : homes.bounds[origin + 1]]
+    for row in few(0, len(out)):
         out[row] = 0.0
-    for row in range(homes.bounds[origin + 1] - homes.bounds[origin]):
-        at = offset + homes.members[homes.bounds[origin] + row]
-        for entry in range(first[at], first[at + 1] if before[row] else 0):
-            if homes.block_of[states[entry]] == home:
-                out[homes.row_of[states[entry]]] += before[row] * chances[entry]
+    for row in few(0, len(states_before)):
+        at = unsigned(offset + states_before[row])
+        for entry in few(first[at], first[at + unsigned(1)] if before[row] else 0):
+            state = unsigned(states[entry])
+            if homes.block_of[state] == home:
+                out[unsigned(homes.row_of[state])] += before[row] * chances[entry]
                 total += before[row] * chances[entry]
     for row in range(len(out) if total > 0 else 0):
         out[row] /= total
     return total > 0
 
 
-@inner
+@inlined
 def _divergence(belief: Singles, predicted: Floats) -> float:
     bits = 0.0
-    for row in range(len(predicted)):
+    for row in few(0, len(predicted)):
         if belief[row] > 0:
             bits += belief[row] * np.log2(belief[row] / max(predicted[row], _NO_CHANCE))
     return bits
@@ -109,13 +113,13 @@ def _most_by_a_reading(
     """
     homes, (first, readings, chances), most = model.homes, model.sensing, 0.0
     for is_summed in (False, True):
-        for row in range(len(predicted)):
+        for row in few(0, len(predicted)):
             at = offset + homes.members[homes.bounds[home] + row]
-            for entry in range(first[at], first[at + 1] if predicted[row] or belief[row] else 0):
-                reading = readings[entry]
+            for entry in few(first[at], first[at + 1] if predicted[row] or belief[row] else 0):
+                reading = unsigned(readings[entry])
                 if not is_summed:
                     sums[reading, 0] += predicted[row] * chances[entry]
-                    sums[reading, 1] += belief[row] * np.log2(chances[entry] / _NO_CHANCE)
+                    sums[reading, 1] += belief[row] * model.sensed_bits[entry]
                     continue
                 if sums[reading, 0] > 0:
                     most = max(most, sums[reading, 1] + np.log2(_NO_CHANCE / sums[reading, 0]))

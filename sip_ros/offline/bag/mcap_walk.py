@@ -4,20 +4,12 @@ import numpy as np
 from mcap.opcode import Opcode
 
 from sip_ros.arrays import Bytes, Ints
-from sip_ros.jit import inner, kernel
+from sip_ros.jit import kernel
 from sip_ros.offline.bag.records import COLUMNS, END, LOGGED, PUBLISHED, SEQUENCE, START, TIME, TOPIC
+from sip_ros.service.codec.wire import little_endian
 
 HEAD, MESSAGE_HEAD = 9, 31  # an opcode and a length; then a channel, a sequence number and two times
 _MESSAGE, _SCHEMA, _CHANNEL = int(Opcode.MESSAGE), int(Opcode.SCHEMA), int(Opcode.CHANNEL)
-
-
-@inner
-def _number(data: Bytes, at: int, size: int) -> int:
-    """One of 2⁶³ or more comes out negative."""
-    number = np.int64(0)
-    for byte in range(size):
-        number |= np.int64(data[at + byte]) << 8 * byte
-    return int(number)
 
 
 @kernel
@@ -31,7 +23,7 @@ def walk(data: Bytes) -> tuple[Ints, Ints, bool]:
     )
     at = messages = defined = 0
     while at + MESSAGE_HEAD <= len(data):
-        opcode, length = data[at], _number(data, at + 1, 8)
+        opcode, length = data[at], little_endian(data, at + 1, 8)
         if not 0 <= length <= len(data) - at - HEAD:
             break
         after = at + HEAD + length
@@ -39,9 +31,9 @@ def walk(data: Bytes) -> tuple[Ints, Ints, bool]:
             return rows[:messages], definitions[:defined], True
         if opcode == _MESSAGE and after >= at + MESSAGE_HEAD:
             row = rows[messages]
-            row[TOPIC], row[SEQUENCE] = _number(data, at + HEAD, 2), _number(data, at + HEAD + 2, 4)
-            row[TIME] = row[LOGGED] = _number(data, at + HEAD + 6, 8)
-            row[PUBLISHED], row[START], row[END] = _number(data, at + HEAD + 14, 8), at + MESSAGE_HEAD, after
+            row[TOPIC], row[SEQUENCE] = little_endian(data, at + HEAD, 2), little_endian(data, at + HEAD + 2, 4)
+            row[TIME] = row[LOGGED] = little_endian(data, at + HEAD + 6, 8)
+            row[PUBLISHED], row[START], row[END] = little_endian(data, at + HEAD + 14, 8), at + MESSAGE_HEAD, after
             messages += 1
         elif _SCHEMA <= opcode <= _CHANNEL:
             definitions[defined, 0], definitions[defined, 1], definitions[defined, 2] = (

@@ -9,6 +9,7 @@ import struct
 import numpy as np
 
 from sip_ros.arrays import Bytes, Floats, Ints
+from sip_ros.explain.loops import few, signed
 from sip_ros.jit import inlined, inner, kernel
 from sip_ros.service.belief import SECOND, Belief, BeliefArray, Header
 from sip_ros.service.codec.cdr import PREAMBLE, align, count, padded, string
@@ -69,14 +70,19 @@ def _header(header: Header) -> bytes:
 
 
 @inlined
-def _word(data: Bytes, at: int) -> int:
-    """Zero past the end, where every reader then notices that it has gone too far."""
-    if at + 4 > len(data):
+def little_endian(data: Bytes, at: int, size: int) -> int:
+    """Zero past the end, where every reader then notices that it has gone too far. From 2⁶³ on it is negative."""
+    if at + size > len(data):
         return 0
-    word = np.int64(0)
-    for byte in range(4):
-        word |= np.int64(data[at + byte]) << 8 * byte
-    return int(word)
+    number = np.int64(0)
+    for byte in range(size):  # with no index to test for its sign, this is one load
+        number |= np.int64(data[np.uint64(at) + np.uint64(byte)]) << 8 * byte
+    return int(number)
+
+
+@inlined
+def _word(data: Bytes, at: int) -> int:
+    return little_endian(data, at, 4)
 
 
 @inlined
@@ -84,7 +90,7 @@ def _stamp(data: Bytes, at: int) -> int:
     return ((_word(data, at) ^ 2**31) - 2**31) * SECOND + _word(data, at + 4)
 
 
-@inner
+@inlined
 def _text(data: Bytes, at: int, base: int, row: Ints, column: int) -> int:
     """Each reader returns the place after its field. `base` is where the message lies among all."""
     length = _word(data, at)
@@ -93,7 +99,7 @@ def _text(data: Bytes, at: int, base: int, row: Ints, column: int) -> int:
 
 
 @inner
-def _belief(data: Bytes, at: int, base: int, row: Ints, anchors: Ints, positions: Bytes) -> int:
+def _belief(data: Bytes, at: int, base: int, row: Ints, anchors: Ints, positions: Ints) -> int:
     row[STAMP] = _stamp(data, at)
     at = _text(data, at + 8, base, row, FRAME)
     for column in (INSTANCE, MODEL, HASH):
@@ -101,7 +107,7 @@ def _belief(data: Bytes, at: int, base: int, row: Ints, anchors: Ints, positions
     length, at = _word(data, at), (at + 7 & -8) + 4
     row[PROBABILITIES], row[PROBABILITIES + 1] = base + at, length
     at += 8 * length
-    row[STEP] = _word(data, at) | _word(data, at + 4) << 32
+    row[STEP] = little_endian(data, at, 8)
     at = _text(data, at + 8, base, row, NAMED_ACTION)
     row[OBSERVATION], row[OBSERVATION + 1] = base + at + 4, _word(data, at)
     at += 4 + 4 * row[OBSERVATION + 1]
@@ -114,13 +120,13 @@ def _belief(data: Bytes, at: int, base: int, row: Ints, anchors: Ints, positions
         at = (at + 3 & -8) + 4 + 24
         if at > len(data):
             break
-        for byte in range(24):
-            positions[24 * anchor + byte] = data[at - 24 + byte]
+        for axis in range(3):
+            positions[3 * anchor + axis] = little_endian(data, at - 24 + 8 * axis, 8)
     return at
 
 
 @inner
-def _message(data: Bytes, message: Ints, rows: Ints, anchors: Ints, positions: Bytes, used: int) -> int:
+def _message(data: Bytes, message: Ints, rows: Ints, anchors: Ints, positions: Ints, used: int) -> int:
     """Fill `rows`. Return how many anchors are `used` then, or −1 if the bytes are not such a message."""
     base, at, frame, frame_length = message[START], 4, 0, 0
     if message[FORM] == ARRAY:
@@ -140,13 +146,23 @@ def _message(data: Bytes, message: Ints, rows: Ints, anchors: Ints, positions: B
     return used if 0 <= len(data) - at <= _SPARE else -1
 
 
-@inner
+@inlined
+def _piece(data: Bytes, at: int, left: int) -> int:
+    """Up to eight of the bytes that are `left` of a text."""
+    if at + 8 > len(data):
+        return little_endian(data, at, min(left, 8))
+    return little_endian(data, at, 8) & (-1 if left >= 8 else (1 << 8 * left) - 1)
+
+
+@inlined
 def _is_same(data: Bytes, one: Ints, other: Ints, first: int, after: int) -> bool:
-    for column in range(first, after, 2):
-        if one[column + 1] != other[column + 1]:
+    for column in few(first // 2, after // 2):
+        size = one[2 * column + 1]
+        if size != other[2 * column + 1]:
             return False
-        for byte in range(one[column + 1]):
-            if data[one[column] + byte] != data[other[column] + byte]:
+        for piece in few(0, (size + 7) // 8):
+            done = 8 * signed(piece)
+            if _piece(data, one[2 * column] + done, size - done) != _piece(data, other[2 * column] + done, size - done):
                 return False
     return True
 
@@ -170,10 +186,12 @@ def distinct(data: Bytes, rows: Ints, first: int, after: int, salt: int) -> tupl
     for k in range(len(rows)):
         row = rows[k]
         code = row[salt] if salt >= 0 else 0
-        for column in range(first, after, 2):
-            for byte in range(row[column], row[column] + row[column + 1]):
-                code = (code * 33 + np.int64(data[byte])) & 2**40 - 1
-        seat = (code % 2_147_483_647 * 1_540_483_477 >> 24) & size - 1
+        for column in few(first // 2, after // 2):
+            for piece in few(0, (row[2 * column + 1] + 7) // 8):
+                done = 8 * signed(piece)
+                text = _piece(data, row[2 * column] + done, row[2 * column + 1] - done)
+                code = ((code ^ code >> 31 ^ text ^ text >> 31) & 2**31 - 1) * 1_540_483_477
+        seat = ((code ^ code >> 31) & 2**31 - 1) * 1_540_483_477 >> 24 & size - 1
         while seats[seat] >= 0:
             other = rows[firsts[seats[seat]]]
             if (salt < 0 or row[salt] == other[salt]) and _is_same(data, row, other, first, after):
@@ -218,7 +236,7 @@ def decode(data: Bytes, messages: Ints) -> tuple[Ints, Ints, Floats, Ints, Ints]
         after = -1
         if message[FORM] != BROKEN:
             own = data[message[START] : message[END]]
-            after = _message(own, message, rows[found:], anchors, positions.view(np.uint8), used)
+            after = _message(own, message, rows[found:], anchors, positions.view(np.int64), used)
         if after < 0:
             message[FORM], message[BELIEFS] = BROKEN, 1
             for column in range(COLUMNS):
