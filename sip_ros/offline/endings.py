@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from sip_ros.arrays import Floats
 from sip_ros.explain.explainer import Answer
 from sip_ros.explain.vehicle.answer import Cause, Fact
-from sip_ros.explain.vehicle.details import fact, firmly
+from sip_ros.explain.vehicle.details import BELIEVED, fact, firmly
 from sip_ros.model.factored import Feature
 from sip_ros.offline.jumps import Surprise, marginals
 from sip_ros.service.entry import Entry, Tick
@@ -49,20 +49,21 @@ def _release(peak: Tick, last: Tick, after: Tick | None) -> str:
         return f"Usable beliefs {'came' if usable & set(last.vehicle.silent) else 'did not come'} back."
     if last.vehicle.cause is Cause.PLANNER:
         return "The planner ended it."
-    now = [(one, _chance(one, after)) for one in peak.vehicle.facts or last.vehicle.facts]
-    if gone := [one.instance for one, chance in now if chance is None]:
+    then = peak.vehicle.facts or last.vehicle.facts
+    now = [(one, found) for one in then if (found := _later(one, after))]
+    if gone := [one.instance for one in then if one not in dict(now)]:
         return f"It ended when {gone[0]} had no more beliefs."
     if not now:
         return "The planner ended it."
-    one, chance = min(((one, chance or 0.0) for one, chance in now), key=lambda pair: pair[1])
-    told = firmly(chance)
-    if (peak if peak.vehicle.facts else last).vehicle.cause is Cause.DOUBT:
-        if chance >= _SURE:
-            return f"It ended once it believed that {one.words} ({told})."
-        return f"It ended without being sure that {one.words} ({told})."
+    one, (_, _, _, chance, words, _) = min(now, key=lambda pair: pair[1].chance)
+    claim = f"{words} ({firmly(chance)})"
+    is_doubt = (peak if peak.vehicle.facts else last).vehicle.cause is Cause.DOUBT
     if chance >= _SURE:
-        return f"It ended while it still believed that {one.words} ({told})."
-    return f"It ended when its belief that {one.words} was down to {told}."
+        return f"It ended {'once it' if is_doubt or one.chance < BELIEVED else 'while it still'} believed that {claim}."
+    if is_doubt and chance > 1 - _SURE:
+        return f"It ended without being sure that {claim}."
+    moved = "down to" if chance < one.chance else "at"
+    return f"It ended when its belief that {words} was {moved} {firmly(chance)}."
 
 
 def _fear(peak: Tick, firmest: Mapping[Hashable, Floats]) -> str:
@@ -82,12 +83,13 @@ def _fear(peak: Tick, firmest: Mapping[Hashable, Floats]) -> str:
     return "What it feared was never confirmed."
 
 
-def _chance(one: Fact, tick: Tick) -> float | None:
+def _later(one: Fact, tick: Tick) -> Fact | None:
     for entry in tick.entries:
         if entry.instance == one.instance and entry.results is not None:
             for at, feature in enumerate(entry.results.words(entry.row).hidden):
                 if feature.name == one.feature and one.value in feature.values:
-                    return float(marginals(entry)[at, feature.values.index(one.value)])
+                    value = feature.values.index(one.value)
+                    return fact(one.instance, feature, value, marginals(entry).item(at, value))
     return None
 
 

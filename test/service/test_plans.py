@@ -66,6 +66,13 @@ def test_the_users_of_a_planner_hold_the_vehicle_together():
     assert ticked(Service({}), modes({"the child": 0.3}, caution=np.zeros(0)))[0].vehicle.cause == "doubt"
 
 
+def test_what_is_less_likely_than_not_is_not_said_to_be_so():
+    chances, values = np.array([0.45, 0.3, 0.2, 0.05]), np.array([-100.0, 0, -100, 0, -100, 0, 0, 0])
+    car = Message(name="the car", modes=["left", "ahead", "right", "gone"], chances=chances, values=values)
+    vehicle = ticked(Service({}), modes({"the car": 1}, users=[car]))[0].vehicle
+    assert vehicle.text == "Waiting: it believes that the car may be left (45%)."
+
+
 def test_plans_may_change_between_cycles_and_tables_be_served_beside_them():
     served = service()
     served.receive("/pomdp/b/belief", belief(), at(0))

@@ -26,6 +26,7 @@ from sip_ros.explain.vehicle.verdicts import HOLDS, OVERRULED, Verdict
 from sip_ros.model import wording
 from sip_ros.model.factored import Feature
 
+BELIEVED = 0.499  # the least chance of what is said to be believed: a half, less rounding
 _listed = partial(wording.listed, most=3)  # facts or instances in one sentence
 
 
@@ -40,7 +41,8 @@ class _Decision(NamedTuple):
         actor, row = self.sharers[player] if self.sharers else (self.holder, self.holder.row)
         return actor, actor.demands.words(row).hidden[features[player]]
 
-    def facts(self, fewest: Callable[[Cases, Flags], Named]) -> tuple[Named, list[Fact]]:
+    def facts(self, fewest: Callable[[Cases, Flags], Named], least: float = 0.0) -> tuple[Named, list[Fact]]:
+        """One with less than the `least` chance only *may be*."""
         cases = self.holder.demands.stance.cases(self.holder.row)
         named, found = fewest(cases, self.holder.releases(self.caution)), []
         for player, value, chance in named.values:
@@ -48,12 +50,15 @@ class _Decision(NamedTuple):
             objects = (
                 each.object_id for each in actor.demands.anchors(actor.row) if each.feature == feature.name
             )
-            found.append(fact(actor.instance, feature, value, chance, next(objects, "")))
+            verb = "may be" if chance < least else "is"
+            found.append(fact(actor.instance, feature, value, chance, next(objects, ""), verb))
         return named, found
 
 
-def fact(instance: str, feature: Feature, value: int, chance: float, object_id: str = "") -> Fact:
-    words = f"{wording.label(feature)} is {wording.phrase(feature, value)}"
+def fact(
+    instance: str, feature: Feature, value: int, chance: float, object_id: str = "", verb: str = "is"
+) -> Fact:
+    words = f"{wording.label(feature)} {verb} {wording.phrase(feature, value)}"
     return Fact(instance, feature.name, feature.values[value], min(chance, 1.0), words, object_id)
 
 
@@ -89,7 +94,7 @@ def of_doubt(verdict: Verdict) -> Details:
 
 def of_belief(verdict: Verdict) -> Details:
     decisions = _decisions(verdict)
-    _, facts = min(decisions, key=lambda each: each.holder.chance).facts(fewest_believed)
+    _, facts = min(decisions, key=lambda each: each.holder.chance).facts(fewest_believed, BELIEVED)
     claims = _listed([f"{each.words} ({firmly(each.chance)})" for each in facts])
     return _details(verdict, decisions, f"{_doing(verdict.leader)}: it believes that {claims}.", facts)
 
