@@ -113,7 +113,7 @@ def _describe(fields: dict[str, Any], in_full: bool) -> None:
     if not Status(fields["status"]).is_explained:
         say(f"{name}: {Status(fields['status']).words}. {fields['status_text']}")
         return
-    action = fields["planner_action"] or fields["action"]
+    action = fields["planner_action"] or f"would choose {fields['action']}"
     best = f", though the tables' best is {fields['action']}" if fields["action_differs"] else ""
     heading = f"{name}: {action}{best}. {fields['status_text']}"
     if not (in_full and (fields["binding"] or any(fields["opacity"]))):

@@ -2,7 +2,8 @@
 
 const INK = "#1c2430", SOFT = "#5b6676", RULE = "#e4e8ee", AMBER = "#e99a00", UNLIT = "#c5ccd6";
 const GREY = "#8a93a1", RED = "#c62828", BLUE = "#1e9fd0", ORANGE = "#ff7300", PURPLE = "#7b3fb5", MARGIN = 12;
-const ACTION_COLOURS = ["#2e8578", "#7a5c44", "#3f92c9", "#6d7f2c", "#a8577e", "#34508c", "#8a63b8", "#475569"];
+// Actions take these as they come, so none is green or red, which would be read as go and stop.
+const ACTION_COLOURS = ["#34508c", "#7a5c44", "#3f92c9", "#8a63b8", "#475569", "#8c7a2e", "#5d6fd4", "#55386e"];
 const FONT = 'system-ui, "Liberation Sans", sans-serif';
 
 const actionNames = [];
