@@ -26,10 +26,6 @@ from sip_ros.service.library import Library
 from sip_ros.service.service import Service
 from sip_ros.service.slow import in_background
 
-_UNCOLLECTED = (
-    50_000  # objects: more than a crowd's tick makes and frees again, and few enough to walk within one
-)
-
 
 class ExplainerNode(LifecycleNode):
     """Configuring loads the tables and compiles the kernels; only an active node subscribes and publishes."""
@@ -68,7 +64,6 @@ class ExplainerNode(LifecycleNode):
         # A full collection would walk the compiler's objects, for longer than a tick.
         gc.collect()
         gc.freeze()
-        gc.set_threshold(_UNCOLLECTED)
         return TransitionCallbackReturn.SUCCESS
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:

@@ -1,12 +1,12 @@
 """Driving the service on the bag's clock, as the node drives it on its own."""
 
-import gc
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, pairwise
 
 import numpy as np
 
+from sip_ros.collector import seldom_collecting
 from sip_ros.offline.bag.reader import Bag
 from sip_ros.offline.clock import Clock
 from sip_ros.offline.feed import Feed
@@ -17,8 +17,6 @@ from sip_ros.service.belief import SECOND
 from sip_ros.service.codec import wire
 from sip_ros.service.entry import Chunk
 from sip_ros.service.service import Service
-
-_UNCOLLECTED = 200_000  # objects
 
 
 def play(bag: Bag, setup: Setup, start: int, end: int, *, vehicle: bool = True) -> Iterator[Chunk]:
@@ -43,15 +41,10 @@ class _Player:
         earlier = feed.batches(end=first - 1) if first > bag.start else ()
         self._service.roster.has_actions = any(kind.action for batch in earlier for kind in batch.kinds)
         places = Places(bag, feed.config, first, end)
-        # A chunk is many small objects with no cycles. At its usual pace, the collector walks them again and again.
-        usual = gc.get_threshold()
-        gc.set_threshold(max(usual[0], _UNCOLLECTED), *usual[1:])
-        try:
+        with seldom_collecting():
             for _ in self._chunks(feed.batches(first, start - 1), places, start, is_final=False):
                 pass  # what came before only sets the scene
             yield from self._chunks(feed.batches(start, end), places, end, is_final=True)
-        finally:
-            gc.set_threshold(*usual)
         bag.warnings += [warning for warning in places.warnings() if warning not in bag.warnings]
 
     def _chunks(self, batches: Iterator[Batch], places: Places, end: int, is_final: bool) -> Iterator[Chunk]:
