@@ -70,7 +70,7 @@ class Doubts:
             self.binding_only = True
             self._begin()
         for group in chunk.entries.groups:
-            asking = group.results.answer.opacity[group.rows].max(axis=1, initial=0) > 0
+            asking = group.results.brightest[group.rows] > 0
             if self.binding_only:
                 asking &= binding[group.places]
             if asking.any():

@@ -55,8 +55,8 @@ class Batch:
     def __init__(
         self, data: Bytes, listed: Ints, origins: Sequence[Origin], given: Mapping[int, Message]
     ) -> None:
-        """`listed` has each message's START and END in `data`, which is read-only, its ORIGIN and its ARRIVAL. Those that are not
-        bytes of a Belief or BeliefArray are `given`, by their places.
+        """`listed` has each message's START and END in the read-only `data`, its ORIGIN and its ARRIVAL. Those
+        that are not bytes of a Belief or BeliefArray are `given`, by their places.
         """
         self.origins, self.messages = origins, np.empty((len(listed), wire.MESSAGE_COLUMNS), np.int64)
         self.messages[:, : wire.FORM] = listed
@@ -99,7 +99,12 @@ class Batch:
                 given[len(parts)], message = message, b""
             parts.append(message)
             listed.append((end, end := end + len(message), numbers[origin], arrival))
-        return cls(np.frombuffer(b"".join(parts), np.uint8), np.array(listed, np.int64).reshape(-1, 4), list(numbers), given)
+        return cls(
+            np.frombuffer(b"".join(parts), np.uint8),
+            np.array(listed, np.int64).reshape(-1, 4),
+            list(numbers),
+            given,
+        )
 
     def __iter__(self) -> Iterator[tuple[int, Belief]]:
         """Each belief that could be decoded, with the time of its arrival."""
@@ -115,9 +120,7 @@ class Batch:
         """With the instance, the stamp and the frame that stand in for those that it left out."""
         row = self.rows[place].tolist()
         model, model_hash, action, frame = self.kinds[row[wire.KIND]]
-        probabilities = np.frombuffer(
-            self.data, "<f8", row[wire.PROBABILITIES + 1], row[wire.PROBABILITIES]
-        )
+        probabilities = np.frombuffer(self.data, "<f8", row[wire.PROBABILITIES + 1], row[wire.PROBABILITIES])
         observation = np.frombuffer(self.data, "<f4", row[wire.OBSERVATION + 1], row[wire.OBSERVATION])
         header = Header(Stamp(*divmod(row[wire.STAMP], SECOND)), frame)
         name, step, binding = self.names[row[wire.NAME]], row[wire.STEP] % 2**64, bool(row[wire.BINDING])

@@ -13,7 +13,7 @@ from sip_ros.arrays import Bytes, Flags, Floats, Ints
 from sip_ros.errors import InputError
 from sip_ros.explain import shares
 from sip_ros.explain.explainer import NO_ACTION, OWN_ACTION, Answer, Explainer
-from sip_ros.explain.forms.named import Flattened
+from sip_ros.explain.forms.named import Flattened, Local
 from sip_ros.explain.plans.live.cycle import CyclePart
 from sip_ros.explain.tables import Tables
 from sip_ros.jit import kernel
@@ -27,7 +27,7 @@ from sip_ros.service.status import Refused, Status
 from sip_ros.service.steps import Steps
 from sip_ros.service.window import Windows
 
-Input: TypeAlias = Flattened | CyclePart
+Input: TypeAlias = Flattened | Local | CyclePart
 
 MOST_ROWS = 4096
 _MOST_NUMBERS = 2_000_000
@@ -49,7 +49,6 @@ class Engine:
     """Serves an explainer that needs no history."""
 
     reads_flat = True  # a belief's `probabilities` are its input
-    is_planner = False
 
     def __init__(self, explainer: Explainer, config: Config) -> None:
         self.explainer = explainer
@@ -80,7 +79,7 @@ class Engine:
         """Of a belief that is not plain. Raise Refused if it is none."""
         if isinstance(belief.content, Mapping) and isinstance(self.explainer, Tables):
             try:
-                return self.explainer.flattener.flatten(belief.content)
+                return self.explainer.flattener.localise(belief.content)
             except InputError as error:
                 raise Refused(Status.INVALID_BELIEF, str(error)) from None
         if isinstance(belief.content, CyclePart):
@@ -104,34 +103,26 @@ class Engine:
             for row, number in enumerate(rows[:, wire.NUMBER].tolist()):
                 if isinstance(flat := given.get(number), Flattened):
                     inputs[row], assumed[row] = flat
+                elif isinstance(flat, Local):
+                    own, assumed[row] = inputs[row], flat.assumed
+                    own.fill(0)
+                    own[flat.states] = flat.weights
         start = time.thread_time()
         answer = self._step(inputs, actions, rows, slots)
         self._cost = (self._cost[0] + time.thread_time() - start, self._cost[1] + len(rows))
         if assumed is not None:
             answer.assumed_joint = assumed
-        hesitating = answer.outcomes.holds_back(answer.taken)
-        status, named, acted, acting, differs, gists, unusable = _assess(
-            rows, answer.rows, answer.taken, answer.q_error, answer.outcomes.likely, hesitating
+        outcomes = answer.outcomes
+        hesitating = outcomes.holds_back(answer.taken)
+        status, unusable, named, acted, acting, differs, brightest, gists = _assess(
+            rows, answer.rows, answer.taken, answer.q_error, outcomes.likely, hesitating
         )
         window = self._windows.slide(rows, slots, acted, acting, answer.influence, hesitating)
         stance, steps = self.explainer.stance(inputs, answer), self._steps.follow(answer, rows, slots)
         return Results(
-            *(
-                self.explainer,
-                batch,
-                places,
-                rows,
-                inputs,
-                answer,
-                status,
-                unusable,
-                named,
-                acted,
-                acting,
-                differs,
-            ),
-            *(hesitating, gists, window, stance, *steps),
-        )
+            self.explainer, batch, places, rows, inputs, answer, status, unusable, named, acted, acting, differs,
+            hesitating, brightest, gists, window, stance, *steps,
+        )  # fmt: skip
 
     def _step(self, inputs: Floats, actions: Ints, rows: Ints, slots: int) -> Answer:
         explainer = self.explainer
@@ -157,12 +148,12 @@ def _gather(data: Bytes, table: Ints, places: Ints, size: int) -> tuple[Ints, Fl
 @kernel
 def _assess(
     rows: Ints, found: Floats, taken: Ints, q_error: Floats, likely: Ints, hesitating: Flags
-) -> tuple[Ints, Ints, Ints, Flags, Flags, Ints, Ints]:
+) -> tuple[Ints, Ints, Ints, Ints, Flags, Flags, Floats, Ints]:
     """The columns of `Results`. `hesitating` comes as where knowing would have a fair chance of changing the action."""
     n, features = hesitating.shape
     status, planner_action, acted = np.empty(n, np.int64), np.empty(n, np.int64), np.empty(n, np.int64)
     acting, differs, unusable, bad = np.empty(n, np.bool_), np.empty(n, np.bool_), np.empty(n, np.int64), 0
-    gists = np.empty((n, 4 + features), np.int64)
+    gists, most = np.empty((n, 4 + features), np.int64), np.empty(n)
     for k in range(n):
         named, opacity = rows[k, wire.ACTION], found[k, shares.SHARES + features :]
         q, is_unknown = opacity[features:], named == UNKNOWN_ACTION
@@ -181,4 +172,5 @@ def _assess(
             gist[4 + feature] = likely[k, feature] if opacity[feature] > 0 else -1
             brightest = feature if opacity[feature] > opacity[brightest] else brightest
         gist[0], gist[1], gist[2], gist[3] = status[k], found[k, shares.ACTION], planner_action[k], brightest
-    return status, planner_action, acted, acting, differs, gists, unusable[:bad]
+        most[k] = opacity[brightest] if features else 0.0
+    return status, unusable[:bad], planner_action, acted, acting, differs, most, gists

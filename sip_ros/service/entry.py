@@ -82,7 +82,8 @@ class Entry(NamedTuple):
         return self.batch is other.batch and self.place == other.place
 
     def refused(self, status: Status, reason: str) -> "Entry":
-        return Entry(self.instance, self.batch, self.place, status, reason)
+        entry: Entry = make(Entry, (*self[:3], status, reason, None, 0))
+        return entry
 
 
 class Group(NamedTuple):
@@ -112,11 +113,11 @@ class Entries:
         return len(self.codes)
 
     def __getitem__(self, place: int) -> Entry:
-        return self._entry(self.codes.item(place))
+        return self.of_code(self.codes.item(place))
 
     def __iter__(self) -> Iterator[Entry]:
         if self._listed is None:
-            self._listed = list(map(self._entry, self.codes.tolist()))
+            self._listed = list(map(self.of_code, self.codes.tolist()))
         return iter(self._listed)
 
     @property
@@ -177,7 +178,7 @@ class Entries:
                 unexplained += places[first:after].tolist()
         return groups, sorted(unexplained)
 
-    def _entry(self, code: int) -> Entry:
+    def of_code(self, code: int) -> Entry:
         part, row = self.parts[code // PART], code % PART
         return Entry.at(part, row) if isinstance(part, Results) else part
 

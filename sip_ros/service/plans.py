@@ -24,7 +24,7 @@ _MOST_ACTIONS = 512  # past this, the plans that are no longer on offer are forg
 class PlansEngine(Engine):
     """The users of one cycle stay in one lookup, as they share a decision."""
 
-    reads_flat, is_planner = False, True
+    reads_flat = False
 
     def __init__(self, name: str, config: Config) -> None:
         self._plans = PlansExplainer(name)

@@ -38,6 +38,7 @@ class Results:
     hesitating: (
         Flags  # (n, features): it acts, has a "?", and knowing would have a fair chance of changing that
     )
+    brightest: Floats  # the greatest opacity
     gists: Ints  # what a row's words rest on: its status, its actions, the brightest "?", and where each would lead
     window: Window
     stance: Stance

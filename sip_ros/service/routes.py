@@ -32,15 +32,16 @@ class Routes:
     def __init__(self) -> None:
         self.engines: dict[str, Engine] = {}
         self.numbers: dict[str, int] = {}  # a name keeps its number
-        self.numbered: dict[int, Engine] = {}
+        self._models: list[str] = []  # the other engines are of planners that score plans
 
     def serve(self, explainers: Mapping[str, Explainer], config: Config) -> list[int]:
         """Return the numbers of the engines that were replaced."""
         for explainer in explainers.values():
             explainer.resolve(config.probe or None)
-        self._config, self._models, before = config, list(explainers), self.engines
-        self.engines = {name: each for name, each in before.items() if name in explainers or each.is_planner}
-        changed = [self.numbers[name] for name in before.keys() - self.engines.keys()]
+        gone, before = set(self._models).difference(explainers), self.engines
+        self._config, self._models = config, list(explainers)
+        self.engines = {name: each for name, each in before.items() if name not in gone}
+        changed = [self.numbers[name] for name in gone]
         for name, explainer in explainers.items():
             if name not in before or before[name].explainer is not explainer:
                 changed.append(
@@ -48,7 +49,6 @@ class Routes:
                 )
         for engine in self.engines.values():
             engine.retune(config)
-        self.numbered = {self.numbers[name]: engine for name, engine in self.engines.items()}
         return changed
 
     def route(self, batch: Batch) -> Routed:
@@ -64,7 +64,8 @@ class Routes:
             try:
                 if batch.messages[row[wire.MESSAGE], wire.FORM] == wire.BROKEN:
                     raise Refused(Status.INVALID_BELIEF, batch.reasons.get(row[wire.MESSAGE], UNDECODABLE))
-                engine = self._admit(belief := batch.belief(place))
+                belief = batch.unflat.get(place) or batch.belief(place)
+                engine = self._admit(belief, batch.names[row[wire.NAME]])
                 routed.inputs[place] = engine.input_of(belief)
                 row[wire.ENGINE], row[wire.ACTION] = (
                     self._number(belief.model),
@@ -75,9 +76,8 @@ class Routes:
         return routed
 
     def _add(self, name: str, engine: Engine) -> int:
-        number = self.numbers.setdefault(name, len(self.numbers))
-        self.engines[name] = self.numbered[number] = engine
-        return number
+        self.engines[name] = engine
+        return self.numbers.setdefault(name, len(self.numbers))
 
     def _number(self, model: str) -> int:
         return APART if self.engines[model].apart else self.numbers[model]
@@ -89,8 +89,8 @@ class Routes:
             return NO_ENGINE, UNKNOWN_ACTION if kind.action else NO_ACTION, -1
         return self._number(kind.model), engine.action_index[kind.action], engine.explainer.input_size
 
-    def _admit(self, belief: Belief) -> Engine:
-        if len(belief.instance) > NAME_LIMIT:
+    def _admit(self, belief: Belief, instance: str) -> Engine:
+        if len(instance) > NAME_LIMIT:
             raise Refused(Status.INVALID_BELIEF, f"the instance id is longer than {NAME_LIMIT} characters")
         if belief.model not in self.engines and isinstance(belief.content, CyclePart):
             if len(self.engines) - len(self._models) >= MOST_PLANNERS:

@@ -1,6 +1,7 @@
 """The explainer without ROS: beliefs and the time go in, entries and ticks come out."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -73,12 +74,15 @@ class Service:
             entries.parts + carried.parts, np.append(carried.codes + len(entries.parts) * PART, entries.codes)
         )
         self._latest, shown = both.take(followed.latest), Entries(both.parts, both.codes.take(followed.shown))
-        shown = shown.replaced(
-            {
-                at: shown[at].refused(STATUSES[why[0]], self.roster.reason(*why))
-                for at, *why in followed.refused
-            }
-        )
+        if followed.refused:
+            held = cache(both.of_code)  # many ticks show the same
+            codes, reason = shown.codes, self.roster.reason
+            shown = shown.replaced(
+                {
+                    at: held(codes.item(at)).refused(STATUSES[why[0]], reason(*why))
+                    for at, *why in followed.refused
+                }
+            )
         return Chunk(batch, entries, self.vehicle.ticks([time for time, _ in ticks], shown, followed.ticks))
 
     def _looked_up(self, batch: Batch, routed: Routed) -> Entries:
@@ -86,14 +90,14 @@ class Service:
         codes, refused = np.empty(len(batch.rows), np.int64), dict[int, Entry]()
         keys = (batch.rows[:, wire.ENGINE] + 2) * PART
         used, bounds, places, _ = by_part(keys, len(self.routes.numbers) + 2)
-        ends = bounds.tolist()
+        ends, models = bounds.tolist(), list(self.routes.numbers)
         for key, first, after in zip(used.tolist(), ends, ends[1:], strict=False):
             if (number := key - 2) <= NO_ENGINE:
                 refused |= {
                     at: self._unexplained(batch, at, routed.refusals) for at in places[first:after].tolist()
                 }
                 continue
-            engine, refusals = self.routes.numbered[number], dict[int, Refused]()
+            engine, refusals = self.routes.engines[models[number]], dict[int, Refused]()
             for results in engine.look_up(
                 batch, places[first:after], routed.inputs, self.roster.slots(number), refusals
             ):

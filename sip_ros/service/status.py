@@ -1,6 +1,7 @@
 """Whether an instance is explained, and if not, why. The numbers are those of `Explanation.status`."""
 
 from enum import IntEnum
+from functools import cached_property
 
 NAME_LIMIT = 256  # characters of a publisher's text that are ever repeated in the output
 
@@ -15,7 +16,7 @@ class Status(IntEnum):
     MISSED_STEP = 6
     CANNOT_TELL = 7  # explained, but the error is too large to say whether anything is worth knowing
 
-    @property
+    @cached_property
     def words(self) -> str:
         return self.name.lower().replace("_", " ")
 

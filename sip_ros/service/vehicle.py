@@ -12,6 +12,7 @@ from sip_ros.explain.vehicle.judge import judge
 from sip_ros.explain.vehicle.verdicts import Verdict, verdicts
 from sip_ros.service.belief import SECOND
 from sip_ros.service.codec import wire
+from sip_ros.service.codec.cdr import make
 from sip_ros.service.entry import PART, Entries, Entry, Tick
 from sip_ros.service.results import UNKNOWN_ACTION, Results
 
@@ -54,21 +55,19 @@ class VehicleWatch:
             places = np.flatnonzero(np.array(is_entry)[numbers])
             unexplained = [cast(Entry, parts[number]) for number in numbers[places].tolist()]
             bounds = np.searchsorted(places, ends).tolist()
-        made, first, done = [], 0, 0
+        made, first, done, waiting = [], 0, 0, [each.waiting for each in unexplained]
         for time, (was_cleared, after), verdict, bound in zip(
             times, marks.tolist(), found, bounds, strict=True
         ):
             if was_cleared:
                 self.clear()
             entries, answer = Entries(parts, codes[first:after]), NO_BELIEFS
-            if self.is_wanted and not (
-                bound > done and any(each.waiting for each in unexplained[done:bound])
-            ):
+            if self.is_wanted and not any(waiting[done:bound]):
                 unusable = {each.instance: each for each in unexplained[done:bound]}
                 is_plain = after > first and not (unusable or self._missing)
                 answer = judge(verdict) if is_plain else self._with_silences(time, entries, verdict, unusable)
                 self._verdict, self._entries, self._unusable = verdict, entries, unusable
-            made.append(Tick(time, entries, answer, after == first and not self._missing))
+            made.append(make(Tick, (time, entries, answer, after == first and not self._missing)))
             first, done = after, bound
         return made
 
@@ -93,8 +92,8 @@ class VehicleWatch:
             shown = unusable.get(name)
             fault = shown.status.words if shown and not shown.is_of(last) else ""
             # Once the service has forgotten one that did not bind, those that act speak for the vehicle without it.
-            decisive = decisive and (last.binding or shown is not None or verdict.leading < 0)
-            silences.append(Silence(name, (time - since) / SECOND, fault, decisive, may_have_ended))
+            decisive = decisive and (shown is not None or verdict.leading < 0 or last.binding)
+            silences.append(make(Silence, (name, (time - since) / SECOND, fault, decisive, may_have_ended)))
         answer = judge(verdict, silences, is_heard)
         if absent and answer.cause is not Cause.NO_INPUT:
             self._missing = {name: each for name, each in missing.items() if name in unusable}

@@ -3,6 +3,7 @@
 import numpy as np
 
 from sip_ros.arrays import Floats, Ints
+from sip_ros.explain.loops import few
 from sip_ros.jit import kernel
 
 TOLERANCE = 1e-4  # of each target, so that a small chance of something costly is kept as well as a large one
@@ -40,30 +41,31 @@ def fit(seeds: Floats, cells: Ints, bounds: Ints, targets: Floats, joint: Floats
         joint[state] = 0.0
     left, factors = targets.copy(), np.empty(len(targets))
     rows, weights = np.empty(states, np.int64), np.empty(states)
+    own = np.empty((marginals, states), np.uint32)  # the cells of those rows
     for seed in range(len(seeds)):
         size = 0
         for state in range(states):
             is_open = seeds[seed, state] > 0
             for k in range(marginals):
-                is_open = is_open and left[cells[k, state]] > 0
+                is_open, own[k, size] = is_open and left[cells[k, state]] > 0, cells[k, state]
             rows[size], weights[size] = state, seeds[seed, state]
             size += is_open
         is_last = False
         for sweep in range(MOST_SWEEPS + 1):
             worst = 0.0
-            for k in range(marginals):
-                for cell in range(bounds[k], bounds[k + 1]):
+            for k in few(0, marginals):
+                for cell in few(bounds[k], bounds[k + 1]):
                     factors[cell] = 0.0
-                for j in range(size):
-                    factors[cells[k, rows[j]]] += weights[j]
-                for cell in range(bounds[k], bounds[k + 1]):
+                for j in few(0, size):
+                    factors[own[k, j]] += weights[j]
+                for cell in few(bounds[k], bounds[k + 1]):
                     if factors[cell] > 1e-300:
                         factor = left[cell] / factors[cell]
                         worst = max(worst, abs(factor - 1))
                         # The last sweep only scales down, so that no marginal is left above its target.
                         factors[cell] = min(factor, 1.0) if is_last else factor
-                for j in range(size):
-                    weights[j] *= factors[cells[k, rows[j]]]
+                for j in few(0, size):
+                    weights[j] *= factors[own[k, j]]
             if is_last:
                 break
             is_last = worst < TOLERANCE / 10 or sweep == MOST_SWEEPS - 1
@@ -71,7 +73,7 @@ def fit(seeds: Floats, cells: Ints, bounds: Ints, targets: Floats, joint: Floats
             joint[rows[j]] += weights[j]
             total += weights[j]
             for k in range(marginals):
-                left[cells[k, rows[j]]] -= weights[j]
+                left[own[k, j]] -= weights[j]
         is_done = True
         for cell in range(len(left)):
             is_done = is_done and left[cell] <= TOLERANCE * targets[cell]

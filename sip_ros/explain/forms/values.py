@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from numbers import Real
+from operator import sub
 
 import numpy as np
 
@@ -94,12 +95,14 @@ class Values:
         return np.asarray(np.bincount(places, weights, self.count))
 
     def _completed(self, given: Chances) -> Floats:
-        chances, total = np.zeros(self.count), sum(given.values())
-        places = [self.place(value) for value in given]
-        chances[places] = list(given.values())
+        chances, total = [0.0] * self.count, sum(given.values())
+        for place, chance in zip(
+            places := [self.place(value) for value in given], given.values(), strict=True
+        ):
+            chances[place] = chance
         if len(others := set(range(self.count)).difference(places)) == 1:
             chances[others.pop()] = max(1 - total, 0)
-        if not abs(chances.sum() - 1) <= SUM_TOLERANCE:
+        if not abs(sum(chances) - 1) <= SUM_TOLERANCE:
             raise InputError(
                 f"the chances of {self.name!r} sum to {total:g}: give those of all its values, or of all but one, "
                 "from 0 to 1"
@@ -117,9 +120,14 @@ class Values:
                 f"{self.name!r} has the mean {_shown(mean)} and the variance {_shown(variance)}: "
                 "both must be numbers, and the variance not negative"
             )
-        certain, width = self.marginal(mean), math.sqrt(2 * float(variance))
-        below = [math.erf((edge - float(mean)) / width) for edge in self.feature.bins] if width else []
-        return weights_of(np.diff(below), f"the chances of {self.name!r}") if below else certain
+        bins, width = self.feature.bins, math.sqrt(2 * float(variance))
+        if not (width and bins[0] < mean < bins[-1]):  # type: ignore[operator]
+            certain = self.marginal(mean)  # which refuses one that is in no bin
+            if not width:
+                return certain
+        centre = float(mean)
+        below = [math.erf((edge - centre) / width) for edge in bins]
+        return weights_of([*map(sub, below[1:], below)], f"the chances of {self.name!r}")
 
     def _of_numbers(self, numbers: Floats) -> Ints:
         if self.feature.bins:

@@ -31,9 +31,16 @@ def walk(data: Bytes) -> tuple[Ints, Ints, bool]:
             return rows[:messages], definitions[:defined], True
         if opcode == _MESSAGE and after >= at + MESSAGE_HEAD:
             row = rows[messages]
-            row[TOPIC], row[SEQUENCE] = little_endian(data, at + HEAD, 2), little_endian(data, at + HEAD + 2, 4)
+            row[TOPIC], row[SEQUENCE] = (
+                little_endian(data, at + HEAD, 2),
+                little_endian(data, at + HEAD + 2, 4),
+            )
             row[TIME] = row[LOGGED] = little_endian(data, at + HEAD + 6, 8)
-            row[PUBLISHED], row[START], row[END] = little_endian(data, at + HEAD + 14, 8), at + MESSAGE_HEAD, after
+            row[PUBLISHED], row[START], row[END] = (
+                little_endian(data, at + HEAD + 14, 8),
+                at + MESSAGE_HEAD,
+                after,
+            )
             messages += 1
         elif _SCHEMA <= opcode <= _CHANNEL:
             definitions[defined, 0], definitions[defined, 1], definitions[defined, 2] = (

@@ -8,7 +8,6 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, zip_longest
-from typing import NamedTuple
 
 from sip_ros.explain.vehicle.answer import Cause
 from sip_ros.service.belief import SECOND
@@ -36,14 +35,6 @@ class Fault:
         return (self.end - self.start + self.unseen) / SECOND
 
 
-class _Symptom(NamedTuple):
-    time: int
-    instance: str
-    kind: str
-    text: str
-    is_sure: bool = True
-
-
 class Faults:
     """An instance may end by falling silent. So a silence counts only if it leaves the vehicle without an answer,
     the instance comes back, or the vehicle still misses it well after the service has forgotten it.
@@ -62,26 +53,28 @@ class Faults:
         return [fault for fault in self._all if fault.is_sure or fault.end - fault.start > self._memory]
 
     def add(self, chunk: Chunk) -> None:
-        events = []
+        events: list[tuple[int, str, str, str, bool]] = []  # as `_note` takes them
         for time, entries, vehicle, _ in chunk.ticks:
-            is_lost = vehicle.cause is Cause.NO_INPUT
-            events += [_Symptom(time, name, SILENT, _STOPPED, is_lost) for name in vehicle.silent]
-            if self._silent and self._silent != vehicle.silent:
+            if silent := vehicle.silent:
+                events += [(time, name, SILENT, _STOPPED, vehicle.cause is Cause.NO_INPUT) for name in silent]
+            if self._silent and self._silent != silent:
                 back = [
-                    entry.instance for entry in entries if entry.results and entry.instance in self._silent
+                    name
+                    for at, name in enumerate(entries.instances)
+                    if name in self._silent and entries[at].results
                 ]
-                events += [_Symptom(time - self._period, name, SILENT, _STOPPED) for name in back]
-            self._silent = vehicle.silent
+                events += [(time - self._period, name, SILENT, _STOPPED, True) for name in back]
+            self._silent = silent
         for place in chunk.entries.unexplained:
             entry = chunk.entries[place]
             events.append(
-                _Symptom(chunk.arrivals.item(place), entry.instance, entry.status.words, status_text(entry))
+                (chunk.arrivals.item(place), entry.instance, entry.status.words, status_text(entry), True)
             )
         for results, places, rows in chunk.entries.groups:
             for place in places[results.planner_action[rows] == UNKNOWN_ACTION].tolist():
                 entry, known = chunk.entries[place], ", ".join(results.explainer.actions)
                 text = f"The planner says {entry.kind.action[:NAME_LIMIT]!r}, which is none of {known}."
-                events.append(_Symptom(chunk.arrivals.item(place), entry.instance, "unknown action", text))
+                events.append((chunk.arrivals.item(place), entry.instance, "unknown action", text, True))
         for event in sorted(events):
             self._note(*event)
 

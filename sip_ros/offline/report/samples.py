@@ -111,18 +111,13 @@ class Samples:
         entries = Entries(kept[0].entries.parts, np.concatenate([tick.entries.codes for tick in kept]))
         states, brightest = np.zeros(len(entries), _STATE), np.zeros(len(entries))
         states["tick"] = np.repeat(ticks["tick"], [len(tick.entries) for tick in kept])
-        for place in entries.unexplained:
-            entry = entries[place]
-            track, frame = (
-                self._tracks[entry.instance, entry.kind.model],
-                self._config.frame(entry.frame),
-            )
-            status, text = entry.status + _BINDING * entry.binding, self._texts[status_text(entry)]
-            states[["track", "frame", "status", "text"]][place] = track, self._texts[frame], status, text
+        states[["track", "frame", "status", "text"]][entries.unexplained] = [
+            self._unexplained(entries[place]) for place in entries.unexplained
+        ]
         for group in entries.groups:
             self._fill(states, group)
             self._features.append(self._feature_rows(group, states[group.places]))
-            brightest[group.places] = group.results.answer.opacity[group.rows].max(axis=1, initial=0)
+            brightest[group.places] = group.results.brightest[group.rows]
         holders, first = np.zeros(len(entries), np.bool_), 0
         names = np.array([name for name, _ in self._tracks], object)[states["track"]].tolist()
         for tick in kept:
@@ -231,6 +226,11 @@ class Samples:
         kept: Flags = (ticks["tick"] % self.stride == 0) | (ticks["turn"] & self.keeps_turns)
         return kept
 
+    def _unexplained(self, entry: Entry) -> tuple[int, int, int, int]:
+        kind, text = entry.kind, self._texts[status_text(entry)]
+        frame, status = self._texts[self._config.frame(kind.frame)], entry.status + _BINDING * entry.binding
+        return self._tracks[entry.instance, kind.model], frame, status, text
+
     def _fill(self, states: _Rows, group: Group) -> None:
         results, places, rows = group
         explainer, planned = results.explainer, results.planner_action[rows]
@@ -270,7 +270,7 @@ class Samples:
         results, row = entry.results, entry.row
         assert results is not None
         numbers = results.answer.rows[row], results.answer.outcomes.chance[row], results.acted[row]
-        key = b"".join(part.tobytes() for part in numbers)
+        key = b"".join([part.tobytes() for part in numbers])
         if self._said.get(entry.instance, (b"",))[0] != key:
             self._worded += 1
             if_it_knew, together, why = put_into_words(entry)

@@ -8,8 +8,7 @@ its size, counting from the end of a 4-byte preamble.
 import struct
 from collections import namedtuple
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, lru_cache, partial
-from operator import itemgetter
+from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -25,6 +24,7 @@ _CODES = {
     **{"uint8": "B", "uint16": "H", "uint32": "I", "uint64": "Q"},
 }
 _MOST_NUMBERS = 4096  # in a message of fixed size; a larger one is read like one that varies
+_MOST_KEPT, _LONGEST_KEPT = 32_768, 512  # encoded texts, and the bytes of one
 _count = struct.Struct("<I").unpack_from
 count = struct.Struct("<I").pack
 _time = struct.Struct("<iI").pack
@@ -120,38 +120,33 @@ class _Types:
         self._describe = cache(lambda name: describe(name) or [Field("nothing", "uint8")])
         self._layout = cache(self._find_layout)
 
-    def reader(self, kind: str, length: int | None = None) -> _Reader:
+    def reader(self, kind: str) -> _Reader:
+        """A call for each field would take twice as long as one function for them all, which is written here."""
+        program = _Program()
+        return program.finish(self._value(program, kind, None))
+
+    def _value(self, program: "_Program", kind: str, length: int | None) -> str:
         if length is not None:
-            return _numbers(_CODES[kind], length) if kind in _CODES else self._messages(kind, length)
+            return program.call(
+                _numbers(_CODES[kind], length) if kind in _CODES else self._messages(kind, length)
+            )
         if kind in _CODES:
-            return _number(_CODES[kind])
+            return program.number(_CODES[kind])
         if kind == "string":
-            return _text
+            return program.text()
         if "/" not in kind:
             raise _UnsupportedError
         fields = self._describe(kind)
         message = namedtuple("message", [each.name for each in fields], rename=True)  # type: ignore[misc]
-        codes = {_CODES.get(each.type) if each.length is None else None for each in fields}
-        if len(codes) == 1 and (code := codes.pop()):  # such as a point
-            return _number(code, len(fields), partial(make, message))
-        readers = [self.reader(each.type, each.length) for each in fields]
-
-        def read(data: bytes, at: int) -> tuple[Decoded, int]:
-            values = []
-            for reader in readers:
-                value, at = reader(data, at)
-                values.append(value)
-            return make(message, values), at
-
-        return read
+        return program.message(message, [self._value(program, each.type, each.length) for each in fields])
 
     def _messages(self, kind: str, fixed: int) -> _Reader:
-        one = self.reader(kind)
+        one, is_fixed = self.reader(kind), self._layout(kind, 0) is not None
 
         def read(data: bytes, at: int) -> tuple[Decoded, int]:
             length = _count(data, (at := at + 7 & -4) - 4)[0] if fixed == ANY_LENGTH else fixed
-            first = self._layout(kind, at & 7)
-            if length and first and (others := self._layout(kind, at + first.size & 7)):
+            first = self._layout(kind, at & 7) if length and is_fixed else None
+            if first and (others := self._layout(kind, at + first.size & 7)):
                 rows = PackedList(data, at, length, first, others, one)
                 return rows, rows.start(length)
             values = []
@@ -172,7 +167,7 @@ class _Types:
             if length is not None:
                 waiting += [((*steps, place), kind, None) for place in reversed(range(length))]
             elif kind in _CODES:
-                size = struct.calcsize(f"<{_CODES[kind]}")
+                size = _size(_CODES[kind])
                 at += (4 - at) % size
                 numbers[steps], at = (at - start, _CODES[kind]), at + size
             else:
@@ -180,14 +175,66 @@ class _Types:
         return _Layout(numbers, at - start)
 
 
-def _number(code: str, length: int = 1, finish: Callable[[Decoded], Decoded] = itemgetter(0)) -> _Reader:
-    unpack, size = struct.Struct(f"<{length}{code}").unpack_from, struct.calcsize(f"<{code}")
+class _Program:
+    """The source of a `_Reader`. Each method returns the variable of its value. No text of a type's goes into it."""
 
-    def read(data: bytes, at: int) -> tuple[Decoded, int]:
-        at += (4 - at) % size
-        return finish(unpack(data, at)), at + length * size
+    def __init__(self) -> None:
+        self._scope: dict[str, Decoded] = {"make": make, "count": _count}
+        self._reads, self._makes, self._variables = list[str](), list[str](), 0
+        self._run: dict[str, str] = {}  # numbers with no padding between them, which are read at once
 
-    return read
+    def number(self, code: str) -> str:
+        if self._run and _size(code) > _size(next(reversed(self._run.values()))):
+            self._end_run()
+        self._run[name := self._variable()] = code
+        return name
+
+    def text(self) -> str:
+        self._end_run()
+        name = self._variable()
+        self._reads += ["start = at + 7 & -4", "at = start + count(data, start - 4)[0]"]
+        self._reads.append(f"{name} = data[start : at - 1].decode()")
+        return name
+
+    def call(self, reader: _Reader) -> str:
+        self._end_run()
+        self._reads.append(f"{(name := self._variable())}, at = {self._constant(reader)}(data, at)")
+        return name
+
+    def message(self, kind: type, fields: list[str]) -> str:
+        self._makes.append(
+            f"{(name := self._variable())} = make({self._constant(kind)}, ({', '.join(fields)},))"
+        )
+        return name
+
+    def finish(self, result: str) -> _Reader:
+        self._end_run()
+        lines = "def read(data, at):", *self._reads, *self._makes, f"return {result}, at"
+        exec("\n    ".join(lines), self._scope)
+        read: _Reader = self._scope["read"]
+        return read
+
+    def _end_run(self) -> None:
+        if codes := "".join(self._run.values()):
+            unpack = self._constant(struct.Struct(f"<{codes}").unpack_from)
+            self._reads += [
+                f"at += (4 - at) % {_size(codes[0])}",
+                f"{', '.join(self._run)}, = {unpack}(data, at)",
+            ]
+            self._reads.append(f"at += {_size(codes)}")
+            self._run = {}
+
+    def _variable(self) -> str:
+        self._variables += 1
+        return f"v{self._variables}"
+
+    def _constant(self, value: object) -> str:
+        self._scope[name := f"c{len(self._scope)}"] = value
+        return name
+
+
+def _size(codes: str) -> int:
+    return struct.calcsize(f"<{codes}")
 
 
 def _numbers(code: str, fixed: int) -> _Reader:
@@ -204,12 +251,6 @@ def _numbers(code: str, fixed: int) -> _Reader:
     return read
 
 
-def _text(data: bytes, at: int) -> tuple[str, int]:
-    at = at + 7 & -4
-    end = at + _count(data, at - 4)[0]
-    return data[at : end - 1].decode(), end
-
-
 def stamp(time: int) -> bytes:
     """The nearest that a message can hold."""
     return _time(*divmod(0 if time < 0 else LATEST_STAMP if time > LATEST_STAMP else time, SECOND))
@@ -224,10 +265,19 @@ def padded(data: bytes) -> bytes:
     return data + bytes(-len(data) & 3)
 
 
-@lru_cache(maxsize=16384)
-def field(text: str) -> bytes:
-    """Text, padded for the field that follows. Most of it comes again on the next tick."""
-    return padded(string(text))
+class _Fields(dict[str, bytes]):
+    """Texts, each padded for the field that follows. Most come again on the next tick."""
+
+    def __missing__(self, text: str) -> bytes:
+        if len(self) >= _MOST_KEPT:
+            self.clear()
+        data = padded(string(text))
+        if len(data) <= _LONGEST_KEPT:  # a publisher's may be of any length
+            self[text] = data
+        return data
+
+
+field: Callable[[str], bytes] = _Fields().__getitem__
 
 
 def align(out: bytearray) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from numbers import Integral, Real
 from typing import NamedTuple, TypeVar
 
@@ -15,7 +15,7 @@ from sip_ros.explain.forms.keys import JOINT, MEAN, PARTICLES, VARIANCE, WEIGHTS
 from sip_ros.model.wording import choices
 from sip_ros.service.belief import Anchor, Belief, BeliefArray, Header, Point, Stamp
 from sip_ros.service.codec import plan_paths
-from sip_ros.service.codec.cdr import Decoded, PackedList
+from sip_ros.service.codec.cdr import Decoded, PackedList, make
 from sip_ros.service.codec.paths import EACH, Steps, follow, parse_path
 from sip_ros.service.codec.plans import SentPlans, as_beliefs
 
@@ -71,12 +71,12 @@ class Input:
     def has_plans(self) -> bool:
         return "plans.users" in self.paths
 
-    @property
+    @cached_property
     def is_array(self) -> bool:
         return self.has_plans or ("instance" in self.paths and EACH in self.paths["instance"].steps)
 
     def read(self, message: Decoded, names: Names) -> Belief | BeliefArray:
-        """Raise InputError if the instances cannot be told. Decoded other mismatch is the `problem` of one belief."""
+        """Raise InputError if the instances cannot be told. Any other mismatch is the `problem` of one belief."""
         header = _header(message.header) if hasattr(getattr(message, "header", None), "stamp") else Header()
         if self.has_plans:
             return self._plans(_Element(self.paths, message), header)
@@ -115,29 +115,31 @@ class Input:
 
     def _belief(self, fields: "_Element", header: Header, names: Names) -> Belief:
         name = fields.take("instance", _name, "")
-        belief = Belief(self.model, instance=name and self.prefix + name, header=header)
+        instance = name and self.prefix + name
         try:
-            header = fields.take("header", _header, header)
+            stamp, frame = fields.take("header", _header, header)
             places = (
                 dict.fromkeys(names.features, place) if (place := fields.take("anchor", _point, None)) else {}
             )
             places |= fields.group("anchors", _point)
-            content, owner = _content(fields), belief.instance if self.is_array else ""
-            return belief._replace(
+            content, owner = _content(fields), instance if self.is_array else ""
+            return Belief(
+                model=self.model,
+                instance=instance,
                 probabilities=() if content else fields.take("probabilities", _vector, _NONE),
                 content=content or None,
-                header=header._replace(frame_id=self.frame or header.frame_id),
-                step=fields.take("step", lambda step: min(max(int(step), 0), 2**64 - 1), 0),
+                header=Header(stamp, self.frame or frame),
+                step=fields.take("step", _step, 0),
                 action=fields.take("action", partial(_action, names.actions), ""),
                 observation=fields.take("observation", _vector, _NONE),
                 binding=fields.take("binding", bool, False),
                 anchors=[
-                    *(Anchor(feature, "", point) for feature, point in self.points.items()),
-                    *(Anchor(f, owner, point) for f, point in places.items() if f not in self.points),
+                    make(Anchor, (feature, owner * (feature not in self.points), point))
+                    for feature, point in {**self.points, **places, **self.points}.items()
                 ],
             )
         except InputError as error:
-            return belief._replace(problem=str(error))
+            return Belief(self.model, instance=instance, header=header, problem=str(error))
 
 
 class _Element:
@@ -151,7 +153,7 @@ class _Element:
         place: int = 0,
     ) -> None:
         self.paths, self._message, self._lists, self._place = paths, message, lists or {}, place
-        self._keys = tuple(paths)
+        self._groups = _members(tuple(paths))
 
     def take(self, key: str, convert: Callable[[Decoded], Value], default: Value) -> Value:
         return self._read(key, convert) if key in self.paths else default
@@ -166,12 +168,18 @@ class _Element:
             raise _unreadable(self.paths[key], error) from None
 
     def group(self, group: str, convert: Callable[[Decoded], Value]) -> dict[str, Value]:
-        return {name: self._read(key, convert) for name, key in _members(self._keys, group)}
+        members = self._groups.get(group)
+        return {name: self._read(key, convert) for name, key in members} if members else {}
 
 
 @lru_cache(maxsize=1024)
-def _members(keys: tuple[str, ...], group: str) -> list[tuple[str, str]]:
-    return [(key.removeprefix(f"{group}."), key) for key in keys if key.startswith(f"{group}.")]
+def _members(keys: tuple[str, ...]) -> dict[str, list[tuple[str, str]]]:
+    """By group: each member's name and key."""
+    found: dict[str, list[tuple[str, str]]] = {}
+    for key in keys:
+        group, _, name = key.partition(".")
+        found.setdefault(group, []).append((name, key))
+    return found
 
 
 def _each(paths: Mapping[str, _FieldPath], message: Decoded) -> Iterator[_Element]:
@@ -302,11 +310,15 @@ def _fixed_point(where: str, value: object) -> Point:
 
 
 def _name(value: Decoded) -> str:
-    """Of text, a number or a UUID. Decoded other message has none, and is then named after its place."""
+    """Of text, a number or a UUID. Any other message has none, and is then named after its place."""
     value = getattr(value, "uuid", value)
     if isinstance(value, np.ndarray) and value.dtype == np.uint8:
         return value.tobytes().hex()
     return str(value) if isinstance(value, str | Real | np.bool_) else ""
+
+
+def _step(value: Decoded) -> int:
+    return min(max(int(value), 0), 2**64 - 1)
 
 
 def _action(actions: Sequence[str], value: object) -> str:

@@ -12,7 +12,7 @@ from sip_ros.arrays import Bytes, Floats, Ints
 from sip_ros.explain.loops import few, signed
 from sip_ros.jit import inlined, inner, kernel
 from sip_ros.service.belief import SECOND, Belief, BeliefArray, Header
-from sip_ros.service.codec.cdr import PREAMBLE, align, count, padded, string
+from sip_ros.service.codec.cdr import PREAMBLE, align, count, field
 from sip_ros.service.status import NAME_LIMIT
 
 # A message's row. Its beliefs are the rows from FIRST on, and ARRAY_STAMP is its own, if it is an array.
@@ -34,6 +34,7 @@ _FARTHEST = 5e7  # metres: past any map on Earth
 _LEAST_BELIEF, _LEAST_ANCHOR = 52, 32  # bytes
 _LONGEST, _SPACE = 8 * NAME_LIMIT, ord(" ")  # bytes of a text that are read: well past the limit of a name
 _SPARE = 3  # bytes of padding at the end of a message
+_time, _step, _point = (struct.Struct(layout).pack for layout in ("<iI", "<Q", "<3d"))
 
 
 def encode(message: Belief | BeliefArray) -> bytearray:
@@ -42,31 +43,42 @@ def encode(message: Belief | BeliefArray) -> bytearray:
     if isinstance(message, BeliefArray):
         out += _header(message.header) + count(len(message.beliefs))
     for belief in message.beliefs if isinstance(message, BeliefArray) else [message]:
-        out += _header(belief.header) + _field(belief.instance) + _field(belief.model)
-        out += _field(belief.model_hash) + count(len(belief.probabilities))
+        (
+            model,
+            probabilities,
+            instance,
+            header,
+            model_hash,
+            step,
+            action,
+            observation,
+            binding,
+            anchors,
+            _,
+            _,
+        ) = belief
+        out += b"".join(
+            (_header(header), field(instance), field(model), field(model_hash), count(len(probabilities)))
+        )
         align(out)
-        out += np.asarray(belief.probabilities, "<f8").tobytes() + struct.pack("<Q", belief.step)
-        out += _field(belief.action) + count(len(belief.observation))
-        if len(belief.observation):
+        if len(probabilities):
+            out += np.asarray(probabilities, "<f8").tobytes()
+        out += _step(step) + field(action) + count(len(observation))
+        if len(observation):
             with np.errstate(over="ignore"):
-                out += np.asarray(belief.observation, "<f4").tobytes()
-        anchors = list(belief.anchors)
-        out += count(bool(belief.binding)) + count(len(anchors))
+                out += np.asarray(observation, "<f4").tobytes()
+        anchors = list(anchors)
+        out += count(bool(binding)) + count(len(anchors))
         for anchor in anchors:
-            out += _field(anchor.feature) + _field(anchor.object_id)
+            out += field(anchor.feature) + field(anchor.object_id)
             align(out)
-            out += struct.pack("<3d", anchor.position.x, anchor.position.y, anchor.position.z)
+            out += _point((at := anchor.position).x, at.y, at.z)
     return out
 
 
-def _field(text: str) -> bytes:
-    """Not cached, since a publisher's text may be of any length."""
-    return padded(string(text))
-
-
 def _header(header: Header) -> bytes:
-    sec, nanosec = min(max(header.stamp.sec, -(2**31)), 2**31 - 1), header.stamp.nanosec % 2**32
-    return struct.pack("<iI", sec, nanosec) + _field(header.frame_id)
+    stamp = header.stamp
+    return _time(min(max(stamp.sec, -(2**31)), 2**31 - 1), stamp.nanosec % 2**32) + field(header.frame_id)
 
 
 @inlined
@@ -162,7 +174,9 @@ def _is_same(data: Bytes, one: Ints, other: Ints, first: int, after: int) -> boo
             return False
         for piece in few(0, (size + 7) // 8):
             done = 8 * signed(piece)
-            if _piece(data, one[2 * column] + done, size - done) != _piece(data, other[2 * column] + done, size - done):
+            if _piece(data, one[2 * column] + done, size - done) != _piece(
+                data, other[2 * column] + done, size - done
+            ):
                 return False
     return True
 

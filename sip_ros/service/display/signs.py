@@ -141,8 +141,9 @@ def _rows(results: Results) -> list[_Row]:
             names = _NAMES[explainer] = _names(explainer.words)
         features = [names] * len(opacities)
     columns = results.places.tolist(), results.status.tolist(), results.rows[:, wire.BINDING].tolist()
-    most = map(max, opacities) if explainer.features else repeat(0.0)
-    rows = zip(results.instances, repeat(results.batch), *columns, most, features, opacities)
+    rows = zip(
+        results.instances, repeat(results.batch), *columns, results.brightest.tolist(), features, opacities
+    )
     return list(map(make, repeat(_Row), rows))
 
 
