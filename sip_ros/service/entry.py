@@ -120,7 +120,7 @@ class Entries:
             self._listed = list(map(self.of_code, self.codes.tolist()))
         return iter(self._listed)
 
-    @property
+    @cached_property
     def instances(self) -> list[str]:
         parts = self.parts
         return [
@@ -148,15 +148,11 @@ class Entries:
     def spread(self, derive: Callable[[Results], Sequence[Derived]]) -> list[Derived | None]:
         """For each entry, its row of what is `derived` from its results; None for one that is unexplained."""
         found: list[Derived | None] = [None] * len(self.codes)
-        for results, places, rows in self._listed_groups:
+        for results, places, rows in self.groups:
             derived = results.derived(derive)
-            for place, row in zip(places, rows):  # noqa: B905 (quicker)
+            for place, row in zip(places.tolist(), rows.tolist(), strict=True):
                 found[place] = derived[row]
         return found
-
-    @cached_property
-    def _listed_groups(self) -> list[tuple[Results, list[int], list[int]]]:
-        return [(results, places.tolist(), rows.tolist()) for results, places, rows in self.groups]
 
     @property
     def groups(self) -> list[Group]:

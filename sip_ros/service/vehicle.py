@@ -14,7 +14,7 @@ from sip_ros.service.belief import SECOND
 from sip_ros.service.codec import wire
 from sip_ros.service.codec.cdr import make
 from sip_ros.service.entry import PART, Entries, Entry, Tick
-from sip_ros.service.results import UNKNOWN_ACTION, Results
+from sip_ros.service.results import Results
 
 LONGEST_SILENCE = 120 * SECOND  # after which the planner is taken to have been switched off
 
@@ -118,13 +118,13 @@ def is_self_contained(tick: Tick) -> bool:
     return is_usable and (bool(found.holders) or (found.verdict.is_bound and not found.held))
 
 
-def _demands(results: Results) -> Demands | None:
-    """None if no belief of them acts. One that names an unknown action does."""
-    acting = results.acting | (results.planner_action == UNKNOWN_ACTION)
-    if not np.count_nonzero(acting):
-        return None
-    batch, places, binding = results.batch, results.places, results.rows[:, wire.BINDING] > 0
+def _demands(results: Results) -> Demands:
+    batch, places, binding = results.batch, results.places, results.rows[:, wire.BINDING].astype(np.bool_)
     senders = Senders(
-        results.instances, binding, results.acted, acting, lambda row: batch.anchors_of(places.item(row))
+        results.instances,
+        binding,
+        results.acted,
+        results.acting,
+        lambda row: batch.anchors_of(places.item(row)),
     )
     return Demands(results.stance, results.explainer.words, results.answer, results.hesitating, senders)

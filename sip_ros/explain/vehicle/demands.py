@@ -36,7 +36,7 @@ class Senders(NamedTuple):
     instances: Sequence[str]
     binding: Flags
     named: Ints  # the planner's action
-    acting: Flags
+    acting: Flags  # one that names an unknown action acts too
     anchors: Callable[[int], Iterable[ObjectOfFeature]] = lambda row: ()
 
 
@@ -174,6 +174,10 @@ def _table(
                 unranked if np.isnan(levels[at, other]) else levels[at, other],
                 0,
             )
-        row[ACTS], row[HESITATES], may_hold[count] = acting[k] and has_choice, hesitates and can_hold[at], k
+        row[ACTS], row[HESITATES], may_hold[count] = (
+            (acting[k] or action < 0) and has_choice,
+            hesitates and can_hold[at],
+            k,
+        )
         count += row[ACTS] != 0 and not row[ASKED_CAUTION] <= ordinary[at]
     return table, may_hold[:count]

@@ -75,7 +75,7 @@ def holding(moments: Iterable[Verdict]) -> dict[tuple[str, Demands], list[int]]:
 
 
 def verdicts(parts: Sequence[Demands | None], numbers: Ints, rows: Ints, ends: Ints) -> list[Verdict]:
-    """An instance is a row of a numbered part, which is None if none acts. A moment has those up to its end."""
+    """An instance is a row of a numbered part, which is None if it is unexplained. A moment has those up to its end."""
     tables = [each.table if each else _NO_TABLE for each in parts] or [_NO_TABLE]
     shapes = np.array([table.shape for table in tables])
     places, chances, moments, cautions, held = _judge(

@@ -1,35 +1,37 @@
 """A tick as a serialised `sip_ros/ExplanationArray`, in the order of the fields in `msg/`.
 
-An explanation's numbers are laid out by a kernel. The texts between them are the same for many, and are kept.
+A kernel lays out each explanation from its *record* of numbers, and from pieces of text, which many have in common.
 """
 
 from collections.abc import Sequence
-from functools import cache, lru_cache
-from typing import NamedTuple, cast
+from functools import lru_cache
+from itertools import chain
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from sip_ros.arrays import Flags, Floats, Indices, Ints
+from sip_ros.arrays import Bytes, Flags, Floats, Indices, Ints
 from sip_ros.explain import shares
 from sip_ros.explain.explainer import NO_ACTION, Explainer
 from sip_ros.explain.words.counterfactual import likeliest
-from sip_ros.jit import kernel
+from sip_ros.jit import inlined, inner, kernel
+from sip_ros.service.belief import LATEST_STAMP, SECOND
 from sip_ros.service.codec import wire
 from sip_ros.service.codec.cdr import PREAMBLE, count, field, padded, stamp, string
 from sip_ros.service.display.fields import explanation_fields
 from sip_ros.service.display.sentences import Sentences, because
-from sip_ros.service.entry import Entry, Tick
-from sip_ros.service.results import Results
+from sip_ros.service.entry import Entry, Group, Tick
 from sip_ros.service.status import NAME_LIMIT
 
 _MOST_KEPT = 4096  # of one explainer's texts
-_EMPTY, _ZEROS = field(""), [bytes(size) for size in range(5)]
-_TIME, _NAME, _KIND, _CAUSE, _STEP, _ARRAYS = range(6)  # the words of a record; see `_record`
+_EMPTY = field("")
 _RESULTS = (shares.VALUE, shares.TOTAL, shares.CEILING, shares.ERROR, shares.POLICY_GAP)
-
-_Record = tuple[int, int, int, int, bytes, bytes, bytes, bytes]
-_Encoded = tuple[int, bytes, bytes, bytes]  # the stamp; up to `step`; from there to the sentences; `because`
+# A record's words. TEXTS is the number of its first piece, and it ends with three arrays and two lengths between them.
+_TIME, _TEXTS, _FEATURES, _STEP, _NUMBERS = range(5)
+_ARRAYS = _NUMBERS + len(_RESULTS) + 2
+# A key has all that an explanation's texts rest on. From FLAGS on, it means the same in every batch.
+_ROW, _KIND, _CAUSE, _FLAGS, _GIST = range(5)
 
 
 class _Texts(NamedTuple):
@@ -45,57 +47,49 @@ _KEPT: WeakKeyDictionary[Explainer, tuple[dict[object, _Texts], dict[int, bytes]
 def encode_explanations(tick: Tick, spoken: Sequence[Sentences] | None = None, shift: int = 0) -> bytes:
     """Its stamps are `shift` earlier than the times that they stand for."""
     entries = tick.entries
-    out = bytearray(PREAMBLE + stamp(tick.time - shift) + _EMPTY + count(len(entries)))
-    pieces = entries.spread(_explained)
+    features = max([len(group.results.explainer.features) for group in entries.groups], default=0)
+    records = np.zeros((len(entries), _ARRAYS + 3 * features + 2), np.int64)
+    pieces = [
+        PREAMBLE + stamp(tick.time - shift) + _EMPTY + count(len(entries)),
+        *map(field, entries.instances),
+    ]
+    pieces += chain.from_iterable(map(_sentences, spoken or [Sentences()] * len(entries)))
+    for group in entries.groups:
+        _add_explained(group, records, pieces)
     for place in entries.unexplained:
-        pieces[place] = _unexplained(entries[place])
-    said = map(_sentences, spoken) if spoken else [_sentences(Sentences())] * len(entries)
-    last, stamped = -1, stamp(-1 - shift)
-    for (time, head, body, cause), (before, why) in zip(cast(list[_Encoded], pieces), said, strict=True):
-        if time != last:
-            last, stamped = time, stamp(time - shift)
-        gap = -len(out) & 3
-        out += b"".join(
-            (_ZEROS[gap], stamped, head, _ZEROS[len(out) + gap + len(head) + 4 & 4], body, before, cause, why)
-        )
-    return bytes(out)
+        entry = entries[place]
+        records[place, :_NUMBERS] = entry.stamp, len(pieces), 0, entry.batch.rows[entry.place, wire.STEP]
+        pieces += (*_texts(entry), _EMPTY)
+    sizes = np.fromiter(map(len, pieces), np.int64, len(pieces))
+    return _lay_out(records, np.frombuffer(b"".join(pieces), np.uint8), sizes, shift).tobytes()
 
 
-def _explained(results: Results) -> list[_Encoded]:
-    answer, window, names, kinds = results.answer, results.window, results.batch.names, results.batch.kinds
-    outcomes, gists = answer.outcomes, results.gists
-    records = _records(
-        results.rows,
-        answer.rows,
-        gists,
-        outcomes.likely,
-        answer.assumed_joint,
-        results.action_differs,
-        *window[:4],
-    )
-    _causes(records, results.acted, results.planner_action, outcomes.chance, outcomes.choice, *window[4:])
+def _add_explained(group: Group, records: Ints, pieces: list[bytes]) -> None:
+    results, places, rows = group
+    answer, window, kinds = results.answer, results.window, results.batch.kinds
+    outcomes, has_words, probe = answer.outcomes, bool(answer.words), answer.probe
+    _fill(records, places, rows, results.rows, answer.rows, answer.influence.shape[1], *window[:4])
+    keys = _keys(
+        records, len(pieces), places, rows, has_words, results.rows, results.gists, outcomes.likely,
+        answer.assumed_joint, results.action_differs, results.acted, results.planner_action,
+        outcomes.chance, outcomes.choice, *window[4:],
+    )  # fmt: skip
     texts, causes = _KEPT.setdefault(results.explainer, ({}, {}))
     if len(texts) + len(causes) > _MOST_KEPT:
         del _KEPT[results.explainer]
-    layout = _record(len(results.explainer.features), gists.shape[1])
-    rows = cast(list[_Record], records.view(layout).ravel().tolist())
-    encoded, probe = [], answer.probe
-    for row, (time, name, kind, cause, step, arrays, numbers, rest) in enumerate(rows):
-        key = kinds[kind], probe, rest, bool(answer.words) and names[name]  # a road user has words of its own
+    for row, kind, cause, *rest in keys.tolist():
+        key = (
+            kinds[kind],
+            probe,
+            has_words and results.instances[row],
+            *rest,
+        )  # a road user has words of its own
         if (found := texts.get(key)) is None:
             found = texts[key] = _texts(Entry.at(results, row))
-        if answer.words or cause not in causes:
+        if has_words or cause not in causes:
             causes[cause] = padded(string(because(results, row))) if cause >= 0 else _EMPTY
-        frame, model, status, likely = found
-        body = b"".join((step, status, arrays, likely, numbers))
-        encoded.append((time, frame + field(names[name]) + model, body, causes[cause]))
-    return encoded
-
-
-def _unexplained(entry: Entry) -> _Encoded:
-    frame, model, status, likely = _texts(entry)
-    body = entry.step.to_bytes(8, "little") + status + bytes(16) + likely + bytes(8 * (len(_RESULTS) + 2))
-    return entry.stamp, frame + field(entry.instance) + model, body, _EMPTY
+        pieces += found
+        pieces.append(causes[cause])
 
 
 def _texts(entry: Entry) -> _Texts:
@@ -121,58 +115,93 @@ def _sentences(said: Sentences) -> tuple[bytes, bytes]:
     return padded(string(said.if_it_knew)) + padded(string(said.together)), string(said.why)
 
 
-@cache
-def _record(features: int, gist: int) -> np.dtype[np.void]:
-    """Four numbers; then as bytes: the step, the three arrays, the other results, and all that the texts rest on."""
-    sizes = 1, 3 * features + 2, len(_RESULTS) + 2, gist + features + 1
-    return np.dtype(",".join(["i8"] * 4 + [f"V{8 * size}" for size in sizes]))
-
-
 @kernel
-def _records(
-    rows: Ints, found: Floats, gists: Ints, likely: Ints, assumed: Flags, differs: Flags,
+def _fill(
+    records: Ints, places: Ints, rows: Ints, table: Ints, found: Floats, features: int,
     influence: Floats, steps: Ints, missed: Ints, seconds: Floats,
-) -> Ints:  # fmt: skip
-    n, features = likely.shape
-    records = np.empty((n, _ARRAYS + 4 * features + len(_RESULTS) + 5 + gists.shape[1]), np.int64)
-    for k in range(n):
-        row, words, numbers = rows[k], records[k], records[k].view(np.float64)
-        words[_TIME], words[_NAME], words[_KIND] = row[wire.TIME], row[wire.NAME], row[wire.KIND]
-        words[_STEP] = row[wire.STEP]
-        second, third, at = _ARRAYS + features + 1, _ARRAYS + 2 * features + 2, _ARRAYS + 3 * features + 2
-        words[second - 1] = words[third - 1] = features
+) -> None:  # fmt: skip
+    second, third = _ARRAYS + features + 1, _ARRAYS + 2 * features + 2
+    for at in range(len(rows)):
+        k, words = rows[at], records[places[at]]
+        numbers, column = words.view(np.float64), _NUMBERS
+        words[_TIME], words[_STEP] = table[k, wire.TIME], table[k, wire.STEP]
+        words[_FEATURES] = words[second - 1] = words[third - 1] = features
         for f in range(features):
-            numbers[_ARRAYS + f], numbers[second + f] = (
-                found[k, shares.SHARES + f],
-                found[k, shares.SHARES + features + f],
-            )
-            numbers[third + f], words[len(words) - 1 - f] = influence[k, f], likely[k, f]
-        for column in _RESULTS:
-            numbers[at] = found[k, column]
-            at += 1
-        words[at], numbers[at + 1] = steps[k] | min(missed[k], 2**31 - 1) << 32, seconds[k]
-        words[at + 2] = assumed[k] + 2 * differs[k] + 4 * row[wire.BINDING]
-        for column in range(gists.shape[1]):
-            words[at + 3 + column] = gists[k, column]
-    return records
+            numbers[_ARRAYS + f], numbers[third + f] = found[k, shares.SHARES + f], influence[k, f]
+            numbers[second + f] = found[k, shares.SHARES + features + f]
+        for result in _RESULTS:
+            numbers[column], column = found[k, result], column + 1
+        words[column], numbers[column + 1] = steps[k] | min(missed[k], 2**31 - 1) << 32, seconds[k]
 
 
 @kernel
-def _causes(
-    records: Ints,
-    acted: Ints,
-    named: Ints,
-    chances: Floats,
-    choices: Indices,
-    cause: Ints,
-    held: Floats,
-    longer: Flags,
-) -> None:
-    """All that `because` rests on, as one number; −1 with no cause."""
-    for k in range(len(records)):
-        records[k, _CAUSE] = -1
-        if cause[k] >= 0:
+def _keys(
+    records: Ints, first: int, places: Ints, rows: Ints, has_words: bool, table: Ints, gists: Ints, likely: Ints,
+    assumed: Flags, differs: Flags, acted: Ints, named: Ints, chances: Floats, choices: Indices,
+    cause: Ints, held: Floats, longer: Flags,
+) -> Ints:  # fmt: skip
+    """The distinct ones. Each will have five pieces, from the `first` on, to which this points the records."""
+    features, width = likely.shape[1], _GIST + gists.shape[1] + likely.shape[1]
+    keys, spans = np.empty((len(rows), width), np.int64), np.empty((len(rows), 2), np.int64)
+    for at in range(len(rows)):
+        k, key, start = rows[at], keys[at], _ROW if has_words else _KIND
+        key[_ROW], key[_KIND], key[_CAUSE] = k, table[k, wire.KIND], -1
+        key[_FLAGS] = assumed[k] + 2 * differs[k] + 4 * table[k, wire.BINDING]
+        for column in range(gists.shape[1]):
+            key[_GIST + column] = gists[k, column]
+        for f in range(features):
+            key[width - 1 - f] = likely[k, f]
+        if cause[k] >= 0:  # all that `because` rests on, as one number
             value = likeliest(chances[k, cause[k]], choices[k, cause[k]], acted[k])
-            doubted = (acted[k] * chances.shape[1] + cause[k]) * chances.shape[2] + value
+            doubted = (acted[k] * features + cause[k]) * chances.shape[2] + value
             flags = (held[k] >= 0.5) + 2 * longer[k] + 4 * (named[k] == NO_ACTION)
-            records[k, _CAUSE] = doubted << 35 | int(np.rint(held[k])) << 3 | flags
+            key[_CAUSE] = doubted << 35 | int(np.rint(held[k])) << 3 | flags
+        spans[at, 0], spans[at, 1] = 8 * (at * width + start), 8 * (width - start)
+    numbers, firsts = wire.distinct(keys.reshape(-1).view(np.uint8), spans, 0, 2, -1)
+    for at in range(len(rows)):
+        records[places[at], _TEXTS] = first + 5 * numbers[at]
+    for number in range(len(firsts)):
+        for column in range(width):
+            keys[number, column] = keys[firsts[number], column]
+    return keys[: len(firsts)]
+
+
+@inner
+def _copy(source: Bytes, out: Bytes, at: int) -> int:
+    into = out[at:]
+    for byte in range(len(source)):
+        into[byte] = source[byte]
+    return at + len(source)
+
+
+@inlined
+def _piece(texts: Bytes, ends: Ints, number: int, out: Bytes, at: int) -> int:
+    return _copy(texts[ends[number - 1] : ends[number]], out, at)
+
+
+@kernel
+def _lay_out(records: Ints, texts: Bytes, sizes: Ints, shift: int) -> Bytes:
+    """The pieces are the opening, each explanation's instance, the two parts of its sentences, and then the `_Texts`
+    of some, each with a `because`.
+    """
+    n, ends, size = len(records), np.empty(len(sizes), np.int64), 0
+    for number in range(len(sizes)):
+        ends[number] = size = size + sizes[number]
+    size = ends[3 * n]
+    for k in range(n):
+        size += 8 * (records.shape[1] + 1) + ends[records[k, _TEXTS] + 4] - ends[records[k, _TEXTS] - 1]
+    out = np.zeros(size, np.uint8)
+    at = _copy(texts[: ends[0]], out, 0)
+    for k in range(n):
+        record, own, said = records[k], records[k, _TEXTS], 1 + n + 2 * k
+        time, words = min(max(record[_TIME] - shift, 0), LATEST_STAMP), record.view(np.uint8)
+        record[_TIME] = time // SECOND | time % SECOND << 32
+        at = _copy(words[8 * _TIME : 8 * _TIME + 8], out, at + 3 & -4)
+        for number in (own, 1 + k, own + 1):
+            at = _piece(texts, ends, number, out, at)
+        at = _piece(texts, ends, own + 2, out, _copy(words[8 * _STEP : 8 * _NUMBERS], out, at | 4))
+        at = _copy(words[8 * _ARRAYS : 8 * (_ARRAYS + 3 * record[_FEATURES] + 2)], out, at)
+        at = _copy(words[8 * _NUMBERS : 8 * _ARRAYS], out, _piece(texts, ends, own + 3, out, at))
+        for number in (said, own + 4, said + 1):
+            at = _piece(texts, ends, number, out, at)
+    return out[:at]

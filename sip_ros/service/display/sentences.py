@@ -2,7 +2,6 @@
 
 import heapq
 from dataclasses import dataclass
-from itertools import repeat
 from typing import NamedTuple
 
 from sip_ros.explain.explainer import NO_ACTION, Explainer
@@ -27,7 +26,6 @@ class Sentences(NamedTuple):
 
 
 _UNSAID = Sentences()
-_Gist = tuple[Explainer, str, bytes]
 
 
 def put_into_words(entry: Entry) -> Sentences:
@@ -73,7 +71,8 @@ def of_one_user(results: Results, row: int) -> str:
 @dataclass(slots=True)
 class _Said:
     time: int  # at which it was worded, or began to wait
-    gist: _Gist | None = None  # None while the instance waits for its turn
+    gist: bytes | None = None  # None while the instance waits for its turn
+    source: tuple[Explainer, str] | None = None  # with its probe
     inputs: bytes = b""
     sentences: Sentences = _UNSAID
 
@@ -86,7 +85,7 @@ class Narrator:
 
     def __init__(self) -> None:
         self._said: dict[str, _Said] = {}
-        self._turns: list[tuple[_Said, _Gist, Results, int, int]] = []
+        self._turns: list[tuple[_Said, Results, int, int]] = []
 
     def narrate(self, tick: Tick) -> list[Sentences]:
         """One for each entry. A sentence is never kept once the action or a "?" has changed."""
@@ -95,40 +94,44 @@ class Narrator:
         self._said = said = {}
         shown = [_Said(now)] * len(tick.entries)
         for results, places, rows in tick.entries.groups:
-            gists = results.derived(_gists)
+            names, bindings, gists = results.derived(_gists)
+            source = results.explainer, results.answer.probe
             for place, row in zip(places.tolist(), rows.tolist(), strict=True):
-                name, is_binding, gist = gists[row]
+                name = names[row]
                 shown[place] = said[name] = old = before.get(name) or _Said(now)
                 if old.gist is not None:
                     age = abs(now - old.time)
-                    if old.gist != gist or (age >= _EXPIRY and not old.holds_for(results, row)):
+                    is_same = old.gist == gists[row] and old.source == source
+                    if not is_same or (age >= _EXPIRY and not old.holds_for(results, row)):
                         old.time, old.gist, old.sentences = now, None, _UNSAID
-                    elif age < _REFRESH and not is_binding:
+                    elif age < _REFRESH and not bindings[row]:
                         continue
                     elif age >= _EXPIRY:
                         old.time = now
                         continue
-                due.append((not is_binding, old.gist is not None, old.time, name, old, gist, results, row))
+                due.append((not bindings[row], old.gist is not None, old.time, name, results, row))
         heapq.heapify(due)
         while due and len(self._turns) < max(_TURNS, len(said) // _TICKS_FOR_ALL):
-            old, gist, results, row = heapq.heappop(due)[4:]
+            name, results, row = heapq.heappop(due)[3:]
+            old = said[name]
             if old.gist is not None and old.holds_for(results, row):
                 old.time = now
             else:
-                self._turns.append((old, gist, results, row, now))
+                self._turns.append((old, results, row, now))
         self.catch_up(_TURNS)
         return [each.sentences for each in shown]
 
     def catch_up(self, most: int | None = None) -> None:
         """Word what the last tick left of a crowd. Doing so between ticks keeps it from delaying one."""
-        for said, gist, results, row, time in self._turns[:most]:
-            said.time, said.gist, said.inputs = time, gist, results.inputs[row].tobytes()
+        for said, results, row, time in self._turns[:most]:
+            said.time, said.source = time, (results.explainer, results.answer.probe)
+            said.gist, said.inputs = results.gists[row].tobytes(), results.inputs[row].tobytes()
             said.sentences = put_into_words(Entry.at(results, row))
         del self._turns[:most]
 
 
-def _gists(results: Results) -> list[tuple[str, bool, _Gist]]:
+def _gists(results: Results) -> tuple[list[str], list[int], list[bytes]]:
     """For each row: its instance, whether that binds, and what its sentences rest on."""
-    rows = results.gists.view(f"V{results.gists.strides[0]}").ravel().tolist()
-    gists = zip(repeat(results.explainer), repeat(results.answer.probe), rows)
-    return list(zip(results.instances, results.rows[:, wire.BINDING].tolist(), gists, strict=True))
+    data, size = results.gists.tobytes(), results.gists.strides[0]
+    gists = [data[at : at + size] for at in range(0, len(data), size)]
+    return results.instances, results.rows[:, wire.BINDING].tolist(), gists
