@@ -10,8 +10,9 @@ from sip_ros.explain.plans.explain import explain_modes, explain_scenarios
 from sip_ros.explain.tables import Tables
 from sip_ros.kernels.ahead import compile_imported
 from sip_ros.service.belief import Belief
+from sip_ros.service.codec.encoding import encode_vehicle
+from sip_ros.service.codec.explanations import encode_explanations
 from sip_ros.service.config import Config
-from sip_ros.service.display.fields import explanation_fields
 from sip_ros.service.display.sentences import put_into_words
 from sip_ros.service.library import Library, load_library
 from sip_ros.service.service import Service
@@ -44,14 +45,15 @@ def _rehearse(explainer: Explainer, config: Config) -> float:
     for row in explainer.examples():
         service.routes.engines[name].take_cost()
         service.receive("", Belief(name, row, step=1, action=explainer.actions[0], observation=row), 1)
-        (entry,) = service.tick(1).entries
-        explanation_fields(entry, put_into_words(entry))
+        tick = service.tick(1)
+        encode_explanations(tick, [put_into_words(entry) for entry in tick.entries])
+        encode_vehicle(tick)
     return service.routes.engines[name].take_cost()[0]
 
 
 @cache
 def _rehearse_plans() -> None:
-    """A planner may publish scored plans at any time. These are enough users to be sampled."""
+    """Loading their code takes two ticks, and they may come at any time. These are enough users to be sampled."""
     sides = np.arange(32) % 2
     explain_modes([0, 0], {str(user): ([0.5, 0.5], np.eye(2)) for user in range(7)})
     explain_scenarios(np.eye(2)[sides] + np.sin(np.arange(32))[:, None] * [0.1, 0], {"side": sides})

@@ -19,14 +19,17 @@ from sip_ros.service.entry import Chunk
 from sip_ros.service.service import Service
 
 
-def play(bag: Bag, setup: Setup, start: int, end: int, *, vehicle: bool = True) -> Iterator[Chunk]:
+def play(
+    bag: Bag, setup: Setup, start: int, end: int, *, vehicle: bool = True, windows: bool = True
+) -> Iterator[Chunk]:
     """What arrived from `start` to `end`, and the ticks of that time, with a last one at `end`.
 
     Ticks fall on multiples of the period, so a part of a bag has the ticks that the whole has. None is made
     while nothing is live, but for the first, which shows that. Anchors are in a fixed frame where the bag has the
-    transforms; where it has not, `bag.warnings` says so at the end. Without `vehicle`, no tick has its answer.
+    transforms; where it has not, `bag.warnings` says so at the end. Without `vehicle`, no tick has its answer;
+    without `windows`, every one is empty.
     """
-    service = Service(setup.explainers, setup.config)
+    service = Service(setup.explainers, setup.config if windows else replace(setup.config, window=0.0))
     service.vehicle.is_wanted = vehicle
     return _Player(Feed(bag, setup.config, service.names), service).play(start, end)
 

@@ -65,7 +65,7 @@ def replay(
     clock = bag.clock
     first, last = clock.interval(start, end)
     only_tables = not hesitations and all(path.suffix.lower() in TABLE_KINDS for path in outputs)
-    chunks = play(bag, setup, first, last, vehicle=not only_tables)
+    chunks = play(bag, setup, first, last, vehicle=not only_tables, windows=bool(outputs))
     for path in outputs:
         if path.suffix.lower() not in (*TABLE_KINDS, *writer.SUFFIXES) and not path.is_dir():
             raise InputError(

@@ -3,6 +3,7 @@
 A belief that could not be explained has one row, with its status and no numbers.
 """
 
+import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -44,12 +45,11 @@ _LONGEST_PROBLEM = 4096
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-class _Words(dict[str, int]):
+class _Words(defaultdict[str, int]):
     """The texts of one column, numbered."""
 
-    def __missing__(self, word: str) -> int:
-        self[word] = len(self)
-        return self[word]
+    def __init__(self) -> None:
+        super().__init__(itertools.count().__next__)
 
     def numbers(self, words: Iterable[str]) -> Indices:
         return np.array(list(map(self.__getitem__, words)), np.int32)

@@ -82,8 +82,7 @@ class Entry(NamedTuple):
         return self.batch is other.batch and self.place == other.place
 
     def refused(self, status: Status, reason: str) -> "Entry":
-        entry: Entry = make(Entry, (*self[:3], status, reason, None, 0))
-        return entry
+        return Entry(self.instance, self.batch, self.place, status, reason)
 
 
 class Group(NamedTuple):

@@ -30,7 +30,7 @@ class Followed(NamedTuple):
 
     latest: Ints
     shown: Ints
-    refused: list[list[int]]
+    refused: Ints
     ticks: Ints
 
 
@@ -111,7 +111,7 @@ class Roster:
             tables, self._state, self._live, batch.messages, batch.rows, numbers, _pairs(senders), marks
         )
         batch.rows = batch.rows[:kept]
-        return Followed(latest, shown, refused.tolist(), marks)
+        return Followed(latest, shown, refused, marks)
 
     def reason(self, status: int, detail: int, other: int) -> str:
         """Why an instance is stale or in conflict, from the details that the kernel gave."""

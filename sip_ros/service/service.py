@@ -10,6 +10,7 @@ from sip_ros.explain.explainer import Explainer
 from sip_ros.service.batch import Batch, Origin
 from sip_ros.service.belief import SECOND, Message
 from sip_ros.service.codec import wire
+from sip_ros.service.codec.cdr import make
 from sip_ros.service.codec.foreign import Names
 from sip_ros.service.config import Config
 from sip_ros.service.entry import PART, Chunk, Entries, Entry, Tick, by_part
@@ -74,16 +75,20 @@ class Service:
             entries.parts + carried.parts, np.append(carried.codes + len(entries.parts) * PART, entries.codes)
         )
         self._latest, shown = both.take(followed.latest), Entries(both.parts, both.codes.take(followed.shown))
-        if followed.refused:
-            held = cache(both.of_code)  # many ticks show the same
-            codes, reason = shown.codes, self.roster.reason
-            shown = shown.replaced(
-                {
-                    at: held(codes.item(at)).refused(STATUSES[why[0]], reason(*why))
-                    for at, *why in followed.refused
-                }
-            )
+        shown = self._with_refusals(shown, followed.refused) if len(followed.refused) else shown
         return Chunk(batch, entries, self.vehicle.ticks([time for time, _ in ticks], shown, followed.ticks))
+
+    def _with_refusals(self, shown: Entries, refused: Ints) -> Entries:
+        """Each row has a place, a status and two details. A silence shows one belief on many ticks."""
+        codes, belief_of = shown.codes.copy(), cache(lambda code: shown.of_code(code)[:3])
+        places, statuses, *details = refused.T.tolist()
+        reasons = map(self.roster.reason, statuses, *details)
+        entries = [
+            make(Entry, (*belief_of(code), STATUSES[status], reason, None, 0))
+            for code, status, reason in zip(codes[places].tolist(), statuses, reasons, strict=True)
+        ]
+        codes[places] = np.arange(len(shown.parts), len(shown.parts) + len(entries)) * PART
+        return Entries(shown.parts + entries, codes)
 
     def _looked_up(self, batch: Batch, routed: Routed) -> Entries:
         parts: list[Results | Entry] = []

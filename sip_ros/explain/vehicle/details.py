@@ -135,16 +135,16 @@ def of_no_hold(verdict: Verdict) -> Details:
 
 def _decisions(verdict: Verdict) -> list[_Decision]:
     """A sentence may need only one of them, so their cases are left for later."""
-    decisions, taken = [], set[tuple[Demands, int]]()
+    decisions, taken, caution = [], set[tuple[Demands, int]](), verdict.caution
     for holder in verdict.actors(HOLDS):
-        demands, row, sharers = holder.demands, holder.row, []
+        (_, demands, row, _), sharers = holder, []
         if rows := demands.stance.sharers(row):
             if (demands, row) in taken:
                 continue
             taken.update((demands, other) for other in rows)
             actors = {each.row: each for each in verdict.actors() if each.demands is demands}
             sharers = [(actors.get(other, holder), other) for other in rows]
-        decisions.append(tuple.__new__(_Decision, (holder, verdict.caution, sharers)))
+        decisions.append(tuple.__new__(_Decision, (holder, caution, sharers)))
     return decisions
 
 
@@ -196,7 +196,8 @@ def _claims(facts: Sequence[Fact]) -> str:
 def _overruling(verdict: Verdict) -> str:
     if not (overruled := verdict.actors(OVERRULED)):
         return ""
-    asked = _firmest([(each, each.asked) for each in overruled])
+    firmest = max(overruled, key=lambda each: each.demands.table.item(each.row, ASKED_CAUTION))
+    asked = wording.verb(firmest.words, firmest.asked)
     asks = "ask" if len(overruled) > 1 else "asks"
     return f" It overrules {_listed([each.instance for each in overruled])}, which {asks} to {asked}."
 

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import groupby
+from itertools import compress, groupby
+from operator import getitem
 from typing import NamedTuple
 
 import numpy as np
 
-from sip_ros.arrays import Floats, Ints
+from sip_ros.arrays import Flags, Floats, Ints
 from sip_ros.explain.influence.what_if import LEAST_CHANCE
 from sip_ros.explain.vehicle import demands
 from sip_ros.explain.vehicle.demands import Actor, Demands
@@ -47,6 +48,11 @@ class Verdict(NamedTuple):
     def leader(self) -> Actor | None:
         return self._among(self.leading, self.leading + 1, ACTS)[0] if self.leading >= 0 else None
 
+    @property
+    def holds(self) -> Flags:
+        """For each of its instances, whether that is a holder."""
+        return self.judged.places[self.first : self.after, 2] & HOLDS > 0
+
     def actors(self, role: int = ACTS) -> list[Actor]:
         return self._among(self.first, self.after, role) if role & self.roles else []
 
@@ -76,16 +82,17 @@ def holding(moments: Iterable[Verdict]) -> dict[tuple[str, Demands], list[int]]:
 
 def verdicts(parts: Sequence[Demands | None], numbers: Ints, rows: Ints, ends: Ints) -> list[Verdict]:
     """An instance is a row of a numbered part, which is None if it is unexplained. A moment has those up to its end."""
-    tables = [each.table if each else _NO_TABLE for each in parts] or [_NO_TABLE]
-    shapes = np.array([table.shape for table in tables])
+    tables, shapes = [_NO_TABLE], np.zeros((len(parts), 2), np.int64)
+    instances: list[Sequence[str]] = [()] * len(parts)
+    for number, part in compress(enumerate(parts), parts):
+        assert part is not None
+        tables.append(part.table)
+        shapes[number], instances[number] = part.table.shape, part.instances
     places, chances, moments, cautions, held = _judge(
         np.concatenate(tables, axis=None), shapes, numbers, rows, ends
     )
-    instances = [each.instances if each else () for each in parts]
-    names, judged = (
-        [instances[part][row] for part, row in zip(*held.tolist(), strict=True)],
-        _Judged(parts, places, chances),
-    )
+    names = list(map(getitem, map(instances.__getitem__, held[0].tolist()), held[1].tolist()))
+    judged = _Judged(parts, places, chances)
     return [
         tuple.__new__(Verdict, (judged, tuple(names[start:stop]), caution, *rest))
         for (start, stop, *rest), caution in zip(moments.tolist(), cautions.tolist(), strict=True)

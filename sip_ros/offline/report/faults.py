@@ -92,9 +92,8 @@ class Faults:
         elif instance in self._refused and time - self._refused[instance] <= self._patience:
             return  # the vehicle misses it, but because its beliefs are refused
         key = (instance, _cause(text))
-        if key in self._latest and time - self._latest[key].end <= self._patience:
-            self._latest[key].end = time
-            self._latest[key].is_sure |= is_sure
+        if (latest := self._latest.get(key)) and time - latest.end <= self._patience:
+            latest.end, latest.is_sure = time, latest.is_sure or is_sure
             return
         unseen = self._period + self._patience * (
             kind == SILENT

@@ -118,12 +118,7 @@ class Samples:
             self._fill(states, group)
             self._features.append(self._feature_rows(group, states[group.places]))
             brightest[group.places] = group.results.brightest[group.rows]
-        holders, first = np.zeros(len(entries), np.bool_), 0
-        names = np.array([name for name, _ in self._tracks], object)[states["track"]].tolist()
-        for tick in kept:
-            after = first + len(tick.entries)
-            holders[first:after] = list(map(set(tick.vehicle.holders).__contains__, names[first:after]))
-            first = after
+        holders = np.concatenate([tick.vehicle.verdict.holds for tick in kept])
         asking = np.flatnonzero(brightest)
         firsts = _firsts(states[asking], holders[asking], brightest[asking])
         if self._worded >= _MOST_WORDED:

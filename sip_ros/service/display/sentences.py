@@ -11,6 +11,7 @@ from sip_ros.service.belief import SECOND
 from sip_ros.service.codec import wire
 from sip_ros.service.entry import Entry, Tick
 from sip_ros.service.results import Results
+from sip_ros.service.status import Status
 
 UNREPORTED = "No action was reported; the tables would be"
 _REFRESH = SECOND  # after which the figures in a sentence are renewed, though its gist holds
@@ -35,10 +36,10 @@ def put_into_words(entry: Entry) -> Sentences:
     explainer, found, outcomes = results.explainer, results.answer[row], results.answer.outcomes
     # "If it knew" opens with the action being taken, and the tables' must not stand in for an unknown one.
     knew = ""
-    if (action := int(results.acted[row])) >= 0:
-        cases = outcomes.chance[row], outcomes.choice[row]
+    if (action := results.acted.item(row)) >= 0:
+        cases, cannot_tell = (outcomes.chance[row], outcomes.choice[row]), entry.status is Status.CANNOT_TELL
         nothing = of_one_user(results, row) if results.answer.words else NOTHING
-        knew = sentence(results.words(row), action, found.opacity, *cases, bool(found.cannot_tell), nothing)
+        knew = sentence(results.words(row), action, found.opacity, *cases, cannot_tell, nothing)
     return Sentences(knew, *explainer.elaborate(results.inputs[row], found))
 
 
