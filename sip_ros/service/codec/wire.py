@@ -43,32 +43,17 @@ def encode(message: Belief | BeliefArray) -> bytearray:
     if isinstance(message, BeliefArray):
         out += _header(message.header) + count(len(message.beliefs))
     for belief in message.beliefs if isinstance(message, BeliefArray) else [message]:
-        (
-            model,
-            probabilities,
-            instance,
-            header,
-            model_hash,
-            step,
-            action,
-            observation,
-            binding,
-            anchors,
-            _,
-            _,
-        ) = belief
-        out += b"".join(
-            (_header(header), field(instance), field(model), field(model_hash), count(len(probabilities)))
-        )
+        out += _header(belief.header) + field(belief.instance) + field(belief.model)
+        out += field(belief.model_hash) + count(len(belief.probabilities))
         align(out)
-        if len(probabilities):
-            out += np.asarray(probabilities, "<f8").tobytes()
-        out += _step(step) + field(action) + count(len(observation))
-        if len(observation):
+        if len(belief.probabilities):
+            out += np.asarray(belief.probabilities, "<f8").tobytes()
+        out += _step(belief.step) + field(belief.action) + count(len(belief.observation))
+        if len(belief.observation):
             with np.errstate(over="ignore"):
-                out += np.asarray(observation, "<f4").tobytes()
-        anchors = list(anchors)
-        out += count(bool(binding)) + count(len(anchors))
+                out += np.asarray(belief.observation, "<f4").tobytes()
+        anchors = list(belief.anchors)
+        out += count(bool(belief.binding)) + count(len(anchors))
         for anchor in anchors:
             out += field(anchor.feature) + field(anchor.object_id)
             align(out)
