@@ -72,7 +72,7 @@ def encode_markers(
             number, _TEXT_VIEW_FACING, action, x, y, z, 1, size / 2, size, size, red, green, blue, alpha
         )
         out += _after_color(text, lifetime, not held)
-    return bytes(out[:-3] if changes else out)
+    return bytes(out[:-3] if changes else out)  # the last field is one byte, with nothing to be padded for
 
 
 @lru_cache(maxsize=2048)
