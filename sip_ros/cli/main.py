@@ -10,6 +10,7 @@ from typing import cast
 import click
 
 from sip_ros import __version__
+from sip_ros.collector import seldom_collecting
 from sip_ros.errors import InputError
 
 COMMANDS = (
@@ -68,6 +69,6 @@ def main() -> None:
     if not os.path.expanduser("~").startswith("/"):  # noqa: PTH111 (Path.home would raise)
         # With no home folder, libraries would keep their caches in a new folder named `~`.
         os.environ.setdefault("XDG_CACHE_HOME", os.devnull)
-    gc.set_threshold(100_000)  # imports make many objects, and no garbage
     atexit.register(gc.freeze)  # or Python walks them all again as it ends
-    program(sys.argv[1:], prog_name="sip-ros")
+    with seldom_collecting():
+        program(sys.argv[1:], prog_name="sip-ros")
