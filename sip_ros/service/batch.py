@@ -137,7 +137,7 @@ class Batch:
 
     def distinct(self, anchors: Ints, span: int) -> tuple[Ints, list[str]]:
         """The features or the objects of these anchors: the number of each, and their names."""
-        numbers, firsts = wire.distinct(self.data, self.anchors[anchors], span, span + 2, -1)
+        numbers, firsts = wire.distinct(self.data, self.anchors.take(anchors, axis=0), span, span + 2, -1)
         return numbers, self._texts(self.anchors, anchors[firsts], span, span + 2)
 
     def anchors_of(self, place: int, only_placed: bool = False) -> list[Anchor]:

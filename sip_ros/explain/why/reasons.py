@@ -9,6 +9,7 @@ from sip_ros.arrays import Array, Floats, Indices, Singles
 from sip_ros.errors import InputError
 from sip_ros.explain.belief import admit
 from sip_ros.explain.result import Explanation
+from sip_ros.explain.shares import ACTION
 from sip_ros.explain.why.sufficient import Reasoner, Why
 from sip_ros.explain.words.why import shortfall
 from sip_ros.jit import kernel, without_dispatch
@@ -66,7 +67,7 @@ class Reasons:
 
     def why(self, belief: Floats, seen: Explanation, versus: str | None, brief: bool) -> Why:
         """Explain the action of `seen`, which is the lookup of this belief."""
-        action, q = int(seen.action_index), seen.q.tolist()
+        action, q = int(seen.rows[ACTION]), seen.q.tolist()
         if self._shelf is None:
             return self._reasoner.unavailable(q, action, versus)
         counts = self.occupancies(belief)

@@ -162,7 +162,7 @@ class Reasoner:
         own, rival, slack = counts.discounted[action], counts.discounted[other], counts.slack
         # A term's occupancies add up to the same for both actions, so its gain does not depend on the origin
         # of its rewards. Only the split between its scenarios does, which decides the words.
-        relative = list(self._relative)
+        relative = list(self._relative) if self._unanchored else self._relative
         for term in self._unanchored:
             commonest = max(term, key=lambda k: round(own[k] + rival[k], 6))
             relative[term.start : term.stop] = self._measured(term, commonest)
@@ -194,7 +194,8 @@ class Reasoner:
     ) -> list[Reason]:
         own, plain, others = counts.discounted[action], counts.plain[action], counts.discounted[rival]
         return [
-            Reason(self._names[k], self._reward[k], own[k], plain[k], others[k], gains[k]) for k in scenarios
+            tuple.__new__(Reason, (self._names[k], self._reward[k], own[k], plain[k], others[k], gains[k]))
+            for k in scenarios
         ]
 
 
@@ -211,7 +212,10 @@ def fewest(gains: Sequence[float], needed: float, slack: float) -> tuple[list[in
     that only equals `needed` into one that exceeds it.
     """
     chosen, total = [], 0.0
-    for _, place in sorted([(-round(gain / slack), place) for place, gain in enumerate(gains) if gain > 0]):
+    places = [place for place, gain in enumerate(gains) if gain > 0]
+    if len(places) > 1:
+        places.sort(key=lambda place: -round(gains[place] / slack))
+    for place in places:
         chosen.append(place)
         total += gains[place]
         if total > needed + slack:

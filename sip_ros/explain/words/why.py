@@ -18,6 +18,7 @@ ALIKE = 1e-4  # counts that differ by less than this part are worded as equal
 MOST_SENTENCES = 12
 MOST_NAMED = 4  # in one list
 MOST_CONCEDED = 2
+_DIGITS = (*range(9), 0)
 
 
 class WhyWords:
@@ -115,7 +116,7 @@ class WhyWords:
                 f"a chance of {show(rival_plain)}" if is_chance else f"{show(rival_plain)} steps on average"
             )
             return f"avoids {name} (otherwise {amount})"
-        for digits in (*range(9), 0):  # the fewest that tell them apart
+        for digits in _DIGITS:  # the fewest that tell them apart
             if (first := show(own_plain, digits)) != (second := show(rival_plain, digits)):
                 break
         if once:
@@ -130,6 +131,8 @@ def shortfall(loss: float) -> str:
 
 def _some(parts: list[str], total: int, rest: str, conjunction: str = "and") -> str:
     """`rest` stands for those that are not named. It takes their number, and the ending of a plural."""
+    if total == len(parts) == 1:
+        return parts[0]
     more = total - len(parts)
     return wording.listed(
         [*parts, rest.format(f"{more:,}", "s" * (more > 1))] if more else parts, conjunction

@@ -197,9 +197,8 @@ class McapFile:
         numbers = np.full(max(topics, default=0) + 2, -1)
         numbers[list(topics)] = range(len(topics))
         rows[:, TOPIC] = numbers.take(rows[:, TOPIC], mode="clip")
-        rows = rows[(rows[:, TOPIC] >= 0) & (rows[:, TIME] >= 0)][
-            : -1 if is_blank else None
-        ]  # the zeros may begin in the last
+        rows = rows.compress((rows[:, TOPIC] >= 0) & (rows[:, TIME] >= 0), axis=0)
+        rows = rows[: -1 if is_blank else None]  # the zeros may begin in the last
         return Records.joined([Records(rows, list(topics.values()), data)]), is_blank
 
     def _arrivals(self, span: Span) -> list[tuple[int, int, int]]:

@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from sip_ros.arrays import Flags, Floats, Indices
+from sip_ros.arrays import Flags, Floats, Indices, Ints
 from sip_ros.explain.explainer import NO_ACTION, Explainer
 from sip_ros.explain.forms.keys import ASSUMED
 from sip_ros.explain.vehicle.answer import NO_BELIEFS, Cause, VehicleAnswer
@@ -231,15 +231,18 @@ class Samples:
         explainer, planned = results.explainer, results.planner_action[rows]
         self.explainers[explainer.name] = explainer, results.answer.probe
         batch, own = results.batch, results.rows[rows]
-        instances, firsts, which = np.unique(own[:, wire.NAME], return_index=True, return_inverse=True)
-        tracks = [self._tracks[batch.names[name], explainer.name] for name in instances.tolist()]
-        for track, row in zip(tracks, rows[firsts].tolist(), strict=True):
+        instances, firsts = _distinct(own[:, wire.NAME], len(batch.names))
+        tracks, frames = np.zeros(len(batch.names), np.int32), np.zeros(len(batch.kinds), np.int32)
+        for name, row in zip(instances, rows[firsts].tolist(), strict=True):
+            tracks[name] = track = self._tracks[batch.names[name], explainer.name]
             if track not in self._labels:
                 self._labels[track] = [label(feature) for feature in results.words(row).hidden]
-        states["track"][places] = np.array(tracks)[which]
-        kinds, which = np.unique(own[:, wire.KIND], return_inverse=True)
-        frames = [self._texts[self._config.frame(batch.kinds[kind].frame)] for kind in kinds.tolist()]
-        states["frame"][places] = np.array(frames)[which]
+        for kind in _distinct(own[:, wire.KIND], len(batch.kinds))[0]:
+            frames[kind] = self._texts[self._config.frame(batch.kinds[kind].frame)]
+        states["track"][places], states["frame"][places] = (
+            tracks[own[:, wire.NAME]],
+            frames[own[:, wire.KIND]],
+        )
         unknown, names = (
             planned == UNKNOWN_ACTION,
             np.array([self._texts[name] for name in explainer.actions]),
@@ -264,8 +267,12 @@ class Samples:
         """A planner repeats its belief between decisions, so most need no new words."""
         results, row = entry.results, entry.row
         assert results is not None
-        numbers = results.answer.rows[row], results.answer.outcomes.chance[row], results.acted[row]
-        key = b"".join([part.tobytes() for part in numbers])
+        answer = results.answer
+        key = b"%d %b%b" % (
+            results.acted.item(row),
+            answer.rows[row].tobytes(),
+            answer.outcomes.chance[row].tobytes(),
+        )
         if self._said.get(entry.instance, (b"",))[0] != key:
             self._worded += 1
             if_it_knew, together, why = put_into_words(entry)
@@ -292,6 +299,14 @@ class Samples:
         rows["object"][at] = np.array([self._objects[name] for name in names], np.int32)[which]
         rows["x"][at], rows["y"][at] = np.rint(batch.positions[anchors, :2].T / POSITION_STEP)
         return rows.ravel()
+
+
+def _distinct(numbers: Ints, most: int) -> tuple[list[int], Ints]:
+    """Those that occur, and the first place of each. Unlike `np.unique`, this does not sort."""
+    firsts = np.full(most, len(numbers))
+    np.minimum.at(firsts, numbers, np.arange(len(numbers)))
+    (found,) = (firsts < len(numbers)).nonzero()
+    return found.tolist(), firsts[found]
 
 
 def _firsts(states: _Rows, holds: Flags, brightest: Floats) -> Flags:
