@@ -108,3 +108,30 @@ def test_a_kernel_is_compiled_again_only_for_a_change_that_matters(tmp_path):
     assert run("FEATURE, SMALLER, LARGER", "deployed", HOME=os.devnull).stdout == "2.0 loaded\n"
     assert run("FEATURE, SMALLER, LARGER", NUMBA_CPU_NAME="generic").stdout == "2.0 compiled\n"
     assert "IndexError" in run("FEATURE, SMALLER, LARGER", NUMBA_BOUNDSCHECK="1").stderr
+
+
+SHARED = """
+import sys, numba, numpy as np
+from sip_ros.jit import inner, lean
+
+@inner
+def last(record):
+    return record[2][-1]
+
+@lean
+def ours(record):
+    return last(record)
+
+record = np.zeros(2), np.zeros(3), np.arange(8.0)
+print(ours(record), sys.argv[1:] and numba.njit(lambda record: last(record))(record))
+"""
+
+
+def test_stored_code_never_stands_in_for_a_function_that_is_compiled_later(tmp_path):
+    """Numba can give both one name, though LLVM has changed how the stored one takes its arguments."""
+    (script := tmp_path / "shared.py").write_text(SHARED)
+    for arguments, printed in (([], "7.0 []\n"), (["again"], "7.0 7.0\n")):
+        done = subprocess.run(
+            [sys.executable, script, *arguments], capture_output=True, text=True, timeout=120
+        )
+        assert done.stdout == printed, done.stderr

@@ -43,7 +43,7 @@ class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
         for function in self._final_module.functions:
             is_entry = function.name.startswith("_ZN7cpython")
             if function.name.startswith("_ZN") and not is_entry and not function.is_declaration:
-                function.linkage = "internal"
+                function.linkage = "private"  # with a symbol, it would be linked to later code of that name
         if _IS_OLDER:
             self._codegen._module_pass_manager().run(self._final_module)
             return
