@@ -16,6 +16,14 @@ LIST = Path(__file__).with_name("signatures.json")
 Description: TypeAlias = str | list["Description"] | dict[str, dict[str, "Description"]]
 
 
+class HandleType(types.Type):  # type: ignore[misc]
+    """That of a record's address, as `explain.value.handle` passes it."""
+
+    def __init__(self, record: types.Type) -> None:
+        self.record = record
+        super().__init__(f"Handle({record})")
+
+
 class Listed(NamedTuple):
     kernel: str  # module.name
     for_build: bool  # every build needs it
@@ -31,8 +39,8 @@ def listed() -> list[Listed]:
 def describe(kind: types.Type | tuple[types.Type, ...]) -> Description:
     if isinstance(kind, types.BaseNamedTuple):
         return {name_of(kind.instance_class): dict(zip(kind.fields, map(describe, kind), strict=True))}
-    if isinstance(kind, types.StructRef):
-        return {name_of(type(kind)): {field: describe(part) for field, part in kind.field_dict.items()}}
+    if isinstance(kind, HandleType):
+        return {name_of(HandleType): {"record": describe(kind.record)}}
     if isinstance(kind, tuple | types.BaseTuple):
         return [*map(describe, kind)]
     if isinstance(kind, types.Array):
@@ -50,9 +58,7 @@ def described(description: Description) -> types.Type:
         record, parts = named(name), [*map(described, fields.values())]
         if not isinstance(record, type) or tuple(fields) != getattr(record, "_fields", tuple(fields)):
             raise TypeError(f"{name} has changed")
-        if issubclass(record, types.StructRef):
-            return record([*zip(fields, parts, strict=True)])
-        return types.BaseTuple.from_types(parts, record)
+        return HandleType(*parts) if record is HandleType else types.BaseTuple.from_types(parts, record)
     name, *array = description.split()
     kind = getattr(types, "boolean" if name == "bool" else name)
     if not array:

@@ -1,92 +1,98 @@
 """A record of arrays that stays on the kernels' side.
 
 Passing a record from Python converts each of its arrays at every call, which takes several times as long as a
-lookup. A handle passes as one pointer.
+lookup. A handle passes as one address.
 """
 
 from collections.abc import Sequence
-from types import SimpleNamespace
-from typing import Any, TypeAlias
+from typing import Any
 
+import numba
+import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba._dispatcher import compute_fingerprint
 from numba.core.base import BaseContext
-from numba.core.imputils import impl_ret_borrowed
-from numba.core.runtime.nrtdynmod import _meminfo_struct_type
+from numba.core.registry import cpu_target
 from numba.core.typing import Signature
-from numba.experimental import structref
-from numba.extending import NativeValue, lower_builtin, overload, type_callable, unbox
+from numba.extending import (
+    NativeValue,
+    lower_builtin,
+    models,
+    register_model,
+    type_callable,
+    typeof_impl,
+    unbox,
+)
 
-Handle: TypeAlias = SimpleNamespace  # with the JIT off
-
-
-class _Boxed(types.StructRef):  # type: ignore[misc]
-    pass
-
-
-@structref.register
-class _HandleType(_Boxed):
-    pass
-
-
-class _Proxy(structref.StructRefProxy):  # type: ignore[misc]
-    pass
+from sip_ros.arrays import Ints
+from sip_ros.jit import lean
+from sip_ros.kernels.signatures import HandleType
 
 
-structref.define_boxing(_Boxed, _Proxy)
+class Handle(int):
+    """The address of the record as kernels see it. It keeps that copy, and the arrays, alive."""
+
+    record: object
+    copy: Ints
+    kind: HandleType
 
 
-@unbox(_HandleType)  # type: ignore[untyped-decorator]
-def _unbox(kind: _HandleType, proxy: ir.Value, call: Any) -> NativeValue:
-    """As Numba does, which makes the attribute's name anew at every call."""
-    builder, api = call.builder, call.pyapi
-    name = cgutils.add_global_variable(builder.module, api.pyobj, builder.module.get_unique_name("attribute"))
-    name.linkage, name.initializer = "internal", api.pyobj(None)
-    with cgutils.if_unlikely(builder, cgutils.is_null(builder, builder.load(name))):
-        intern = ir.FunctionType(api.pyobj, [api.cstring])
-        intern = cgutils.get_or_insert_function(builder.module, intern, "PyUnicode_InternFromString")
-        builder.store(
-            builder.call(intern, [call.context.insert_const_string(builder.module, "_meminfo")]), name
-        )
-    owner, handle = api.object_getattr(proxy, builder.load(name)), call.context.make_helper(builder, kind)
-    handle.meminfo = call.unbox(types.MemInfoPointer(types.voidptr), owner).value
-    api.decref(owner)
-    return NativeValue(handle._getvalue())
+_KINDS: dict[bytes, tuple[HandleType, int]] = {}  # with their sizes, which take a millisecond to find
 
 
-def wrap(record: object) -> Handle:
-    """Call it in a kernel."""
-    return SimpleNamespace(record=record)
+def wrap(record: tuple[Any, ...]) -> Handle:
+    if (key := compute_fingerprint(record)) not in _KINDS:
+        kind, context = numba.typeof(record), cpu_target.target_context
+        _KINDS[key] = HandleType(kind), context.get_abi_sizeof(context.get_data_type(kind))
+    kind, size = _KINDS[key]
+    _copy(record, copy := np.empty(1 + size // 8, np.int64))
+    handle = Handle(copy.ctypes.data)
+    handle.record, handle.copy, handle.kind = record, copy, kind
+    return handle
 
 
 def content(handle: Handle) -> Any:
-    """The record. Call it in a kernel that allocates nothing: others would count a reference to each array."""
+    """The record. Call it in a kernel."""
     return handle.record
 
 
-@overload(wrap)  # type: ignore[untyped-decorator]
-def _wrap(record: types.Type) -> object:
-    kind = _HandleType([("record", record)])
-
-    def build(record: types.Type) -> object:
-        handle = structref.new(kind)
-        handle.record = record
-        return handle
-
-    return build
+def _write(record: object, out: Ints) -> None:
+    """With the JIT off, nothing reads the copy."""
 
 
-type_callable(content)(lambda _: lambda handle: handle.field_dict["record"])
+@lean
+def _copy(record: object, out: Ints) -> None:
+    _write(record, out)
 
 
-@lower_builtin(content, _HandleType)  # type: ignore[untyped-decorator]
-def _content(
+register_model(HandleType)(models.OpaqueModel)
+typeof_impl.register(Handle)(lambda handle, _: handle.kind)
+unbox(HandleType)(lambda _, handle, call: NativeValue(call.pyapi.long_as_voidptr(handle)))
+type_callable(content)(lambda _: lambda handle: handle.record)
+type_callable(_write)(lambda _: lambda record, out: types.none)
+
+
+@lower_builtin(_write, types.BaseTuple, types.Array)  # type: ignore[untyped-decorator]
+def _lower_write(
     context: BaseContext, builder: ir.IRBuilder, call: Signature, given: Sequence[ir.Value]
 ) -> ir.Value:
-    """Numba's own way to a field needs its allocator."""
-    owner, model = context.make_helper(builder, call.args[0], given[0]).meminfo, context.data_model_manager
-    data = builder.extract_value(builder.load(builder.bitcast(owner, _meminfo_struct_type.as_pointer())), 3)
-    address = builder.bitcast(data, model[call.return_type].get_data_type().as_pointer())
-    record = model[call.return_type].load_from_data_pointer(builder, address)
-    return impl_ret_borrowed(context, builder, call.return_type, record)
+    model, out = (
+        context.data_model_manager[call.args[0]],
+        context.make_array(call.args[1])(context, builder, given[1]),
+    )
+    builder.store(
+        model.as_data(builder, given[0]), builder.bitcast(out.data, model.get_data_type().as_pointer())
+    )
+    return context.get_dummy_value()
+
+
+@lower_builtin(content, HandleType)  # type: ignore[untyped-decorator]
+def _lower_content(
+    context: BaseContext, builder: ir.IRBuilder, call: Signature, given: Sequence[ir.Value]
+) -> ir.Value:
+    """Its arrays have no owner there, so no reference to them is counted."""
+    model = context.data_model_manager[call.return_type]
+    return model.load_from_data_pointer(
+        builder, builder.bitcast(given[0], model.get_data_type().as_pointer())
+    )

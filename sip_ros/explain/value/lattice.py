@@ -33,15 +33,15 @@ class Lattice(NamedTuple):
     lists: Unsigned  # and for each case of that subset, then each of the larger one: 1 + the next part, or 0
     stack: Unsigned  # and for each depth: its subset, then its first free slot
     space: Singles  # a tile of products in each slot
-    tops: Singles  # of each node, per belief
+    tops: Singles  # of each node, in every lane
 
 
-def lattice_for(descent: Indices, height: int, cases: int, beliefs: int) -> Lattice:
+def lattice_for(descent: Indices, height: int, cases: int) -> Lattice:
     depths = int(descent[:, DEPTH].max(initial=0)) + 2
     height, nodes = (height, cases + height) if len(descent) else (0, 0)
     sizes = 1, nodes, nodes + 1, len(descent) * height, nodes, height, 2 * height, 2 * depths
     numbers = [np.zeros(size, np.uint32) for size in sizes]
-    return Lattice._make([*numbers, aligned(depths * height * TILE), aligned(nodes * beliefs)])
+    return Lattice._make([*numbers, aligned(depths * height * TILE), aligned(nodes * lanes.WIDTH)])
 
 
 def by_action(layer: Layer, homes: Blocks, actions: int) -> Layer:
@@ -95,7 +95,7 @@ def _run(
 ) -> None:
     stride, columns = signed(layer.cells[cell, STRIDE]), layer.cells[cell, COUNT]
     nodes, states, one = signed(lattice.size[0]), cases.bounds[1], lanes.splat(1.0)
-    across.clear(lattice.tops, 0, nodes, together)
+    across.clear(lattice.tops, 0, nodes, True)
     for column in range(0, columns, 4 * across.vectors_in(together)):
         blank, origin = (
             across.blank_tile(columns - column, together),
@@ -111,7 +111,7 @@ def _run(
             for term in few(lattice.starts[node], lattice.starts[node + 1]):
                 tile = across.add_row(tile, one, lattice.space, signed(lattice.terms[term]), False)
             across.store_tile(lattice.space, signed(lattice.slots[node]), tile)
-            across.raise_to(lattice.tops, node, across.greatest(across.top_of(tile), together), together)
+            across.raise_to(lattice.tops, node, across.top_of(tile), True)
 
 
 @inner
@@ -124,5 +124,5 @@ def raise_all(
     else:
         _run(layer, cell, cases, lattice, weights.by_place, False)
     for case in few(0, count):
-        top = across.per_belief(lattice.tops, lattice.node_of[case], weights.together)
+        top = across.greatest(across.per_belief(lattice.tops, lattice.node_of[case], True), weights.together)
         across.raise_to(values, case, top, weights.together)

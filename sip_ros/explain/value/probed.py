@@ -26,7 +26,7 @@ from sip_ros.tables.probe import ONCE, Probe
 
 SCALE_PERCENTILE = 95
 MYOPIC_SAMPLE = 128
-MANY_SUBSETS = 16  # from which the lattice is the quicker way
+MANY_SUBSETS = 16  # from which the lattice is the quicker way; from half as many, if the base is large
 ADMITTED = np.empty(0)  # in place of beliefs that have been
 NO_ROWS, NO_TRUTHS = np.empty((0, 0)), np.empty((0, 0), np.float32)
 
@@ -70,6 +70,7 @@ class Lookup:
         self._walks, per_home = is_myopic and probe.steps > 1, not probe.has_level or solved.falls_back
         self.columns = Columns.of(solved.outline, game, self.name, least_q_error)
         self.width = self.columns.subsets.stop
+        is_summed = len(game.subsets) * (2 if solved.falls_back else 1) >= MANY_SUBSETS
         self.tables = ProbeTables(
             homes=solved.homes,
             layout=solved.index,
@@ -80,7 +81,7 @@ class Lookup:
             edges=game.edges[0].view(np.uint32),
             edge_weights=game.edges[1],
             shapley=game.shapley,
-            descent=game.descent if len(game.subsets) >= MANY_SUBSETS else np.empty((0, 2), np.int32),
+            descent=game.descent if is_summed else np.empty((0, 2), np.int32),
             base=solved.base,
             policy=solved.policy,
             level=solved.levels[self.name] if probe.has_level else solved.base,

@@ -23,7 +23,7 @@ from sip_ros.explain.value.cases import (
 from sip_ros.explain.value.groups import Grouping, height_of, is_dense, states_held
 from sip_ros.explain.value.handle import Handle, wrap
 from sip_ros.explain.value.lattice import Lattice, arrange, lattice_for, raise_all
-from sip_ros.jit import inlined, inner, kernel
+from sip_ros.jit import inlined, inner
 from sip_ros.solve.vectors import lanes
 from sip_ros.solve.vectors.blocks import Blocks
 from sip_ros.solve.vectors.layer import TOTAL, Layer
@@ -98,7 +98,7 @@ def hold(tables: ProbeTables) -> Handle:
     space = Workspace(
         grouping=_grouping(tables, most, cases),
         cases=listed,
-        lattice=lattice_for(tables.descent, height, cases, most),
+        lattice=lattice_for(tables.descent, height, cases),
         weights=aligned(height * most),
         spare=aligned(height * most),
         values=aligned(max(cases * most, height)),
@@ -107,7 +107,7 @@ def hold(tables: ProbeTables) -> Handle:
         told=told_for(listed.first, actions, cases * most),
         votes=np.zeros(actions),
     )
-    return _hold((tables, space))
+    return wrap((tables, space))
 
 
 def _grouping(tables: ProbeTables, most: int, cases: int) -> Grouping:
@@ -119,11 +119,6 @@ def _grouping(tables: ProbeTables, most: int, cases: int) -> Grouping:
     growth = math.log(cases, 1 + tables.tallest) - 1 if is_summed else 0.0
     vectors = float(entries) / len(tables.layout.places)
     return Grouping(most, vectors, int(min(lanes.WIDTH, WASTED / vectors)), growth)
-
-
-@kernel
-def _hold(content: tuple[ProbeTables, Workspace]) -> Handle:
-    return wrap(content)
 
 
 @inlined

@@ -60,7 +60,7 @@ class Predictor:
             for array in (flat.transition, flat.sensing)
         )
         bits = np.log2(np.maximum(sensing.chances, _TINY) / _NO_CHANCE)
-        self._handle = _hold(_FilterArrays(homes, transition, sensing, bits, flat.sensing.shape[1], acts))
+        self._handle = wrap(_FilterArrays(homes, transition, sensing, bits, flat.sensing.shape[1], acts))
 
     def surprises(self, admitted: Singles, slots: Ints, steps: Ints, latest: Singles) -> Surprises:
         """Each belief comes some `steps` after its slot's row of `latest`, and replaces it unless that is none.
@@ -68,11 +68,6 @@ class Predictor:
         The beliefs are as an answer's `state` has them. A row of zeros is no belief.
         """
         return Surprises(*_surprises(self._handle, admitted, slots, steps, latest))
-
-
-@kernel
-def _hold(dynamics: _FilterArrays) -> Handle:
-    return wrap(dynamics)
 
 
 @inlined
