@@ -72,7 +72,7 @@ test-here: develop kernels
 	$(BIN)/python tools/signatures.py --check
 
 on_stack = if [ -n "$(PYTHON_$*)" ]; then $(MAKE) --no-print-directory STACK=$* PYTHON="$(PYTHON_$*)" $(1); \
-  else echo "No Python was found for $@; name one as PYTHON_$*. See docs/install.md."; test -z "$(EVERY_STACK)"; fi
+  else echo "No Python was found for $@; name one as PYTHON_$*. See docs/development.md."; test -z "$(EVERY_STACK)"; fi
 
 test-jazzy test-oldest: test-%:
 	+@$(call on_stack,test-here)
@@ -82,7 +82,7 @@ prepare-jazzy prepare-oldest: prepare-%:
 
 bounds: $(DONE)/develop ## run the kernels' tests with every index checked
 	NUMBA_BOUNDSCHECK=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest test/solve/test_layer.py test/explain/test_lanes.py \
-	  test/solve/test_upper.py test/precompute/test_reference.py
+	  test/solve/test_backup.py test/solve/test_upper.py test/precompute/test_reference.py
 
 lint: $(DONE)/develop ## check style, types and the direction of imports
 	$(BIN)/ruff check

@@ -29,13 +29,11 @@ class Layer(NamedTuple):
 
 @inlined
 def _products(
-    layer: Layer, at: int, stride: int, rows: Indices, weights: Singles, lo: int, hi: int
+    data: Singles, at: int, stride: int, rows: Indices, weights: Singles, lo: int, hi: int
 ) -> Singles:
     total = lanes.splat(0.0)
     for j in range(lo, hi):
-        total = lanes.multiply_add(
-            lanes.splat(weights[j]), lanes.load(layer.data, at + rows[j] * stride), total
-        )
+        total = lanes.multiply_add(lanes.splat(weights[j]), lanes.load(data, at + rows[j] * stride), total)
     return total
 
 
@@ -57,13 +55,20 @@ def add_tile(
 def best(layer: Layer, cell: int, rows: Indices, weights: Singles, lo: int, hi: int) -> tuple[float, int]:
     """max α·b over the cell's value vectors, and the first column that reaches it."""
     stride, count = int(layer.cells[cell, STRIDE]), int(layer.cells[cell, COUNT])
-    origin = int(layer.cells[cell, OFFSET]) + stride
+    return best_in(layer.data, int(layer.cells[cell, OFFSET]) + stride, stride, count, rows, weights, lo, hi)
+
+
+@inlined
+def best_in(
+    data: Singles, origin: int, stride: int, count: int, rows: Indices, weights: Singles, lo: int, hi: int
+) -> tuple[float, int]:
+    """The same for any matrix, whose first row starts at `origin`."""
     top, winners, start = -np.inf, lanes.splat(0.0), 0
     column = 0
     while count - column > 2 * lanes.WIDTH:
         a = b = c = d = lanes.splat(0.0)
         for j in range(lo, hi):
-            a, b, c, d = add_tile(weights[j], layer.data, origin + column + rows[j] * stride, a, b, c, d)
+            a, b, c, d = add_tile(weights[j], data, origin + column + rows[j] * stride, a, b, c, d)
         c, d = lanes.head(c, count - column - 32), lanes.head(d, count - column - 48)
         value = lanes.greatest(lanes.larger(lanes.larger(a, b), lanes.larger(c, d)))
         if value > top:
@@ -76,7 +81,7 @@ def best(layer: Layer, cell: int, rows: Indices, weights: Singles, lo: int, hi: 
                 winners, start = a, column
         column += TILE
     while column < count:
-        a = lanes.head(_products(layer, origin + column, stride, rows, weights, lo, hi), count - column)
+        a = lanes.head(_products(data, origin + column, stride, rows, weights, lo, hi), count - column)
         value = lanes.greatest(a)
         if value > top:
             top, winners, start = value, a, column
@@ -92,7 +97,7 @@ def raise_q(layer: Layer, cell: int, rows: Indices, weights: Singles, size: int,
     top = lanes.splat(-np.inf)
     if len(q) > MANY_ACTIONS:
         for column in range(0, total, lanes.WIDTH):
-            values = _products(layer, offset + stride + column, stride, rows, weights, 0, size)
+            values = _products(layer.data, offset + stride + column, stride, rows, weights, 0, size)
             top = lanes.larger(top, lanes.head(values, count - column))
             for at in range(min(lanes.WIDTH, total - column)):
                 action = action_of(layer, cell, column + at)
@@ -102,7 +107,7 @@ def raise_q(layer: Layer, cell: int, rows: Indices, weights: Singles, size: int,
     for first in range(0, len(q), 4):  # four actions' maxima stay in registers
         a = b = c = d = lanes.splat(-np.inf)
         for column in range(0, total, lanes.WIDTH):
-            values = _products(layer, offset + stride + column, stride, rows, weights, 0, size)
+            values = _products(layer.data, offset + stride + column, stride, rows, weights, 0, size)
             values, actions = lanes.head(values, total - column), lanes.load(layer.data, offset + column)
             top = lanes.larger(top, lanes.head(values, count - column))
             a = lanes.larger(a, lanes.where_equal(values, actions, lanes.splat(first)))
