@@ -13,6 +13,7 @@ from sip_ros.precompute import tuning
 from sip_ros.precompute.beliefs import merged
 from sip_ros.precompute.chain import nearly_all
 from sip_ros.precompute.far_search import FarSearch
+from sip_ros.precompute.holes import has_few_holes, has_no_holes
 from sip_ros.precompute.job import Job
 from sip_ros.precompute.least_time import measuring_time, rating_time, writing_time
 from sip_ros.solve.pomdp.walk import Pool
@@ -44,9 +45,8 @@ class Base:
         self.solved_to: float | None = None  # the error that met the target
         self._search, self._errors, self._is_aimed = FarSearch(self.lower, job.work), list[float](), False
         self._is_near = self._is_final_aim = False
-        self._is_wide = (
-            False  # a vast model is all but solved where runs go, so random beliefs get their turn
-        )
+        self._is_wide = False  # a vast model is all but solved where runs go: random beliefs get their turn
+        self._is_mending = self._is_mended = False  # a vast model's holes, which is done once
         self._draw_roots()
 
     def work(self, began: float, end: float, report: Callable[[float], None]) -> None:
@@ -61,6 +61,10 @@ class Base:
             exploration = tuning.FOLLOWING if is_following else tuning.ROAMING
             if lower.backups > tuning.SEARCH_AFTER and not self._search.has_run:
                 self._search.run(lower.start, self.precision, deadline)
+            elif self._is_mending:
+                if has_few_holes(self._job, self.precision, deadline):
+                    self._is_mending, self._is_mended = False, True
+                    self._check(deadline)
             elif lower.work(self._roots, exploration, guide, deadline) and clock.now() < deadline:
                 self._check(deadline)
             elif lower.backups > self._drawn_at + tuning.PER_ROOT * len(self._roots.cells):
@@ -128,46 +132,23 @@ class Base:
             return
         self._is_near = self._job.affordable() < tuning.AMPLE
         for recorded in self.sampler.recalled(tuning.ROOTS):  # the vehicle goes there, so they get more care
-            lower.mend(recorded, tuning.FOLLOWING, lower.tolerance / 8, 4 * tuning.ROOTS)
+            lower.mend(recorded, tuning.FOLLOWING, lower.tolerance / 8, 4 * tuning.ROOTS, deadline)
         worst = fresh.take(np.argsort(-gaps, kind="stable")[: tuning.SEARCHED])
-        is_whole = any(self._has_no_holes(deadline) for _ in range(tuning.TRIES))
+        self._is_mending = sampler.is_vast and not self._is_mended
+        tries = range(0 if sampler.is_vast else tuning.TRIES)
+        is_whole = self._is_mended or any(has_no_holes(self._job, self.precision, deadline) for _ in tries)
         if is_whole and self._withstands_search(fresh, worst, deadline):
             self.solved_to = error
-
-    def _has_no_holes(self, deadline: float) -> bool:
-        """An audit speaks of most beliefs. A plan that wins at only a few, but by much, takes many more to find."""
-        sampler, lower, hole = self.sampler, self.lower, tuning.HOLE * self.precision
-        wanted = max(tuning.PER_PAIR * sampler.height**2, tuning.PER_HOME * sampler.live_homes)
-        left = int(min(tuning.VAST_BACKUPS if sampler.is_vast else wanted, self._job.work / lower.cost()))
-        while left > 0:
-            count = min(left, tuning.POOL_ENTRIES // (4 * sampler.height) + 1)
-            faces = sampler.faces(sampler.draw(max(count // 4, tuning.ROOTS)))
-            roots = merged(faces, sampler.ridges(faces))
-            # A vast model always has some holes. They must be rare, and none may be deep.
-            if sampler.is_vast and lower.mend(roots, tuning.BRIEF, tuning.DEEP * self.precision, count):
-                return False
-            allowed = tuning.RARE * count if sampler.is_vast else 0
-            if lower.mend(roots, tuning.BRIEF, hole, count) > allowed or clock.now() > deadline:
-                return False
-            left -= count
-        return not sampler.is_vast or self._has_no_deep_holes(deadline)
-
-    def _has_no_deep_holes(self, deadline: float) -> bool:
-        """Of a vast model, at many more beliefs, half of them random. The search goes on, to mend all that it can."""
-        lower, deep, found = self.lower, tuning.DEEP * self.precision, 0
-        most = min(tuning.VAST_BACKUPS, tuning.POOL_ENTRIES // self.sampler.height)
-        count = 1 + int(min(most, self._job.work / (tuning.DEEP_PASSES * lower.cost())))
-        for _ in range(tuning.DEEP_PASSES):
-            found += lower.mend(self.sampler.draw(count // 2 + 1, is_wide=True), tuning.BRIEF, deep, count)
-            if clock.now() > deadline:
-                return False
-        return not found
 
     def _withstands_search(self, fresh: Pool, worst: Pool, deadline: float) -> bool:
         lower, watched = self.lower, merged(self.lower.start, fresh)
         before = lower.at(watched)
         is_finished = self._search.run(merged(lower.start, worst), self.precision, deadline)
-        return is_finished and bool((lower.at(watched) - before).max() <= self.precision)
+        allowed = np.full(len(before), self.precision)
+        allowed[len(lower.start.cells) :] *= (
+            tuning.HOLE if self.sampler.is_vast else 1
+        )  # it may keep such holes
+        return is_finished and bool((lower.at(watched) - before <= allowed).all())
 
     def _draw_roots(self) -> Pool:
         """Returns the beliefs that the roots were made from."""

@@ -4,10 +4,12 @@ A tracker on a vehicle does not follow the model's filter, so half of them ignor
 belief space is too vast to cover, an eighth do. None is spent on a run that has ended.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sip_ros.arrays import Flags, Floats, Indices, Ints, Singles
+from sip_ros.arrays import Array, Flags, Floats, Indices, Ints, Singles
 from sip_ros.errors import InputError
 from sip_ros.explain.belief import first_fault
 from sip_ros.jit import lean
@@ -55,7 +57,7 @@ class Sampler:
         self._codes[:, blocks.block_of, blocks.row_of] = hidden
         self._is_best = np.zeros((len(problem.motion.reward), *shape), np.bool_)
         self._is_best[:, blocks.block_of, blocks.row_of] = problem.motion.reward == 0
-        self._values = hidden.max(axis=1, initial=0) + 1
+        self._values = (hidden.max(axis=1, initial=0) + 1).tolist()
         self._is_live = np.bincount(blocks.block_of, ~problem.is_final) > 0
         self._is_live |= not self._is_live.any()
         self.live_homes = int(self._is_live.sum())
@@ -70,6 +72,12 @@ class Sampler:
         if len(simulated.cells) < wanted:
             pools.append(self._scattered(wanted - len(simulated.cells)))
         pool = self.shuffled(simulated, *pools)
+        self._reveal(pool.take(slice(None, None, 3)))
+        return pool
+
+    def scattered(self, count: int) -> Pool:
+        """Only the random ones of a `draw`."""
+        pool = self.shuffled(self._scattered(count))
         self._reveal(pool.take(slice(None, None, 3)))
         return pool
 
@@ -130,45 +138,63 @@ class Sampler:
     def _reveal(self, pool: Pool, fewest: float = 0.2, power: float = 1.0) -> None:
         """In place: tell each belief some features of a state drawn from it. A probe takes it to those faces."""
         rng, count = self.rng, len(pool.cells)
-        truth = (pool.weights**power / rng.standard_exponential(pool.weights.shape)).argmax(axis=1)
-        told = rng.random((len(self._codes), count)) < rng.uniform(fewest, 1.0, count)
-        weights = pool.weights.astype(np.float64)
-        for codes, asked in zip(self._codes, told, strict=True):
-            weights *= (codes[pool.cells] == codes[pool.cells, truth][:, None]) | ~asked[:, None]
-        pool.weights[:] = normalised(weights)
+        sums = (pool.weights**power).cumsum(axis=1)
+        truth = (sums >= sums[:, -1:] * (1 - rng.random((count, 1), np.float32))).argmax(axis=1)
+        told = rng.random((self.features, count, 1)) < rng.uniform(fewest, 1.0, (count, 1))
+        factors = [
+            ~asked | (np.arange(values) == codes[pool.cells, truth, None])
+            for codes, values, asked in zip(self._codes, self._values, told, strict=True)
+        ]
+        pool.weights[:] = normalised(pool.weights * self._product(pool.cells, factors))
 
     def _scattered(self, count: int) -> Pool:
-        """From flat to peaked: over joint states, between anchors, or with independent features."""
+        """From flat to peaked: over joint states, with independent features, or between anchors."""
         rng = self.rng
         cells = rng.choice(np.flatnonzero(self._is_live), count).astype(np.int32)
-        power = rng.choice(np.array(POWERS, np.float32), (count, 1))
-        weights = self._exists[cells].astype(np.float64)
         joint, between = (count // 4, count // 3) if self.features > 1 else (count // 2, count // 4)
-        weights[:joint] *= rng.standard_exponential((joint, weights.shape[1])) ** power[:joint]
-        everyone = np.arange(count - joint - between)[:, None]
-        rest = slice(joint, count - between)
-        for codes, values in zip(self._codes, self._values, strict=True):
-            marginals = rng.standard_exponential((len(everyone), values)) ** power[rest]
-            weights[rest] *= marginals[everyone, codes[cells[rest]]]
-            weights /= weights.max(axis=1, keepdims=True)
-        last = slice(count - between, count)
-        weights[last] = sum(self._around_anchors(cells[last], power[last]) for _ in range(2))
-        return Pool(cells, normalised(weights))
-
-    def _around_anchors(self, cells: Indices, power: Singles) -> Floats:
-        rng, count, anchors = self.rng, len(cells), self._anchors(cells)
-        weights = self._exists[cells].astype(np.float64)
-        for codes, values in zip(self._codes[:, cells], self._values, strict=True):
-            doubt = rng.random((count, 1)) ** (2 * power) / max(values - 1, 1)
-            weights *= np.where(codes == codes[np.arange(count), anchors, None], 1.0, doubt)
-        return np.asarray(
-            weights * rng.standard_exponential((count, 1)) ** power / weights.sum(axis=1, keepdims=True)
+        power = rng.choice(np.array(POWERS, np.float32), (count, 1))
+        middle, last = slice(joint, count - between), slice(count - between, count)
+        ends = self._around_anchors(cells[last].repeat(2), power[last].repeat(2, axis=0))
+        kinds = (
+            self._exists[cells[:joint]] * self._random(power[:joint], self.height),
+            self._product(cells[middle], [self._random(power[middle], values) for values in self._values]),
+            ends[::2] + ends[1::2],
         )
+        return Pool(cells, normalised(np.concatenate(kinds)))
+
+    def _around_anchors(self, cells: Indices, power: Singles) -> Singles:
+        anchors, marginals = self._anchors(cells), []
+        for codes, values in zip(self._codes, self._values, strict=True):
+            doubt = self.rng.random(power.shape, np.float32) ** (2 * power) / max(values - 1, 1)
+            marginals.append(np.where(np.arange(values) == codes[cells, anchors, None], 1, doubt))
+        return normalised(self._product(cells, marginals)) * self._random(power, 1)
+
+    def _random(self, power: Singles, size: int) -> Singles:
+        """A row of that many positive weights for each power."""
+        return (self.rng.standard_exponential((len(power), size), np.float32) + np.float32(1e-6)) ** power
+
+    def _product(self, cells: Indices, factors: Sequence[Array]) -> Singles:
+        """Over the rows of each home, of a factor for each feature's value. Its largest entry is 1."""
+        weights = self._exists[cells].astype(np.float32)
+        for codes, factor in zip(self._codes, factors, strict=True):
+            _multiply(weights, np.ascontiguousarray(cells, np.int32), codes, factor.astype(np.float32))
+        return weights
 
 
-def normalised(weights: Floats) -> Singles:
-    weights = weights / weights.sum(axis=1, keepdims=True)
-    return np.where(weights > NEGLIGIBLE, weights, 0).astype(np.float32)
+@lean
+def _multiply(weights: Singles, cells: Indices, codes: Indices, factors: Singles) -> None:
+    for k in range(len(cells)):
+        largest = 0.0
+        for row in range(weights.shape[1]):
+            weights[k, row] *= factors[k, codes[cells[k], row]]
+            largest = max(largest, weights[k, row])
+        for row in range(weights.shape[1]):  # or a product of many would leave the range of float32
+            weights[k, row] *= 1 / largest
+
+
+def normalised(weights: Floats | Singles) -> Singles:
+    weights = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32, copy=False)
+    return np.asarray(weights * (weights > NEGLIGIBLE))
 
 
 @lean

@@ -5,7 +5,7 @@ A level's error at a belief is its own residual there, plus the discounted mean 
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -35,6 +35,7 @@ class Measured(NamedTuple):
     error: float  # at nearly every belief
     carried: float  # on average: what the level above inherits
     residuals: Floats  # its own, at each test belief
+    inherited: float = 0.0
 
 
 def nearly_all(gaps: Floats, rounded: Callable[[float], int] = math.floor) -> float:
@@ -46,7 +47,13 @@ def measured(level: Level, inherited: float) -> Measured:
     typical = level.residuals.sum() / max(1, np.count_nonzero(level.values))
     # A residual below the tolerance is never mended, whether or not a test belief happened to meet it.
     own = max(nearly_all(level.residuals), level.tolerance)
-    return Measured(level.layer, own + inherited, float(typical) + inherited, level.residuals)
+    return Measured(level.layer, own + inherited, float(typical) + inherited, level.residuals, inherited)
+
+
+def in_shares(levels: Sequence[Measured], shapley: Floats) -> float:
+    """By how much the errors of all subsets' levels move the share of a feature: the worst, at nearly every belief."""
+    errors = np.array([level.residuals + level.inherited for level in levels])
+    return max(map(nearly_all, np.abs(shapley.T @ errors)), default=0.0)
 
 
 @dataclass(frozen=True)

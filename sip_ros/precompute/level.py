@@ -59,6 +59,7 @@ class Effort(NamedTuple):
     values: int  # the most value vectors per block
     extras: int  # the most other vectors; with 0, Q is not learnt
     visits: float  # a block learns from a belief with the chance of this many times its mass
+    grain: float  # entries are rounded down to multiples of it, which compress well; 0 for none
 
 
 class SortedBeliefs(NamedTuple):
@@ -139,6 +140,13 @@ def back_up_together(
 
 
 @inlined
+def put_rounded(layer: Layer, cell: int, column: Singles, length: int, grain: float) -> None:
+    for row in range(1, length if grain else 0):
+        column[row] = np.floor(column[row] / grain) * grain
+    put(layer, cell, column, length)
+
+
+@inlined
 def _known(backup: Backup, point: SparseBelief, with_q: bool) -> float:
     """The value by the fitted vectors and the fallback. If asked, also their Q."""
     fallback, homes, q = backup.source.fallback, backup.source.homes, backup.q[0]
@@ -182,7 +190,7 @@ def _learn(backup: Backup, point: SparseBelief, effort: Effort, with_q: bool) ->
         else:
             continue
         assemble(step, below, work, point.states, action, column)
-        put(fitted, cell, column, length)
+        put_rounded(fitted, cell, column, length, effort.grain)
         failed = True
     return failed
 

@@ -11,9 +11,7 @@ from sip_ros.explain.value.probed import Lookup, rate, without_level
 from sip_ros.precompute.chain import nearly_all
 from sip_ros.precompute.job import Job
 from sip_ros.precompute.schedule import Refined
-from sip_ros.precompute.tuning import CONVINCING
 from sip_ros.solve.pomdp.shortfall import shortfall
-from sip_ros.solve.pomdp.trials import COVERAGE
 from sip_ros.tables.packed import Rating, Record, Solved
 from sip_ros.tables.probe import ONCE, default_probe, parse_probe
 
@@ -31,12 +29,7 @@ def rated(job: Job, refined: Refined, solved: Solved, seed: int) -> tuple[Record
         own = _slopes(level.residuals, final.ceilings, least)
         slope = of_base + (_high(own) + (backups - 1) * float(own.mean()) if backups else 0.0)
         slope = max(slope, level.error / reach)
-        error = part * level.error
-        # A vast model errs most at random beliefs, and tests a quarter as many of them as other models do.
-        if job.sampler.is_vast and len(level.residuals) >= CONVINCING:  # else the worst alone would decide
-            rare = level.carried + float(np.quantile(level.residuals, 1 - (1 - COVERAGE) / 4))
-            error = max(error, min(rare, audit.precision))
-        accuracies[probe] = Accuracy(error, audit.precision, part * slope, reach)
+        accuracies[probe] = Accuracy(part * level.error, audit.precision, part * slope, reach)
     policy_error = final.base.error
     if solved.imported:  # it is taken as given, but for the rounding
         policy_error = ROUNDING * max(abs(float(np.median(solved.imported.data[:100_000]))), reach)

@@ -12,7 +12,7 @@ from sip_ros.arrays import Floats
 from sip_ros.cores import cores, in_threads
 from sip_ros.precompute import tuning
 from sip_ros.precompute.base import Audit
-from sip_ros.precompute.chain import Chain, Measured
+from sip_ros.precompute.chain import Chain, Measured, in_shares
 from sip_ros.precompute.job import Job
 from sip_ros.precompute.least_time import measuring_time, writing_time
 from sip_ros.precompute.level import Effort, SortedBeliefs, sorted_by_home
@@ -64,6 +64,7 @@ class Rounds:
         # A copy cannot stand on the base, whose vectors treat alike features differently.
         self._originals = range(len(job.parts)) if self._falls_back else job.originals
         self._affordable = job.affordable(with_copies=not self._falls_back)
+        self._is_wide = job.sampler.is_vast and not audit.is_rough  # as in `Base`
         self._chains: dict[int, Levels] = {}  # per subset that is backed up
         began, self._lesson = clock.now(), self._prepare(None, *self._first_round())
         self._preparing, self.policy = clock.now() - began, self._lesson.imported or self._lesson.base.layer
@@ -78,7 +79,7 @@ class Rounds:
         error, precision, most = math.inf, audit.precision, _most(job)
         while True:
             self._back_up(lesson, deadline := end - writing_time(self._bytes()), report)
-            before, error = error, max([self._lesson.base.error, *map(_error, self._chains.values())])
+            before, error = error, max([self._lesson.base.error, *map(self._error, job.levels)])
             gained, now = error < 0.95 * before, clock.now()
             if error <= precision and count >= min(tuning.CONVINCING, most):
                 return self._result(), "time" if pressed or now > deadline else "precision"
@@ -87,11 +88,14 @@ class Rounds:
             if count == most and not gained and now < deadline:
                 return self._result(), "size"
             wanted = 2.0 if error < 2 * precision and 2 * count >= tuning.CONVINCING else 6.0
+            if self._is_wide and count >= tuning.AMPLE:  # a round goes on from the last, and takes seconds
+                wanted = min(error / precision, 2.0) ** 2
             growth = min(wanted, 0.9 * (deadline - now) / max(now - began, 1e-9))
             if growth < 0.5:
                 return self._result(), "time"
             count, pressed = min(int(count * growth), most), pressed or growth < wanted
-            is_learning = job.sampler.is_vast and error > 1.5 * precision  # more beliefs are what it needs
+            # More beliefs are what it needs, while they help.
+            is_learning = job.sampler.is_vast and (error > 1.5 * precision or (self._is_wide and gained))
             tolerance = max(
                 effort.tolerance * (1 if is_learning else 0.7), audit.error / (4 + 2 * job.length)
             )
@@ -110,7 +114,8 @@ class Rounds:
             tuning.PRESSED if self._pressed else 1
         )
         visits, loose = (tuning.VISITS, tuning.LOOSE_Q) if job.sampler.is_vast else (math.inf, 1.0)
-        effort = Effort(tolerance, loose, tuning.SLACK, tuning.PATIENCE, values, extras, visits)
+        grain = 2.0 ** math.floor(math.log2(tuning.GRAIN * tolerance)) if job.sampler.is_vast else 0.0
+        effort = Effort(tolerance, loose, tuning.SLACK, tuning.PATIENCE, values, extras, visits, grain)
         return min(max(tuning.FEWEST_TRAINED, count), _most(job)), effort
 
     def _prepare(self, last: _Lesson | None, count: int, effort: Effort) -> _Lesson:
@@ -118,16 +123,18 @@ class Rounds:
         # Once the test beliefs are enough they stay, so that no subset passes by a lucky draw.
         if last is None or len(last.test.weights) < tuning.CONVINCING // 4:
             tests = min(384, max(32, min(count, max(self._affordable, tuning.CONVINCING)) // 4))
-            if sampler.is_vast and tests >= tuning.CONVINCING // 2:  # the few random ones among them decide
-                tests *= 2
-            test = sorted_by_home(sampler.draw(int(tests)), homes)
-        elif sampler.is_vast and not self._audit.is_rough and last.base.error <= self._audit.precision:
-            # What the values still miss is at random beliefs, where Q for them all would take most of the room.
-            train = sorted_by_home(sampler.draw(count, is_wide=True), homes)
-            return last._replace(train=train, effort=effort._replace(extras=0))
+            tests *= 2 if self._is_wide and tests >= tuning.CONVINCING // 2 else 1  # a few of them decide
+            test = sorted_by_home(sampler.draw(int(tests), is_wide=self._is_wide), homes)
         else:
             test = last.test
-        base, imported, ceilings = self._base.learn(pool := sampler.draw(count), test, effort)
+        if last and test is last.test and self._is_wide:
+            # What the values still miss is at random beliefs, where Q for them all would take most of the room.
+            pool, effort = sampler.scattered(count), effort._replace(extras=0)
+            if last.base.error <= self._audit.precision:
+                return last._replace(train=sorted_by_home(pool, homes), effort=effort)
+        else:
+            pool = sampler.draw(count)
+        base, imported, ceilings = self._base.learn(pool, test, effort)
         return _Lesson(sorted_by_home(pool, homes), effort, test, ceilings, base, imported)
 
     def _back_up(self, lesson: _Lesson, deadline: float, report: RoundProgress) -> None:
@@ -180,6 +187,19 @@ class Rounds:
         if keeps_test or len(found) == len(subsets):
             self._lesson, self._chains = lesson, earlier | found
 
+    def _error(self, probe: Probe) -> float:
+        """Every subset errs on the low side, so a share, a mean of differences, errs by no more than the worst.
+
+        On a vast model the worst would take minutes to mend. There each counts by its weight in the share, if
+        all have been tested; the least and the greatest count in full, as they give the total.
+        """
+        levels = [self._chains[original][probe] for original in self._originals]
+        worst = max(errors := [level.error for level in levels])
+        if self._is_wide and self._falls_back and not self._pressed and all(errors):
+            own = max(in_shares(levels, self._job.game.shapley), self._lesson.effort.tolerance)
+            return min(worst, max(own + self._audit.error, errors[0], errors[-1]))
+        return worst
+
     def _bytes(self) -> int:
         """Of all the vectors so far."""
         levels = [level for one in self._originals for level in self._chains.get(one, {}).values()]
@@ -193,15 +213,15 @@ class Rounds:
             if job.levels and subset != original
         }
         for probe in job.levels:
+            error = self._error(probe)
             own = {subset: chain.pop(probe) for subset, chain in self._chains.items()}
             layers = [own[original].layer for original in self._originals]
             for subset, states in moves.items():
                 layers[subset] = copied(
                     layers[subset], job.parts[job.originals[subset]], job.parts[subset], states
                 )
-            _, errors, carried, residuals = zip(*own.values(), strict=True)
-            # Every subset errs on the low side, so a share, a mean of differences, errs by no more than the worst.
-            levels[probe] = Measured(joined(layers), max(errors), max(carried), np.max(residuals, axis=0))
+            _, _, carried, residuals, _ = zip(*own.values(), strict=True)
+            levels[probe] = Measured(joined(layers), error, max(carried), np.max(residuals, axis=0))
         lesson = self._lesson
         return Round(lesson.base, lesson.imported, levels, self._falls_back, lesson.ceilings)
 

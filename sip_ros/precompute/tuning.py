@@ -41,11 +41,10 @@ AUDITED, FEWEST_AUDITED = 192, 32  # beliefs: the 97th percentile then rests on 
 HELD_OUT = 96  # beliefs: few enough that a twentieth of the time mends them
 HOLE = 2  # times the precision: a gain at one belief that shows a missing plan
 PER_PAIR, PER_HOME = 48, 128  # backups that must find no hole, since ridges grow with the pairs of states
-VAST_BACKUPS, RARE = 4096, 0.01  # on a vast model, so many may find holes at this rate: the error covers 97%
-DEEP = 0.1 / OF_SCALE  # times the precision: a tenth of the scale, which no hole may reach even there
-DEEP_PASSES = (
-    4  # of as many backups again: with none, the crosswalk has four times the deep errors under ks:1
-)
+VAST_BACKUPS, VAST_WORK = 16384, 4  # in a batch that mends a vast model's holes, and its most times `WORK`
+RARE = 0.01  # of them may find holes, as the error covers only 97% of beliefs
+DEEP, RAREST = 0.1 / OF_SCALE, 4e-4  # times the precision: a tenth of the scale; and how many may find that
+WORTH_KEEPING = 1 / 16  # of the precision: such gains close more holes in a second than coarser or finer ones
 FINAL_AIM = 1024  # beliefs: from 128, the precision varies by a quarter, and a vast model's work by double
 TRIES = 4  # each mends the holes that it finds; after so many, more ordinary work is the quicker way
 SEARCHED = 4  # the worst audited beliefs, from which the far search starts too
@@ -66,7 +65,8 @@ VISITS = 4.0  # see `Effort`: on a vast model, most of a belief's many blocks ho
 LOOSE_Q = (
     2.0  # see `Effort`: on a vast model it saves a sixth of the bytes, and is still within the precision
 )
-WITNESS_WORK = 6  # times `WORK`, for storing a vast base at its own witnesses: a twentieth of the time or so
+GRAIN = 0.25  # of the tolerance, see `Effort`: on a vast model it saves a third of the file
+WITNESS_WORK = 3  # times `WORK`, for a vast base's Q at its own witnesses: a fortieth of the time or so
 SUBSETS_PER_FACE = 16  # the stored base meets more revealed beliefs the more subsets read it
 PIECES = 8  # of one level, for the cores. It is fixed, since it sets the order of sums
 SHARED_ENTRIES = 2**17  # of training beliefs, from which those pieces repay their threads

@@ -5,12 +5,15 @@ import itertools
 import numpy as np
 import pytest
 import reference_values as reference
-from random_models import random_beliefs
+from random_models import random_beliefs, random_model
 
 import sip_ros
+from sip_ros.precompute.chain import Measured, in_shares
+from sip_ros.precompute.level import BARE
 from sip_ros.precompute.symmetry import alike_features
 from sip_ros.solve.lumping import find_lumps
 from sip_ros.solve.problem import pose
+from sip_ros.tables.game import Game
 
 CAR = """
   {name}:
@@ -89,14 +92,36 @@ def test_the_rules_for_vast_models_meet_the_reference(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("deep", "shallow", "is_precise"), [(0, 0.005, True), (0, 0.02, False), (1, 0, False)]
+    ("deep", "shallow", "is_precise"), [(0, 0.005, True), (0, 0.02, False), (0.001, 0, False)]
 )
 def test_a_vast_base_may_keep_holes_only_if_they_are_rare_and_shallow(monkeypatch, deep, shallow, is_precise):
     monkeypatch.setattr("sip_ros.precompute.beliefs.VAST", 0)
     monkeypatch.setattr("sip_ros.clock.now", itertools.count(step=0.5).__next__)
-    monkeypatch.setattr(
-        "sip_ros.solve.pomdp.lower.LowerBound.mend",
-        lambda _, roots, exploration, tolerance, backups: deep if tolerance > 4 else int(shallow * backups),
-    )
+
+    def gains(_, roots, exploration, tolerance, backups, deadline):
+        places = np.arange(backups) / backups
+        return np.where(places < deep, 5.5, np.where(places < shallow, 2.5, 0.5))
+
+    monkeypatch.setattr("sip_ros.solve.pomdp.lower.LowerBound.mend", gains)
     record = sip_ros.build(reference.model("tiger"), "ks:1", precision=1, reasons=False).packed.record
     assert (record.stopped_by == "precision") == is_precise
+
+
+def test_the_error_of_a_vast_model_holds_at_beliefs_that_no_run_leads_to(monkeypatch):
+    """Few training beliefs are random there, and a test like them would pass levels that are far off at the rest."""
+    model = random_model(3, hidden=4, observed=0, values=(2, 3), discount=0.8)
+    beliefs = random_beliefs(model, 2000)
+    exact = sip_ros.build(model, "ks:2", reasons=False)
+    monkeypatch.setattr("sip_ros.precompute.beliefs.VAST", 0)
+    tables = sip_ros.build(model, "ks:2", precision=3 * exact.packed.record.precision, reasons=False)
+    found = tables.explain(beliefs)
+    assert tables.packed.record.stopped_by == "precision"
+    assert np.mean(np.abs(found.shares - exact.explain(beliefs).shares) > found.error[:, None]) < 0.03
+
+
+def test_a_subset_counts_by_its_weight_in_a_share():
+    exact, wrong = (Measured(BARE, 0.0, 0.0, np.full(100, residual)) for residual in (0.0, 0.6))
+    shapley = Game(3, ()).shapley  # of the subsets (), (0,), (1,), (2,), (0, 1) and so on
+    assert in_shares([exact, wrong, *[exact] * 6], shapley) == pytest.approx(0.6 / 3)
+    assert in_shares([exact, exact._replace(inherited=0.3), *[exact] * 6], shapley) == pytest.approx(0.1)
+    assert in_shares([wrong] * 8, shapley) == pytest.approx(0)

@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from sip_ros import clock
 from sip_ros.arrays import Floats, Singles
 from sip_ros.solve.goal import total_time
 from sip_ros.solve.pomdp.backup import FALLBACK, scratch_for
 from sip_ros.solve.pomdp.branches import plain_step
 from sip_ros.solve.pomdp.trials import Exploration, Search, audit, best_at, prune, run_trials
 from sip_ros.solve.pomdp.walk import MODULUS, Pool, path_for
-from sip_ros.solve.pomdp.workers import work_together, workers_for
+from sip_ros.solve.pomdp.workers import FEWEST, NO_GAINS, SHORTEST, work_together, workers_for
 from sip_ros.solve.problem import Problem, iterate
 from sip_ros.solve.vectors.layer import (
     COUNT,
@@ -65,39 +66,57 @@ class LowerBound:
         self, roots: Pool, exploration: Exploration, guide: Layer | None = None, deadline: float = np.inf
     ) -> bool:
         """One batch of trials. True when the bound has settled at the present tolerance."""
-
-        def trials(search: Search, layer: Layer, budget: int) -> tuple[int, int]:
-            return run_trials(search, layer, guide or layer, roots, exploration, self.tolerance, budget)
-
-        height, (workers, budget) = int(self.heights.max()), workers_for(self.backups)
-        if self.entries < SHARED_FROM or workers * budget < PER_CELL * len(self.heights):
-            done, gained = trials(self.search, self.layer, min(256 + self.backups // 16, 1 + 2**18 // height))
-        else:
-            self._workers += [self._new_search() for _ in range(len(self._workers), workers)]
-            self.layer, done, gained = work_together(
-                self._workers, self.layer, 2 + 2 * self.heights, trials, budget, deadline
-            )
-            self.make_room(eager=True)
-        self.backups += done
-        self._tried += done
-        self._gained += gained
-        self.make_room()
+        workers, budget = workers_for(self.backups)
+        if not self._is_shared(workers * budget):
+            workers, budget = 1, min(256 + self.backups // 16, 1 + 2**18 // int(self.heights.max()))
+        gains = self._batch(roots, exploration, guide, self.tolerance, workers, budget, deadline)
+        self.backups += len(gains)
+        self._tried += len(gains)
+        self._gained += int(np.count_nonzero(gains))
         if self._tried < 128 + self.backups // 16:
             return False
         settled = self._gained < SETTLED * self._tried
         self._tried = self._gained = 0
         return settled
 
-    def mend(self, roots: Pool, exploration: Exploration, tolerance: float, backups: int) -> int:
-        """Back up this many beliefs at a tolerance of their own. Returns how many gained."""
-        gained = 0
-        while backups > 0:
-            done, more = run_trials(
-                self.search, self.layer, self.layer, roots, exploration, tolerance, backups
+    def mend(
+        self, roots: Pool, exploration: Exploration, tolerance: float, backups: int, deadline: float
+    ) -> Singles:
+        """Back up this many beliefs at a tolerance of their own, as time allows. Returns what each gained."""
+        gains, workers = [NO_GAINS], FEWEST if self._is_shared(backups) else 1
+        while backups > 0 and clock.now() < deadline:
+            gains.append(
+                self._batch(roots, exploration, None, tolerance, workers, -(-backups // workers), deadline)
             )
-            backups, gained = backups - done, gained + more
-            self.make_room()
-        return gained
+            backups -= len(gains[-1])
+        return np.concatenate(gains)
+
+    def _is_shared(self, backups: int) -> bool:
+        return self.entries >= SHARED_FROM and backups >= max(PER_CELL * len(self.heights), FEWEST * SHORTEST)
+
+    def _batch(
+        self,
+        roots: Pool,
+        exploration: Exploration,
+        guide: Layer | None,
+        tolerance: float,
+        workers: int,
+        budget: int,
+        deadline: float,
+    ) -> Singles:
+        def trials(search: Search, layer: Layer, backups: int) -> Singles:
+            gains = np.empty(backups + len(search.path.marks), np.float32)
+            return gains[: run_trials(search, layer, guide or layer, roots, exploration, tolerance, gains)]
+
+        if workers == 1:
+            gains = trials(self.search, self.layer, budget)
+        else:
+            self._workers += [self._new_search() for _ in range(len(self._workers), workers)]
+            gains, self.layer = work_together(
+                self._workers[:workers], self.layer, 2 + 2 * self.heights, trials, budget, deadline
+            )
+        self.make_room(eager=workers > 1)
+        return gains
 
     def tighten(self, factor: float = 2.0) -> None:
         self.tolerance = max(self.tolerance / factor, 1e-12 * self.problem.grain)

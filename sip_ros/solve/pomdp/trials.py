@@ -89,13 +89,13 @@ def run_forward(search: Search, guide: Layer, exploration: Exploration, toleranc
 
 
 @inner
-def back_up(search: Search, layer: Layer, depth: int, tolerance: float) -> bool:
-    """Add the backed-up vector if it gains more than the tolerance. False if it does not."""
+def back_up(search: Search, layer: Layer, depth: int, tolerance: float) -> float:
+    """Add the backed-up vector if it gains more than the tolerance. Returns that gain, or else zero."""
     step, work, column = search.step, search.work, search.column
     point, cell = point_at(search.path, depth), search.path.marks[depth, CELL]
     offset, stride, height = layer.cells[cell, OFFSET], layer.cells[cell, STRIDE], len(point.states)
     value, holder = best(layer, cell, point.rows, point.weights, 0, point.size)
-    action = improve(step, layer, work, point, past(value, tolerance))[1]
+    better, action = improve(step, layer, work, point, past(value, tolerance))
     if action < 0:
         layer.data[offset + (1 + 2 * height) * stride + holder] = 1
     elif layer.cells[cell, TOTAL] < stride:
@@ -104,7 +104,7 @@ def back_up(search: Search, layer: Layer, depth: int, tolerance: float) -> bool:
         for j in range(point.size):
             layer.data[witness + point.rows[j] * stride] = point.weights[j]
         put(layer, cell, column, 1 + height)
-    return action >= 0
+    return better - value if action >= 0 else 0.0
 
 
 @lean
@@ -115,19 +115,18 @@ def run_trials(
     roots: Pool,
     exploration: Exploration,
     tolerance: float,
-    budget: int,
-) -> tuple[int, int]:
-    """Run until `budget` backups are done or a cell is full. Returns the backups done, and those that gained."""
-    done = gained = 0
-    full = False
-    while done < budget and not full:
+    gains: Singles,
+) -> int:
+    """Run until `gains` has no room for another run, or a cell is full. Returns how many backups it holds."""
+    done, full = 0, False
+    while done + len(search.path.marks) < len(gains) and not full:
         begin(search.path, roots, any_of(len(roots.cells), search.path.stream))
         for depth in range(run_forward(search, guide, exploration, tolerance) - 1, -1, -1):
-            gained += back_up(search, layer, depth, tolerance)
+            gains[done] = back_up(search, layer, depth, tolerance)
             done += 1
             cell = search.path.marks[depth, CELL]
             full |= layer.cells[cell, TOTAL] == layer.cells[cell, STRIDE]
-    return done, gained
+    return done
 
 
 @kernel

@@ -19,14 +19,14 @@ FEWEST, MOST = 4, 32  # workers
 SHORTEST, LONGEST = 256, 4096  # backups by one worker, which must be worth its copy
 COPIES_BYTES = 2**32
 PIECE = 128  # backups between looks at the clock
+NO_GAINS = np.empty(0, np.float32)
 
-Trials = Callable[[Search, Layer, int], tuple[int, int]]
-"""Runs up to this many backups on a layer. Returns how many were done, and how many gained."""
+Trials = Callable[[Search, Layer, int], Singles]
+"""Runs about this many backups on a layer, or fewer if it fills. Returns what each gained."""
 
 
 class Finds(NamedTuple):
-    done: int
-    gained: int
+    gains: Singles
     columns: list[Singles]  # per cell: the new ones
     marks: list[Singles]  # per cell: those of the old ones
 
@@ -40,25 +40,25 @@ def workers_for(backups: int) -> tuple[int, int]:
 
 def work_together(
     workers: list[Search], layer: Layer, lengths: Indices, trials: Trials, budget: int, deadline: float
-) -> tuple[Layer, int, int]:
-    """The layer with every worker's finds, and the sums of what `trials` returned."""
+) -> tuple[Singles, Layer]:
+    """All that `trials` returned, and the layer with every worker's finds."""
     before = layer.cells[:, COUNT].tolist()
 
     def run(search: Search) -> Finds | None:
         if clock.now() >= deadline:
             return None
-        own, done, gained = Layer(layer.data.copy(), layer.cells.copy()), 0, 0
+        own, gains, done = Layer(layer.data.copy(), layer.cells.copy()), [NO_GAINS], 0
         search.work.notes[:, FALLBACK] = -1
         while done < budget and clock.now() < deadline:
-            more, better = trials(search, own, PIECE)
-            own, done, gained = widened(own, lengths, crowded(own)), done + more, gained + better
+            gains.append(trials(search, own, PIECE))
+            own, done = widened(own, lengths, crowded(own)), done + len(gains[-1])
         cells = [(matrix(own, cell, length), before[cell]) for cell, length in enumerate(lengths)]
         columns, marks = [m[:, old:].copy() for m, old in cells], [m[-1, :old].copy() for m, old in cells]
-        return Finds(done, gained, columns, marks)
+        return Finds(np.concatenate(gains), columns, marks)
 
     finds = [find for find in in_threads(run, workers, 1 + COPIES_BYTES // layer.data.nbytes) if find]
     if not finds:
-        return layer, 0, 0
+        return NO_GAINS, layer
     added = np.array([[new.shape[1] for new in find.columns] for find in finds]).sum(0).astype(np.int32)
     layer = widened(layer, lengths, np.flatnonzero(added).astype(np.int32), added)
     layer.cells[:, COUNT] = layer.cells[:, TOTAL] = before + added
@@ -66,4 +66,4 @@ def work_together(
         pooled = matrix(layer, cell, length)
         pooled[:, before[cell] :] = np.hstack([find.columns[cell] for find in finds])
         pooled[-1, : before[cell]] = np.max([find.marks[cell] for find in finds], axis=0)
-    return layer, sum(find.done for find in finds), sum(find.gained for find in finds)
+    return np.concatenate([find.gains for find in finds]), layer
