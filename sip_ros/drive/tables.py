@@ -23,10 +23,7 @@ def built_in_tables(folder: Path, tell: Callable[[str], None] = lambda text: Non
                 found[name] = tables
         if name not in found:
             require_kind(path, Kind.TABLES)
-            tell(
-                f"Building {path}"
-                + (" (a first build also compiles the kernels, for about a minute)" if not found else "")
-            )
+            tell(f"Building {path}")
             found[name] = build(model)
             found[name].save(path)
     return found
