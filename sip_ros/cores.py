@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -23,3 +24,13 @@ def in_threads(
         return
     with ThreadPoolExecutor(threads) as pool:
         yield from pool.map(job, items)
+
+
+@contextmanager
+def beside(job: Callable[[], Result]) -> Iterator[Future[Result]]:
+    """Do the job during the block or, with only one core, before it."""
+    with ThreadPoolExecutor(1) as pool:
+        future = pool.submit(job)
+        if cores() < 2:
+            future.result()
+        yield future

@@ -34,7 +34,7 @@ def has_few_holes(job: Job, precision: float, deadline: float) -> bool:
     sampler, lower = job.sampler, job.lower
     count = 1 + int(min(tuning.VAST_BACKUPS, tuning.VAST_WORK * job.work / lower.cost()))
     roots = min(count // 3, tuning.POOL_ENTRIES // sampler.height) + 1
-    faces = sampler.faces(sampler.draw(roots // 8 + 1, is_wide=True))
+    faces = sampler.faces(merged(sampler.draw(roots // 8 + 1, is_wide=True), sampler.driven(roots // 16 + 1)))
     pool = merged(sampler.scattered(roots), faces, sampler.ridges(faces))
     gains = lower.mend(
         pool, tuning.BRIEF, max(lower.tolerance, tuning.WORTH_KEEPING * precision), count, deadline

@@ -8,7 +8,8 @@ counted, not timed, so that the same build gives the same bytes.
 
 import heapq
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -31,8 +32,11 @@ class _UnsettledError(Exception):
     pass
 
 
-def find_reasons(job: Job, stored: Layer) -> dict[str, Array]:
-    """For the stored policy: the arrays of `Evaluated`, or none if they would cost too much."""
+def plan_reasons(job: Job, stored: Layer) -> Callable[[], dict[str, Array]]:
+    """The work that gives the arrays of `Evaluated` for the stored policy, or none if they would cost too much.
+
+    It draws no beliefs, so it can run beside work that does.
+    """
     model, sampler, lower = job.model, job.sampler, job.lower
     actions, scenarios = len(model.actions), len(find_scenarios(model))
     least, planned = (
@@ -43,10 +47,9 @@ def find_reasons(job: Job, stored: Layer) -> dict[str, Array]:
     # Finding the lumps of a model that is too large would itself take seconds.
     per_step, fitting = _costs(lower.search.step, job.problem.blocks, scenarios)
     if most < least * per_step * planned or fitting < least * actions:
-        return {}
+        return dict
     problem = Lumped(model, job.problem)
-    step, homes = problem.step, problem.homes
-    per_step, fitting = _costs(step, homes, scenarios)
+    per_step, fitting = _costs(problem.step, problem.homes, scenarios)
     needed = least * per_step * planned  # for a node in every home
     work = max(tuning.USUAL_WORK, tuning.REASON_WORK * job.work, min(tuning.FEWEST_NODES * needed, job.work))
     work = min(max(work, needed + 1), most)
@@ -55,11 +58,27 @@ def find_reasons(job: Job, stored: Layer) -> dict[str, Array]:
     # The graph of the solver's own vectors loses much less than that of the stored ones.
     is_finer = sampler.imported is None and lower.layer.cells[:, COUNT].sum() <= room
     given = lower.layer if is_finer else stored
+    drawn = _pool(sampler, stored, given.cells[:, COUNT].sum() > room, work)
+    return partial(_evaluate, job, problem, given, stored, drawn, room, work)
+
+
+def _evaluate(
+    job: Job, problem: Lumped, given: Layer, stored: Layer, drawn: Pool, room: int, work: float
+) -> dict[str, Array]:
+    """The graph of as many of the `given` vectors as there is room for, and witnesses for the `stored` ones."""
+    model, lower, step, homes, pool = (
+        job.model,
+        job.lower,
+        problem.step,
+        problem.homes,
+        problem.beliefs(drawn),
+    )
+    actions, least = len(model.actions), len(lower.heights) + len(lower.start.cells)
+    per_step, fitting = _costs(step, homes, len(problem.scenarios))
+    is_thinned = given.cells[:, COUNT].sum() > room
     cells = [
         cell[:, :count] for cell, count in zip(problem.matrices(given), given.cells[:, COUNT], strict=True)
     ]
-    is_thinned = given.cells[:, COUNT].sum() > room
-    pool = problem.beliefs(_pool(sampler, stored, is_thinned, work))
     policy = from_matrices(
         _thinned(cells, pool.take(slice(least + tuning.JUDGES)), room) if is_thinned else cells
     )

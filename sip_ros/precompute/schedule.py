@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from sip_ros import clock
 from sip_ros.arrays import Array
+from sip_ros.cores import beside
 from sip_ros.precompute import tuning
 from sip_ros.precompute.base import Audit, Base
 from sip_ros.precompute.job import Job
 from sip_ros.precompute.least_time import measuring_time, rating_time
-from sip_ros.precompute.reasons import find_reasons
+from sip_ros.precompute.reasons import plan_reasons
 from sip_ros.precompute.rounds import Round, Rounds
 from sip_ros.tables.packed import Solved
 
@@ -41,9 +42,9 @@ def refine(job: Job, began: float, report: Progress, with_reasons: bool) -> tupl
         now = clock.now()
         base.work_on(holdout.sample, now + tuning.HOLDOUT_TIME * min(seconds, now - began))
     rounds = Rounds(job, audit, pressed)
-    # Before the levels, which can stop at the deadline however long this takes.
-    reasons = find_reasons(job, rounds.policy) if with_reasons else {}
-    final, stopped_by = rounds.refine(deadline, lambda done: show("Backing up the subsets", 0.6 * done))
+    # It begins before the levels, which can stop at the deadline however long it takes.
+    with beside(plan_reasons(job, rounds.policy) if with_reasons else dict) as reasons:
+        final, stopped_by = rounds.refine(deadline, lambda done: show("Backing up the subsets", 0.6 * done))
     if pressed:
         stopped_by = "size" if job.lower.is_full else "time"
-    return Refined(final, stopped_by, audit, holdout), reasons
+    return Refined(final, stopped_by, audit, holdout), reasons.result()

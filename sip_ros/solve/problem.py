@@ -7,6 +7,7 @@ nothing cancels: a value is rounded in proportion to itself, however large a pen
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -52,6 +53,11 @@ class Problem:
     @property
     def horizon(self) -> float:
         return self.motion.horizon
+
+    @cached_property
+    def sights(self) -> Floats:
+        """Per action and next state, a number that is equal only where the chances of all observations are."""
+        return np.asarray(self.flat.sensing @ np.random.default_rng(0).random(self.flat.sensing.shape[1]))
 
 
 def rows_of(table: "csr_array") -> tuple[Indices, Indices, Floats]:

@@ -45,8 +45,7 @@ class Branches(NamedTuple):
 def branch(problem: Problem, outlooks: Sequence[Outlook]) -> Branches:
     """The step into a layer that joins the outlooks' cells, in order."""
     table, many = problem.flat.sensing, len(outlooks)
-    keys = table @ np.random.default_rng(0).random(table.shape[1])  # equal only for equal rows
-    sensing, size = (*rows_of(table)[:2], keys), table.nnz * many
+    sensing, size = (*rows_of(table)[:2], problem.sights), table.nnz * many
     branches, rows, cells, slot_rows = (np.empty(size, np.int32) for _ in range(4))
     chances = np.outer(table.data, [outlook.chance for outlook in outlooks]).ravel()
     entries, slots, slot_chances = sensing[0] * many, np.zeros(size + 1, np.int32), np.empty(size, np.float32)

@@ -104,16 +104,16 @@ class LowerBound:
         budget: int,
         deadline: float,
     ) -> Singles:
-        def trials(search: Search, layer: Layer, backups: int) -> Singles:
+        def trials(search: Search, layer: Layer, some: Pool, backups: int) -> Singles:
             gains = np.empty(backups + len(search.path.marks), np.float32)
-            return gains[: run_trials(search, layer, guide or layer, roots, exploration, tolerance, gains)]
+            return gains[: run_trials(search, layer, guide or layer, some, exploration, tolerance, gains)]
 
         if workers == 1:
-            gains = trials(self.search, self.layer, budget)
+            gains = trials(self.search, self.layer, roots, budget)
         else:
             self._workers += [self._new_search() for _ in range(len(self._workers), workers)]
             gains, self.layer = work_together(
-                self._workers[:workers], self.layer, 2 + 2 * self.heights, trials, budget, deadline
+                self._workers[:workers], self.layer, 2 + 2 * self.heights, roots, trials, budget, deadline
             )
         self.make_room(eager=workers > 1)
         return gains

@@ -13,6 +13,7 @@ from sip_ros.arrays import Indices, Singles
 from sip_ros.cores import in_threads
 from sip_ros.solve.pomdp.backup import FALLBACK
 from sip_ros.solve.pomdp.trials import Search
+from sip_ros.solve.pomdp.walk import Pool
 from sip_ros.solve.vectors.layer import COUNT, TOTAL, Layer, crowded, matrix, widened
 
 FEWEST, MOST = 4, 32  # workers
@@ -21,8 +22,8 @@ COPIES_BYTES = 2**32
 PIECE = 128  # backups between looks at the clock
 NO_GAINS = np.empty(0, np.float32)
 
-Trials = Callable[[Search, Layer, int], Singles]
-"""Runs about this many backups on a layer, or fewer if it fills. Returns what each gained."""
+Trials = Callable[[Search, Layer, Pool, int], Singles]
+"""Runs about this many backups from those roots, or fewer if the layer fills. Returns what each gained."""
 
 
 class Finds(NamedTuple):
@@ -39,10 +40,18 @@ def workers_for(backups: int) -> tuple[int, int]:
 
 
 def work_together(
-    workers: list[Search], layer: Layer, lengths: Indices, trials: Trials, budget: int, deadline: float
+    workers: list[Search],
+    layer: Layer,
+    lengths: Indices,
+    roots: Pool,
+    trials: Trials,
+    budget: int,
+    deadline: float,
 ) -> tuple[Singles, Layer]:
     """All that `trials` returned, and the layer with every worker's finds."""
     before = layer.cells[:, COUNT].tolist()
+    # A worker goes through them home by home, so the vectors that it reads stay in the cache: that is twice as fast.
+    roots, per_backup = roots.take(np.argsort(roots.cells, kind="stable")), len(roots.cells) / budget
 
     def run(search: Search) -> Finds | None:
         if clock.now() >= deadline:
@@ -50,7 +59,8 @@ def work_together(
         own, gains, done = Layer(layer.data.copy(), layer.cells.copy()), [NO_GAINS], 0
         search.work.notes[:, FALLBACK] = -1
         while done < budget and clock.now() < deadline:
-            gains.append(trials(search, own, PIECE))
+            some = roots.take(slice(int(done * per_backup), 1 + int((done + PIECE) * per_backup)))
+            gains.append(trials(search, own, some, PIECE))
             own, done = widened(own, lengths, crowded(own)), done + len(gains[-1])
         cells = [(matrix(own, cell, length), before[cell]) for cell, length in enumerate(lengths)]
         columns, marks = [m[:, old:].copy() for m, old in cells], [m[-1, :old].copy() for m, old in cells]
