@@ -126,7 +126,8 @@ class Base:
             target = tuning.BASE_ERROR * self.precision
         if error > target:
             # An audit that fails early is noisy, so a few are asked. Gains finer than this would only add vectors.
-            times = lower.problem.horizon if self._is_wide else max(200, 10 * lower.problem.horizon)
+            is_costly = self._is_wide if sampler.is_vast else self._job.is_intricate
+            times = lower.problem.horizon if is_costly else max(200, 10 * lower.problem.horizon)
             if lower.tolerance > max(self._errors[-4:]) / times:
                 lower.tighten(min(max(2.0, 1.5 * error / target), 8.0))
             return

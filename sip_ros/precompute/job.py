@@ -76,6 +76,11 @@ class Job:
         subsets = len(set(self.originals) if with_copies else self.parts)
         return self.work / (cost * (2 + subsets * (self.length - 1)))
 
+    @property
+    def is_intricate(self) -> bool:
+        """Whether it is vast, or its base has more vectors than a round has beliefs to learn them again."""
+        return self.sampler.is_vast or bool(self.lower.layer.cells[:, COUNT].sum() > self.affordable())
+
     def sample(self, base: Layer, most: int = 512) -> Pool:
         """As many fresh beliefs as can be looked up in a moment."""
         work = len(self.parts) * (len(base.data) + 256 * self.model.states) // len(base.cells)

@@ -60,11 +60,13 @@ class Rounds:
         # The levels stand on the base if it is rough or vast, or if learning it all again costs too much.
         least = 4 * len(job.parts) * job.problem.motion.reward.size * len(job.levels)
         is_costly = least > tuning.WHOLE_BYTES or job.affordable() < tuning.FEWEST_TRAINED
-        self._falls_back = audit.is_rough or (job.sampler.is_vast and not job.alike) or is_costly
+        self._falls_back = audit.is_rough or (job.is_intricate and not job.alike) or is_costly
         # A copy cannot stand on the base, whose vectors treat alike features differently.
         self._originals = range(len(job.parts)) if self._falls_back else job.originals
         self._affordable = job.affordable(with_copies=not self._falls_back)
-        self._is_wide = job.sampler.is_vast and not audit.is_rough  # as in `Base`
+        self._is_wide = (
+            job.is_intricate and not audit.is_rough
+        )  # random beliefs are where the errors are left
         self._chains: dict[int, Levels] = {}  # per subset that is backed up
         began, self._lesson = clock.now(), self._prepare(None, *self._first_round())
         self._preparing, self.policy = clock.now() - began, self._lesson.imported or self._lesson.base.layer
@@ -95,7 +97,7 @@ class Rounds:
                 return self._result(), "time"
             count, pressed = min(int(count * growth), most), pressed or growth < wanted
             # More beliefs are what it needs, while they help.
-            is_learning = job.sampler.is_vast and (error > 1.5 * precision or (self._is_wide and gained))
+            is_learning = job.is_intricate and (error > 1.5 * precision or (self._is_wide and gained))
             tolerance = max(
                 effort.tolerance * (1 if is_learning else 0.7), audit.error / (4 + 2 * job.length)
             )
@@ -113,8 +115,8 @@ class Rounds:
         count = int(min(self._affordable, job.sampler.live_homes * per_home)) // (
             tuning.PRESSED if self._pressed else 1
         )
-        visits, loose = (tuning.VISITS, tuning.LOOSE_Q) if job.sampler.is_vast else (math.inf, 1.0)
-        grain = 2.0 ** math.floor(math.log2(tuning.GRAIN * tolerance)) if job.sampler.is_vast else 0.0
+        visits, loose = (tuning.VISITS, tuning.LOOSE_Q) if job.is_intricate else (math.inf, 1.0)
+        grain = 2.0 ** math.floor(math.log2(tuning.GRAIN * tolerance)) if job.is_intricate else 0.0
         effort = Effort(tolerance, loose, tuning.SLACK, tuning.PATIENCE, values, extras, visits, grain)
         return min(max(tuning.FEWEST_TRAINED, count), _most(job)), effort
 

@@ -42,7 +42,7 @@ class StoredBase:
 
     def __init__(self, job: Job, audit: Audit) -> None:
         self._job, self._audit, self._vectors = job, audit, job.lower.vectors()
-        self._is_kept = audit.is_rough and job.sampler.is_vast
+        self._is_kept = audit.is_rough and job.is_intricate
         self._own = self._ahead = BARE  # from the solver's vectors, and from an imported policy's
 
     def learn(
@@ -78,7 +78,7 @@ class StoredBase:
     def _more(self, train: Pool) -> list[Pool]:
         """Further beliefs, since every subset reads the base."""
         sampler, most = self._job.sampler, 64 if self._is_kept else None
-        if sampler.is_vast and not most:  # their cost grows with the square of the vectors
+        if self._job.is_intricate and not most:  # their cost grows with the square of the vectors
             affordable = tuning.WITNESS_WORK * self._job.work / (sampler.lower.cost() * sampler.live_homes)
             most = int(np.clip(affordable, 64, tuning.UNLIMITED))
         pools = [sampler.lower.witnesses(most)] if self._own is BARE else []

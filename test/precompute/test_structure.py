@@ -125,3 +125,12 @@ def test_a_subset_counts_by_its_weight_in_a_share():
     assert in_shares([exact, wrong, *[exact] * 6], shapley) == pytest.approx(0.6 / 3)
     assert in_shares([exact, exact._replace(inherited=0.3), *[exact] * 6], shapley) == pytest.approx(0.1)
     assert in_shares([wrong] * 8, shapley) == pytest.approx(0)
+
+
+def test_levels_stand_on_a_base_that_they_could_not_learn_again(monkeypatch):
+    """Whole levels that are trained on too few beliefs lose most of what the base knows."""
+    monkeypatch.setattr("sip_ros.precompute.job.Job.affordable", lambda *_, **__: 256.0)
+    tables = sip_ros.build(reference.model("signal"), reasons=False)
+    expected = reference.expected("signal", "ks:3", "shapley", tables.features)
+    assert tables.packed.falls_back
+    assert reference.matches(tables.explain(reference.beliefs("signal")).shares, expected, "signal").all()
