@@ -18,6 +18,7 @@ from sip_ros.kernels.signatures import Listed, described, listed, named
 
 MOST_PROCESSES = 8  # each takes about 300 MB, and the longest kernel is an eighth of the work
 PATIENCE = 1800  # seconds, after which a process is taken to be stuck
+_SOLVER = ("sip_ros.solve.", "sip_ros.precompute.beliefs.")
 
 
 def compile_all() -> None:
@@ -68,7 +69,7 @@ def _compile_together(rows: list[Listed]) -> None:
     if not rows or not _can_save(rows):
         return
     # The solver's kernels share inner ones, as do the rest. So each kind is begun from its own end of the work.
-    solver = [place for place, row in enumerate(rows) if row.kernel.startswith("sip_ros.solve.")]
+    solver = [place for place, row in enumerate(rows) if row.kernel.startswith(_SOLVER)]
     order = solver + [place for place in reversed(range(len(rows))) if place not in solver]
     turns, *ends = queues = [_queue(order), _queue(order), _queue(reversed(order))]
 

@@ -84,7 +84,7 @@ class Job:
     def sample(self, base: Layer, most: int = 512) -> Pool:
         """As many fresh beliefs as can be looked up in a moment."""
         work = len(self.parts) * (len(base.data) + 256 * self.model.states) // len(base.cells)
-        return self.sampler.draw(min(max(32, int(min(2**30, self.work / 2) // work)), most))
+        return self.sampler.draw(min(max(32, int(min(2**33, 2 * self.work) // work)), most))
 
     def aim(self, beliefs: int = 128) -> float:
         """The precision: as asked for, or a small part of the scale of `ks:1` that the base gives as it stands."""

@@ -90,8 +90,8 @@ class Rounds:
             if count == most and not gained and now < deadline:
                 return self._result(), "size"
             wanted = 2.0 if error < 2 * precision and 2 * count >= tuning.CONVINCING else 6.0
-            if self._is_wide and count >= tuning.AMPLE:  # a round goes on from the last, and takes seconds
-                wanted = min(max(1.25, error / precision), 2.0) ** 2
+            if self._is_wide and count >= tuning.CONVINCING:  # it goes on from the last, and takes seconds
+                wanted = min(max(1.5, (error / precision) ** 2), 3.0)
             growth = min(wanted, 0.9 * (deadline - now) / max(now - began, 1e-9))
             if growth < 0.5:
                 return self._result(), "time"
