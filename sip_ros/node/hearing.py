@@ -53,7 +53,8 @@ def dropped_datagrams(sockets: Sequence[int]) -> int:
 def _option(descriptor: int, option: int, place: int) -> int:
     """One of its numbers; zero if the descriptor is no socket."""
     with suppress(OSError, IndexError):
-        borrowed = socket.SocketType(socket.AF_INET, socket.SOCK_DGRAM, 0, descriptor)
+        # The flag changes nothing. Without it, Python would apply its default timeout to the middleware's socket.
+        borrowed = socket.SocketType(socket.AF_INET, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK, 0, descriptor)
         try:
             return memoryview(borrowed.getsockopt(socket.SOL_SOCKET, option, 4 * place + 4)).cast("I")[place]
         finally:

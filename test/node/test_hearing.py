@@ -1,6 +1,7 @@
 """The node is never green while it is deaf."""
 
 import array
+import os
 import signal
 import socket
 
@@ -27,6 +28,16 @@ def test_datagrams_that_find_a_socket_full_are_counted():
         for _ in range(20):
             own.sendto(bytes(2000), own.getsockname())
         assert 10 < dropped_datagrams([own.fileno()]) < 20
+
+
+def test_looking_at_the_middlewares_sockets_leaves_them_blocking():
+    with socket.socket(type=socket.SOCK_DGRAM) as own:
+        socket.setdefaulttimeout(5)
+        try:
+            dropped_datagrams([own.fileno()])
+        finally:
+            socket.setdefaulttimeout(None)
+        assert os.get_blocking(own.fileno())
 
 
 def test_in_a_vehicles_namespace_it_hears_its_own_planner_and_names_what_it_cannot(tmp_path):
