@@ -13,6 +13,7 @@ from sip_ros.cli.destination import require_picture, require_place
 from sip_ros.cli.options import FILE, json_option
 from sip_ros.cli.output import print_json, print_table, say
 from sip_ros.errors import InputError
+from sip_ros.model.wording import counted
 from sip_ros.progress import progress_bar
 
 if TYPE_CHECKING:
@@ -122,9 +123,8 @@ def _print_json(result: FittedModel, warnings: list[str], written: list[Path]) -
 
 def _print_report(result: FittedModel, written: list[Path]) -> None:
     changed = sorted((rule for rule in result.rules if rule.after != rule.before), key=_change, reverse=True)
-    say(
-        f"Fitted {len(changed):,} rules to {result.tracks:,} tracks ({result.rows:,} rows). The largest changes:"
-    )
+    rules, tracks = counted(len(changed), "rule"), counted(result.tracks, "track")
+    say(f"Fitted {rules} to {tracks} ({result.rows:,} rows). The largest changes:")
     print_table(
         ("line", "rule", "visits", "before → after"),
         [(rule.line, _title(rule), round(rule.visits), _numbers(rule)) for rule in changed[:_LISTED]],

@@ -11,7 +11,7 @@ from sip_ros.cli.holds import print_holds, seconds_by_cause
 from sip_ros.cli.options import PATH, json_option
 from sip_ros.cli.output import print_json, print_table, say
 from sip_ros.errors import InputError
-from sip_ros.model.wording import abridged
+from sip_ros.model.wording import abridged, counted
 from sip_ros.progress import progress_bar
 
 if TYPE_CHECKING:
@@ -138,7 +138,7 @@ def _print_tables(ranking: "Ranking") -> None:
 
     summary = ranking.summary
     say(
-        f"Mined {summary['bags']:,} bags: {summary['seconds'] / 60:,.1f} min, {summary['beliefs']:,} beliefs."
+        f"Mined {counted(summary['bags'], 'bag')}: {summary['seconds'] / 60:,.1f} min, {summary['beliefs']:,} beliefs."
     )
     if summary["bags"]:
         _print_holds(ranking)

@@ -41,6 +41,10 @@ def listed(parts: Sequence[str], conjunction: str = "and", most: int | None = No
     return f" {conjunction} ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def label(feature: Feature) -> str:
     """A noun phrase: "the far lane"."""
     return feature.label or words(feature.name)

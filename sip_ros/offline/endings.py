@@ -55,9 +55,14 @@ def _release(peak: Tick, last: Tick, after: Tick | None) -> str:
         return f"It ended when {gone[0]} had no more beliefs."
     if not now:
         return "The planner ended it."
-    one, (_, _, _, chance, words, _) = min(now, key=lambda pair: pair[1].chance)
-    claim = f"{words} ({firmly(chance)})"
     is_doubt = (peak if peak.vehicle.facts else last).vehicle.cause is Cause.DOUBT
+    return changed(*min(now, key=lambda pair: pair[1].chance), is_doubt)
+
+
+def changed(one: Fact, later: Fact, is_doubt: bool) -> str:
+    """What became of the fact that a hold was about."""
+    chance, words = later.chance, later.words
+    claim = f"{words} ({firmly(chance)})"
     if chance >= _SURE:
         return f"It ended {'once it' if is_doubt or one.chance < BELIEVED else 'while it still'} believed that {claim}."
     if is_doubt and chance > 1 - _SURE:

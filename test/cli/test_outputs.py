@@ -180,7 +180,7 @@ def test_with_no_home_folder_mining_goes_on_and_no_folder_is_made(tmp_path, monk
     monkeypatch.setenv("HOME", home) if home else monkeypatch.delenv("HOME", raising=False)
     monkeypatch.setattr("pwd.getpwuid", {}.__getitem__)  # as for a container's user that has no name
     result = sip_ros_command("mine", BAG, "--tables", tables_folder())
-    assert "Mined 1 bags" in result.stdout
+    assert "Mined 1 bag:" in result.stdout
     assert "no home folder" in result.stderr
     sip_ros_command("export", GATE, "--output=~/x.pomdpx", status=2)
     assert list(tmp_path.iterdir()) == []

@@ -11,7 +11,9 @@ from rosbags.highlevel import AnyReader
 from served_models import INSIDE, at_the_light
 from vehicles import built_in
 
+from sip_ros.explain.vehicle.answer import Fact
 from sip_ros.offline import feed
+from sip_ros.offline.endings import changed
 from sip_ros.offline.holds import Holds
 from sip_ros.service.belief import BeliefArray
 from sip_ros.service.config import Config
@@ -155,3 +157,17 @@ def test_beliefs_in_another_order_of_states_get_a_warning(lines, tmp_path):
         tmp_path / "bag.mcap", ((at(k / 10), "/all", BeliefArray(each)) for k, each in enumerate(steps))
     )
     assert "order of states" in lines(bag, kind="summary")[0]["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "ending"),
+    [
+        (0.8, 0.95, "while it still believed that it is red (95%)"),
+        (0.3, 0.95, "once it believed that it is red (95%)"),
+        (0.8, 0.4, "when its belief that it is red was down to 40%"),
+        (0.3, 0.4, "when its belief that it is red was at 40%"),
+    ],
+)
+def test_an_ending_tells_which_way_the_belief_went(before, after, ending):
+    then, later = (Fact("light1", "light", "red", chance, "it is red") for chance in (before, after))
+    assert changed(then, later, is_doubt=False) == f"It ended {ending}."

@@ -23,6 +23,7 @@ from sip_ros.model.formats.native.document import Fields, Text
 from sip_ros.model.formats.native.features_file import condition_names
 from sip_ros.model.formats.native.reader import read_written
 from sip_ros.model.load import model_path
+from sip_ros.model.wording import counted
 
 PRIOR = 5.0  # visits
 _HELD_OUT, _MOST_HELD_OUT = 0.2, 100_000  # a share of the tracks, and about how many rows at most
@@ -82,7 +83,7 @@ def fit(
     rows = int(np.count_nonzero(recorded.rows))
     impossible, examples = impossible_rows(parameters, recorded, final.expected.chances)
     warnings = [*examples, *_doubts(parameters, recorded, unused, final, judged)]
-    note = f"to {recorded.size:,} tracks ({rows:,} rows) of {Path(tracks).name}, with a prior of {prior:g}."
+    note = f"to {counted(recorded.size, 'track')} ({rows:,} rows) of {Path(tracks).name}, with a prior of {prior:g}."
     return FittedModel(
         rewritten(source, changes, note), recorded.size, rows, impossible, rules, judged, warnings
     )
