@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>sip_ros</name>
-  <version>0.4.0</version>
+  <version>0.4.1</version>
   <description>Real-time explanations of POMDP planners: what is it unsure about, and does that matter?</description>
   <maintainer email="maintainers@example.org">The sip_ros maintainers</maintainer>
   <license file="LICENSE">Apache-2.0</license>

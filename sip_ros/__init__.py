@@ -55,7 +55,7 @@ _HOMES = {
     "write_pomdpx": "model.pomdpx_export",
 }
 __all__ = sorted(_HOMES)
-__version__ = "0.4.0"
+__version__ = "0.4.1"
 
 
 def __dir__() -> list[str]:
