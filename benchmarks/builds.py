@@ -2,7 +2,7 @@
 
     python benchmarks/builds.py [--earlier] [--keep FOLDER] FILE[:SECONDS]...
 
-A limit that is refused is followed by the one that the refusal names. benchmarks/models has five models to try.
+A limit that is refused is followed by the one that the refusal names. benchmarks/models has more models to try.
 """
 
 import argparse

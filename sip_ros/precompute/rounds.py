@@ -64,9 +64,7 @@ class Rounds:
         # A copy cannot stand on the base, whose vectors treat alike features differently.
         self._originals = range(len(job.parts)) if self._falls_back else job.originals
         self._affordable = job.affordable(with_copies=not self._falls_back)
-        self._is_wide = (
-            job.is_intricate and not audit.is_rough
-        )  # random beliefs are where the errors are left
+        self._is_wide = job.is_intricate and not audit.is_rough  # the errors left are at random beliefs
         self._chains: dict[int, Levels] = {}  # per subset that is backed up
         began, self._lesson = clock.now(), self._prepare(None, *self._first_round())
         self._preparing, self.policy = clock.now() - began, self._lesson.imported or self._lesson.base.layer
