@@ -1,11 +1,12 @@
 """What a build saves on alike features, on states that no plan can tell apart, and on vast models."""
 
 import itertools
+from pathlib import Path
 
 import numpy as np
 import pytest
 import reference_values as reference
-from random_models import random_beliefs, random_model
+from random_models import random_beliefs
 
 import sip_ros
 from sip_ros.precompute.chain import Measured, in_shares
@@ -107,16 +108,17 @@ def test_a_vast_base_may_keep_holes_only_if_they_are_rare_and_shallow(monkeypatc
     assert (record.stopped_by == "precision") == is_precise
 
 
-def test_the_error_of_a_vast_model_holds_at_beliefs_that_no_run_leads_to(monkeypatch):
+def test_the_error_of_a_vast_model_holds_at_beliefs_that_no_run_leads_to():
     """Few training beliefs are random there, and a test like them would pass levels that are far off at the rest."""
-    model = random_model(3, hidden=4, observed=0, values=(2, 3), discount=0.8)
-    beliefs = random_beliefs(model, 2000)
-    exact = sip_ros.build(model, "ks:2", reasons=False)
-    monkeypatch.setattr("sip_ros.precompute.beliefs.VAST", 0)
-    tables = sip_ros.build(model, "ks:2", precision=3 * exact.packed.record.precision, reasons=False)
-    found = tables.explain(beliefs)
-    assert tables.packed.record.stopped_by == "precision"
-    assert np.mean(np.abs(found.shares - exact.explain(beliefs).shares) > found.error[:, None]) < 0.03
+    model = sip_ros.load_model(Path(__file__).parents[2] / "benchmarks" / "models" / "roundabout.yaml")
+    rng, beliefs = np.random.default_rng(0), np.ones((1000, 1))
+    for feature in model.features:
+        marginals = rng.dirichlet(np.full(len(feature.values), 0.5), len(beliefs))
+        if feature.observed:
+            marginals = marginals == marginals.max(axis=1, keepdims=True)
+        beliefs = (beliefs[:, :, None] * marginals[:, None]).reshape(len(beliefs), -1)
+    one, other = (sip_ros.build(model, seed=seed, reasons=False).explain(beliefs) for seed in (0, 1))
+    assert np.mean(np.abs(one.shares - other.shares) > one.error[:, None]) < 0.01
 
 
 def test_a_subset_counts_by_its_weight_in_a_share():
