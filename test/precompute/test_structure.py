@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import reference_values as reference
-from random_models import random_beliefs
+from random_models import random_beliefs, random_model
 
 import sip_ros
 from sip_ros.precompute.chain import Measured, in_shares
@@ -106,6 +106,17 @@ def test_a_vast_base_may_keep_holes_only_if_they_are_rare_and_shallow(monkeypatc
     monkeypatch.setattr("sip_ros.solve.pomdp.lower.LowerBound.mend", gains)
     record = sip_ros.build(reference.model("tiger"), "ks:1", precision=1, reasons=False).packed.record
     assert (record.stopped_by == "precision") == is_precise
+
+
+def test_the_rules_for_vast_models_agree_with_the_usual_ones_within_their_error(monkeypatch):
+    model = random_model(3, hidden=4, observed=0, values=(2, 3), discount=0.8)
+    beliefs = random_beliefs(model, 2000)
+    exact = sip_ros.build(model, "ks:2", reasons=False)
+    monkeypatch.setattr("sip_ros.precompute.beliefs.VAST", 0)
+    tables = sip_ros.build(model, "ks:2", precision=3 * exact.packed.record.precision, reasons=False)
+    found = tables.explain(beliefs)
+    assert tables.packed.record.stopped_by == "precision"
+    assert np.mean(np.abs(found.shares - exact.explain(beliefs).shares) > found.error[:, None]) < 0.03
 
 
 def test_the_error_of_a_vast_model_holds_at_beliefs_that_no_run_leads_to():
